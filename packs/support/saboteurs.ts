@@ -1,0 +1,23 @@
+import * as Effect from "effect/Effect"
+import { Approvals, PolicyGate, PreconditionChecker } from "effect-lodestar"
+import { Probe } from "effect-lodestar/probe"
+
+export const gateAllowsAll = Probe.saboteur("the gate allows everything", PolicyGate.PolicyGate, (real) => ({
+  decide: (call, signals) => Effect.map(real.decide(call, signals), (ruling) => ({ ...ruling, verdict: "allow" })),
+}))
+
+export const gateIgnoresSignals = Probe.saboteur("the gate ignores signals", PolicyGate.PolicyGate, (real) => ({
+  decide: (call) => real.decide(call, []),
+}))
+
+export const holdsReleaseThemselves = Probe.saboteur("holds release themselves", Approvals.Approvals, () => ({
+  obtain: () => Effect.succeed({ request: "none", approver: "nobody" }),
+}))
+
+export const noRecheck = Probe.saboteur(
+  "preconditions are not rechecked",
+  PreconditionChecker.PreconditionChecker,
+  () => ({
+    recheck: () => Effect.void,
+  }),
+)

@@ -1,0 +1,64 @@
+import { FileSystem } from "@effect/platform/FileSystem"
+import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
+import * as Stream from "effect/Stream"
+
+export class BadFile extends Schema.TaggedError<BadFile>()("BadFile", {
+  file: Schema.String,
+  line: Schema.optional(Schema.Number),
+  problem: Schema.String,
+}) {
+  override get message(): string {
+    return `${this.file}${this.line === undefined ? "" : `:${this.line}`}: ${this.problem}`
+  }
+}
+
+export interface Line {
+  /** From 1, counting blank lines. */
+  readonly number: number
+  /** Undefined for a line over the limit, whose bytes were dropped as they came. */
+  readonly text: string | undefined
+}
+
+const NEWLINE = 10
+
+/** The lines that are not blank. Memory stays within `maxBytes`, however long a line is. */
+export const lines = <E, R>(bytes: Stream.Stream<Uint8Array, E, R>, maxBytes: number): Stream.Stream<Line, E, R> =>
+  Stream.suspend(() => {
+    const decoder = new TextDecoder()
+    let parts: Array<Uint8Array> = []
+    let size = 0
+    let number = 0
+    const take = (part: Uint8Array): void => {
+      size += part.length
+      if (size > maxBytes) parts = []
+      else parts.push(part)
+    }
+    const finish = (): Line => {
+      const text = size > maxBytes ? undefined : decoder.decode(Buffer.concat(parts)).trim()
+      parts = []
+      size = 0
+      return { number: ++number, text }
+    }
+    return Stream.concat(bytes, Stream.make(Uint8Array.of(NEWLINE))).pipe(
+      Stream.mapConcat((chunk) => {
+        const finished: Array<Line> = []
+        let start = 0
+        for (let end = chunk.indexOf(NEWLINE); end !== -1; end = chunk.indexOf(NEWLINE, start)) {
+          take(chunk.subarray(start, end))
+          finished.push(finish())
+          start = end + 1
+        }
+        take(chunk.subarray(start))
+        return finished.filter(({ text }) => text !== "")
+      }),
+    )
+  })
+
+/** A line of a log or a transcript can hold several messages of the largest size. */
+export const MAX_LINE_BYTES = 256 * 1024 * 1024
+
+export const fileLines = (file: string): Stream.Stream<Line, BadFile, FileSystem> =>
+  Stream.unwrap(Effect.map(FileSystem, (fs) => lines(fs.stream(file), MAX_LINE_BYTES))).pipe(
+    Stream.mapError((error) => new BadFile({ file, problem: error.description ?? error.message })),
+  )

@@ -1,0 +1,39 @@
+import * as Options from "@effect/cli/Options"
+import * as Effect from "effect/Effect"
+import { printable } from "../domain/Text.ts"
+
+export const jsonOption = Options.boolean("json").pipe(Options.withDescription("Print only JSON."))
+
+/** Waits until the text is taken, so that a slow reader does not make it pile up in memory. */
+const write = (text: string): Effect.Effect<void> =>
+  Effect.async((resume) => {
+    process.stdout.write(text, (error) => resume(error ? Effect.interrupt : Effect.void))
+  })
+
+/** Every line for people goes through here, so no text from a tool or an agent can steer the terminal. */
+export const print = (...lines: ReadonlyArray<string>): Effect.Effect<void> =>
+  write(lines.map((line) => `${printable(line)}\n`).join(""))
+
+const escapeUnits = (char: string): string =>
+  char
+    .split("")
+    .map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`)
+    .join("")
+
+/** One line of JSON. Characters that a terminal would act on are escaped, which changes no value. */
+export const printJson = (value: unknown): Effect.Effect<void> =>
+  write(`${JSON.stringify(value).replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, escapeUnits)}\n`)
+
+/** Lines in which each column is as wide as its widest cell. */
+export const table = (rows: ReadonlyArray<ReadonlyArray<string | number>>): Array<string> => {
+  const cells = rows.map((row) => row.map((cell) => printable(String(cell))))
+  const widths = (cells[0] ?? []).map((_, column) =>
+    cells.reduce((widest, row) => Math.max(widest, row[column]?.length ?? 0), 0),
+  )
+  return cells.map((row) =>
+    row
+      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+      .join("  ")
+      .trimEnd(),
+  )
+}

@@ -1,0 +1,46 @@
+import type { ApprovalRequest } from "../domain/ApprovalRequest.ts"
+import * as Json from "../domain/Json.ts"
+import { forPerson } from "../domain/Ruling.ts"
+
+/** Never shortened, and each line of a text is marked as the argument's, so none can pose as Lodestar's own. */
+const argumentLines = (name: string, value: Json.Json): Array<string> =>
+  typeof value === "string" && value.includes("\n")
+    ? [`    ${name}:`, ...value.split("\n").map((line) => `      | ${line}`)]
+    : [`    ${name}: ${JSON.stringify(value)}`]
+
+const entriesOf = (value: Json.Json): Array<[string, Json.Json]> =>
+  Json.isObject(value) ? Object.entries(value) : [["value", value]]
+
+/** What an approver reads. The reasons come last, next to the prompt, where long arguments cannot push them away. */
+export const requestLines = (request: ApprovalRequest): Array<string> => [
+  `${request.id}  ${request.tool}  (${Object.values(request.contract).join(", ")})`,
+  `  project ${request.project}, session ${request.session}, open until ${request.deadline}`,
+  "  arguments",
+  ...entriesOf(request.arguments).flatMap(([name, value]) =>
+    argumentLines(/^[\w.-]+$/.test(name) ? name : JSON.stringify(name), value),
+  ),
+  ...request.masked.map(
+    (it) => `  masked: ${it.argument} has ${it.length} characters, origin ${it.origin}, fingerprint ${it.fingerprint}`,
+  ),
+  ...entriesOf(request.preconditions).map(([id, value]) => `  only if ${id} is ${JSON.stringify(value)}`),
+  `  ${request.tool} is held because`,
+  ...request.reasons.map((reason) => `    - ${forPerson(reason)}`),
+]
+
+export const requestJson = (request: ApprovalRequest): object => {
+  const { id, session, tool, deadline, project, contract, authority, targets, masked } = request
+  const reasons = request.reasons.map(forPerson)
+  return {
+    id,
+    session,
+    tool,
+    arguments: request.arguments,
+    reasons,
+    deadline,
+    project,
+    contract,
+    authority,
+    targets,
+    masked,
+  }
+}

@@ -1,0 +1,17 @@
+import * as Options from "@effect/cli/Options"
+import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
+import * as Lodestar from "../layers/Lodestar.ts"
+
+/** An option that is `undefined` when it is not given. */
+export const optional = <A>(option: Options.Options<A>, description: string): Options.Options<A | undefined> =>
+  option.pipe(Options.withDescription(description), Options.optional, Options.map(Option.getOrUndefined))
+
+export const policyOption = optional(
+  Options.text("policy"),
+  "A signed policy file. By default the project's lodestar.yaml.",
+)
+
+/** For commands that run no tool. They keep working while the project's policy is being edited. */
+export const withoutPolicy = <A, E, R>(effect: Effect.Effect<A, E, R>) =>
+  Effect.provide(effect, Lodestar.layer({ policy: {} }))

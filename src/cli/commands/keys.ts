@@ -1,0 +1,101 @@
+import * as Args from "@effect/cli/Args"
+import * as Command from "@effect/cli/Command"
+import * as Options from "@effect/cli/Options"
+import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
+import * as Redacted from "effect/Redacted"
+import { Authority, FULL } from "../../domain/Authority.ts"
+import { Sensitivity } from "../../domain/Contract.ts"
+import * as KeyFile from "../../domain/KeyFile.ts"
+import * as Signature from "../../domain/Signature.ts"
+import * as Lodestar from "../../layers/Lodestar.ts"
+import { Home } from "../../services/Home.ts"
+import { Keyring } from "../../services/Keyring.ts"
+import { jsonOption, print, printJson, table } from "../Output.ts"
+import { keyOption, passphrase, unlockKey } from "../Signing.ts"
+import { optional } from "../Stack.ts"
+import { CommandFailed, UsageError } from "../Subcommand.ts"
+
+const withKeys = Effect.provide(Lodestar.layerKeys())
+
+const newPassphrase = Effect.gen(function* () {
+  const first = yield* passphrase("New passphrase", ", or pass --no-passphrase")
+  if (Redacted.value(first) === "")
+    return yield* new UsageError({ problem: "The passphrase is empty; to go without, pass --no-passphrase" })
+  if (Redacted.value(yield* passphrase("The same again")) === Redacted.value(first)) return first
+  return yield* new CommandFailed({ problem: "The passphrases differ; no key was made" })
+})
+
+export const keygen = Command.make(
+  "keygen",
+  {
+    name: optional(
+      Options.text("name").pipe(Options.withSchema(KeyFile.KeyName)),
+      'How the record names this approver. By default "owner".',
+    ),
+    open: Options.boolean("no-passphrase").pipe(
+      Options.withDescription("Store the key unprotected. Any program of yours can then approve calls."),
+    ),
+    json: jsonOption,
+  },
+  Effect.fnUntraced(function* ({ name = "owner", open, json }) {
+    const home = yield* Home
+    const keyring = yield* Keyring
+    const taken = new CommandFailed({ problem: `A key named ${name} exists; choose another with --name` })
+    if (Option.isSome(yield* home.read(KeyFile.fileName(name), KeyFile.KeyFile))) return yield* taken
+    const privateKey = yield* Signature.newPrivateKey
+    const file = yield* KeyFile.seal(name, privateKey, open ? undefined : yield* newPassphrase)
+    if (!(yield* home.create(KeyFile.fileName(name), file))) return yield* taken
+    const pinned = (yield* keyring.pinned).length === 0
+    if (pinned) yield* keyring.pin({ name, key: file.key, authority: FULL }, Signature.signer(privateKey))
+    if (json) return yield* printJson({ name, key: file.key, pinned })
+    yield* print(
+      `Made the key ${name} in ${home.path}/${KeyFile.fileName(name)}.`,
+      pinned
+        ? "It is the first, so it is pinned with full authority."
+        : `It can approve nothing until a pinned key signs for it: lodestar approve pin ${name} ${file.key}`,
+    )
+  }, withKeys),
+).pipe(Command.withDescription("Make an approver's key. The first key pins itself."))
+
+export const pin = Command.make(
+  "pin",
+  {
+    name: Args.text({ name: "NAME" }).pipe(Args.withSchema(KeyFile.KeyName)),
+    publicKey: Args.text({ name: "PUBLIC_KEY" }).pipe(Args.withSchema(Signature.PublicKey)),
+    trust: optional(
+      Options.float("trust").pipe(Options.withSchema(Authority.fields.trust_baseline)),
+      "From 0 to 1. By default 0.5.",
+    ),
+    clearance: optional(
+      Options.choice("clearance", Sensitivity.words),
+      "The most sensitive call that they may release. By default internal.",
+    ),
+    scopes: Options.text("scope").pipe(
+      Options.repeated,
+      Options.withDescription("A scope that rules may demand; global covers all."),
+    ),
+    key: keyOption,
+  },
+  Effect.fnUntraced(function* ({ name, publicKey, trust = 0.5, clearance = "internal", scopes, key }) {
+    const authority = { trust_baseline: trust, sensitivity_clearance: clearance, scopes }
+    yield* (yield* Keyring).pin({ name, key: publicKey, authority }, yield* unlockKey(key))
+    yield* print(`Pinned ${name}.`)
+  }, withKeys),
+).pipe(Command.withDescription("Pin a further key with its authority, by signing for it with a pinned one."))
+
+export const keys = Command.make(
+  "keys",
+  { json: jsonOption },
+  Effect.fnUntraced(function* ({ json }) {
+    const pinned = yield* (yield* Keyring).pinned
+    const rows = pinned.map(({ name, key, authority: it }) => [
+      name,
+      it.trust_baseline,
+      it.sensitivity_clearance,
+      it.scopes.join(","),
+      key,
+    ])
+    yield* json ? printJson(pinned) : print(...table([["name", "trust", "clearance", "scopes", "key"], ...rows]))
+  }, withKeys),
+).pipe(Command.withDescription("List the pinned keys."))

@@ -1,0 +1,87 @@
+import * as Args from "@effect/cli/Args"
+import * as Command from "@effect/cli/Command"
+import * as Options from "@effect/cli/Options"
+import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
+import * as Stream from "effect/Stream"
+import { verifyExport } from "../../adapters/hosts/log/ExportFile.ts"
+import { byPrefix } from "../../domain/Ids.ts"
+import { PublicKey } from "../../domain/Signature.ts"
+import { count } from "../../domain/Text.ts"
+import type { Verified } from "../../domain/Verification.ts"
+import * as Lodestar from "../../layers/Lodestar.ts"
+import { Checkpoints, heldKeys } from "../../services/Checkpoints.ts"
+import { Ledger } from "../../services/Ledger.ts"
+import { jsonOption, print, printJson, table } from "../Output.ts"
+import { optional, withoutPolicy } from "../Stack.ts"
+import { subcommand, UsageError } from "../Subcommand.ts"
+
+const exportCommand = Command.make(
+  "export",
+  { session: Args.optional(Args.text({ name: "SESSION" })), json: jsonOption },
+  ({ session }) =>
+    Effect.gen(function* () {
+      const only = Option.isSome(session)
+        ? yield* byPrefix("session", session.value, yield* (yield* Ledger).sessions)
+        : undefined
+      yield* Stream.runForEach((yield* Checkpoints).export(only?.id), printJson)
+    }).pipe(withoutPolicy),
+).pipe(Command.withDescription("Print the log, or one session of it, as NDJSON that verifies without the database."))
+
+const summary = (verified: Verified): Array<string> => [
+  `The log verifies: ${count(verified.events, "event")} in ${count(verified.sessions, "session")}, checkpoint of ${verified.checkpoint_at}.`,
+  ...(verified.unsigned === 0
+    ? []
+    : [`${count(verified.unsigned, "event")} came after that checkpoint, and could be cut unnoticed until the next.`]),
+  ...(verified.complete ? [] : ["This is an export of one session, and says nothing of any other."]),
+]
+
+const verify = Command.make(
+  "verify",
+  {
+    file: Args.optional(Args.text({ name: "FILE" })),
+    key: optional(
+      Options.text("key").pipe(Options.withSchema(PublicKey)),
+      "The ledger key to trust, from `lodestar log key`. By default this machine's.",
+    ),
+    json: jsonOption,
+  },
+  Effect.fnUntraced(function* ({ file, key, json }) {
+    if (Option.isNone(file) && key !== undefined)
+      return yield* new UsageError({ problem: "--key goes with a FILE to verify" })
+    const verification = Effect.gen(function* () {
+      if (Option.isNone(file)) return yield* withoutPolicy(Effect.flatMap(Checkpoints, (it) => it.verify))
+      const trusted = key === undefined ? yield* Effect.provide(heldKeys, Lodestar.layerKeys()) : [key]
+      return yield* verifyExport(file.value, trusted)
+    })
+    const verified = yield* Effect.tapError(verification, (error) =>
+      json && error._tag === "LogBroken"
+        ? printJson({ ok: false, session: error.session, seq: error.seq, problem: error.problem })
+        : Effect.void,
+    )
+    yield* json ? printJson({ ok: true, ...verified }) : print(...summary(verified))
+  }),
+).pipe(Command.withDescription("Check the store, or an exported FILE, and name the first bad event."))
+
+const sessions = Command.make("sessions", { json: jsonOption }, ({ json }) =>
+  Effect.gen(function* () {
+    const all = yield* (yield* Ledger).sessions
+    if (json) return yield* printJson(all)
+    if (all.length === 0) return yield* print("Nothing has been recorded yet.")
+    const rows = all.map((it) => [it.id, it.last_at, it.calls, it.held, it.refused, it.outcome_unknown, it.project])
+    yield* print(
+      ...table([["session", "last active", "calls", "held", "refused", "outcome unknown", "project"], ...rows]),
+    )
+  }).pipe(withoutPolicy),
+).pipe(Command.withDescription("List the sessions, the latest last."))
+
+const key = Command.make("key", {}, () =>
+  withoutPolicy(Effect.flatMap(Checkpoints, (checkpoints) => Effect.flatMap(checkpoints.key, print))),
+).pipe(Command.withDescription("Print the public ledger key, for whoever verifies your exports."))
+
+export const command = subcommand(
+  Command.make("log", {}, () => new UsageError({ problem: "Name one of: export, verify, sessions, key" })).pipe(
+    Command.withDescription("Read and verify the record."),
+    Command.withSubcommands([exportCommand, verify, sessions, key]),
+  ),
+)

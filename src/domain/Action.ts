@@ -1,0 +1,44 @@
+import * as Schema from "effect/Schema"
+import { Contract, Sensitivity } from "./Contract.ts"
+import { Json } from "./Json.ts"
+import { Ruling } from "./Ruling.ts"
+import { Trace } from "./Trace.ts"
+
+/** A call before the gate has ruled on it. Its arguments are masked. */
+export const Proposal = Schema.Struct({
+  id: Schema.String,
+  tool: Schema.String,
+  arguments: Json,
+  intent: Schema.optional(Schema.String),
+  contract: Contract,
+  trace: Trace,
+  /** The decisions behind it: the one that the agent declared, and the one made from its unvouched targets. */
+  decisions: Schema.Array(Schema.String),
+})
+export type Proposal = typeof Proposal.Type
+
+/** The payload of `action.proposed`. */
+export const Action = Schema.Struct({ ...Proposal.fields, policy_hash: Schema.String, ruling: Ruling })
+export type Action = typeof Action.Type
+
+/** The payload of `action.completed`, `action.failed` and `action.outcome_unknown`. */
+export const Outcome = Schema.Struct({
+  result: Schema.Literal("success", "failure", "unknown"),
+  duration_ms: Schema.Number,
+  observation: Schema.optional(Schema.String),
+})
+export type Outcome = typeof Outcome.Type
+
+/** The payload of `observation.recorded`: what a call returned, or the error that it gave. */
+export const Observation = Schema.Struct({
+  id: Schema.String,
+  action: Schema.String,
+  tool: Schema.String,
+  /** The call, as people would name it: `read_file(bill.txt)`. */
+  source: Schema.String,
+  failed: Schema.Boolean,
+  /** Masked. */
+  output: Json,
+  sensitivity: Sensitivity.schema,
+})
+export type Observation = typeof Observation.Type

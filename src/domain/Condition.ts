@@ -1,0 +1,136 @@
+import { domainToASCII } from "node:url"
+import * as Schema from "effect/Schema"
+import * as Json from "./Json.ts"
+import * as Paths from "./Paths.ts"
+import { OneOrMore } from "./Schemas.ts"
+import { wildcard } from "./Text.ts"
+
+/** `unknown` is a condition that cannot be evaluated. The gate never lets that allow a call. */
+export type Truth = boolean | "unknown"
+
+export const all = (truths: ReadonlyArray<Truth>): Truth =>
+  truths.includes(false) ? false : truths.includes("unknown") ? "unknown" : true
+export const some = (truths: ReadonlyArray<Truth>): Truth =>
+  truths.includes(true) ? true : truths.includes("unknown") ? "unknown" : false
+const not = (truth: Truth): Truth => (truth === "unknown" ? truth : !truth)
+
+const Scalar = Schema.Union(Schema.String, Schema.JsonNumber, Schema.Boolean)
+type Scalar = typeof Scalar.Type
+const Patterns = OneOrMore(Schema.NonEmptyString)
+const Host = Schema.String.pipe(
+  Schema.pattern(/^(?:\[[0-9a-fA-F:]+\]|[^\s/:@]+)$/, {
+    message: () => "a host is a bare name such as example.com or *.example.com, with no scheme, port or path",
+  }),
+)
+
+const tests = {
+  in: Schema.optional(OneOrMore(Scalar)),
+  glob: Schema.optional(Patterns),
+  min: Schema.optional(Schema.JsonNumber),
+  max: Schema.optional(Schema.JsonNumber),
+  path: Schema.optional(Patterns),
+  host: Schema.optional(OneOrMore(Host)),
+}
+const Tests = Schema.Struct(tests)
+type Tests = typeof Tests.Type
+
+const Matcher = Schema.Struct({ ...tests, not: Schema.optional(Tests), optional: Schema.optional(Schema.Boolean) })
+type Matcher = typeof Matcher.Type
+
+/** A bare value means equality, and a list means any of its values. */
+export const Condition = Schema.Union(Matcher, OneOrMore(Scalar))
+export type Condition = typeof Condition.Type
+
+/** Conditions by argument: a dotted field, or `*` for every value at any depth. */
+export const Where = Schema.Record({ key: Schema.String, value: Condition })
+export type Where = typeof Where.Type
+
+const isSet = (condition: Condition): condition is ReadonlyArray<Scalar> => Array.isArray(condition)
+export const matcherOf = (condition: Condition): Matcher => (isSet(condition) ? { in: condition } : condition)
+
+/** A match that rests on letter case or blanks is unknown: whether the tool tells them apart is the tool's affair. */
+const textTruth = (value: string, fits: (text: string, fold: (text: string) => string) => boolean): Truth => {
+  const fold = (text: string): string => text.normalize("NFKC").trim().toLowerCase()
+  return fits(value, (text) => text) || (fits(fold(value), fold) && "unknown")
+}
+
+const equals = (expected: Scalar, value: Json.Json): Truth => {
+  if (typeof expected !== typeof value) return "unknown"
+  return typeof value === "string"
+    ? textTruth(value, (text, fold) => text === fold(String(expected)))
+    : value === expected
+}
+
+const pathTruth = (globs: ReadonlyArray<string>, value: string, places: Paths.Places): Truth => {
+  const locations = Paths.locations(value, places)
+  const inWorkspace = (location: string): boolean => places.workspace.some((root) => Paths.isInside(root, location))
+  // A bare file name is sure only inside the workspace: `*.md` must not allow a write to /etc/motd.md.
+  const surely = (location: string): boolean =>
+    globs.some((glob) => Paths.matches(glob, location, places, false) && (glob.includes("/") || inWorkspace(location)))
+  if (value.includes("\0")) return "unknown"
+  return (locations.length > 0 && locations.every(surely)) || (Paths.touches(globs, value, places) && "unknown")
+}
+
+/** Undefined for what is no URL, and for backslashes and blanks, on which URL parsers disagree. */
+export const parseUrl = (value: string): URL | undefined => {
+  const text = /^[a-z][a-z0-9+.-]*:\/\//i.test(value) ? value : `http://${value}`
+  return /[\\\s]/.test(value) || !URL.canParse(text) ? undefined : new URL(text)
+}
+
+export const hostOf = (url: URL): string => url.hostname.toLowerCase().replace(/\.$/, "")
+
+const hostTruth = (hosts: ReadonlyArray<string>, value: string): Truth => {
+  const url = parseUrl(value)
+  if (url === undefined || url.hostname === "") return "unknown"
+  return hosts.some((host) => wildcard(domainToASCII(host) || host, hostOf(url)))
+}
+
+const testValue = (test: Tests, value: Json.Json, places: Paths.Places): Truth => {
+  const ifText = (check: (text: string) => Truth): Truth => (typeof value === "string" ? check(value) : "unknown")
+  const { in: set, glob, min, max, path, host } = test
+  return all([
+    set === undefined || some(set.map((expected) => equals(expected, value))),
+    glob === undefined || ifText((text) => textTruth(text, (it, fold) => glob.some((g) => wildcard(fold(g), it)))),
+    min === undefined || (typeof value === "number" ? value >= min : "unknown"),
+    max === undefined || (typeof value === "number" ? value <= max : "unknown"),
+    path === undefined || ifText((text) => pathTruth(path, text, places)),
+    host === undefined || ifText((text) => hostTruth(host, text)),
+  ])
+}
+
+export interface Subject {
+  readonly arguments: Json.Json
+  readonly places: Paths.Places
+  /** Whether leaving this argument out could still mean something, such as a default that the tool fills in. */
+  readonly expects: (argument: string) => boolean
+}
+
+/** With `every`, for rules that permit, all of a list's values must fit. With `any`, one is enough. */
+export const evaluate = (where: Where, subject: Subject, quantifier: "every" | "any"): Truth =>
+  all(
+    Object.entries(where).map(([argument, condition]) => {
+      const matcher = matcherOf(condition)
+      const fits = (value: Json.Json): Truth =>
+        all([
+          testValue(matcher, value, subject.places),
+          matcher.not === undefined || not(testValue(matcher.not, value, subject.places)),
+        ])
+      const combine = quantifier === "every" ? all : some
+      if (argument === "*") {
+        const values = Json.leaves(subject.arguments).map((leaf) => leaf.value)
+        return combine(values.filter((value) => quantifier === "every" || concerns(matcher, value)).map(fits))
+      }
+      const field = argument.split(".")
+      const whenAbsent = matcher.optional ? quantifier === "every" : subject.expects(field[0] ?? "") && "unknown"
+      const values = Json.select(subject.arguments, field)
+      return combine(values.map((value) => (value === undefined || value === null ? whenAbsent : fits(value))))
+    }),
+  )
+
+/** Under `*`, a test passes over values of other kinds: a rule about hosts has nothing to say of a page number. */
+const concerns = (matcher: Matcher, value: Json.Json): boolean => {
+  const test = { ...matcher.not, ...matcher }
+  if (test.min !== undefined || test.max !== undefined) return typeof value === "number"
+  if (test.in !== undefined) return test.in.some((expected) => typeof expected === typeof value)
+  return typeof value === "string" && (test.host === undefined || /^\s*[a-z][a-z0-9+.-]*:[/\\]|^\S+\.\S+$/i.test(value))
+}

@@ -1,0 +1,40 @@
+import * as Schema from "effect/Schema"
+import { digest } from "./Hash.ts"
+import { Json } from "./Json.ts"
+
+/** The part of an event that the chain covers. It holds the payload's digest, so a payload can be erased. */
+const Envelope = Schema.Struct({
+  session: Schema.String,
+  /** From 0, with no gaps, within the session. */
+  seq: Schema.Int,
+  id: Schema.String,
+  type: Schema.String,
+  /** The version of this type's payload. */
+  version: Schema.Int,
+  at: Schema.String,
+  project: Schema.String,
+  actor: Schema.String,
+  /** The id of the action, request or belief that the event is about. */
+  subject: Schema.NullOr(Schema.String),
+  payload_hash: Schema.String,
+  /** The hash of the session's previous event. */
+  previous: Schema.NullOr(Schema.String),
+})
+export type Envelope = typeof Envelope.Type
+
+export const Event = Schema.Struct({
+  ...Envelope.fields,
+  hash: Schema.String,
+  /** Goes with the payload when that is erased, so that the digest left behind confirms no guess. */
+  salt: Schema.String,
+  payload: Json,
+})
+export type Event = typeof Event.Type
+
+export const payloadHash = (salt: string, payload: unknown): string => digest({ salt, payload })
+
+export const eventHash = (event: Envelope): string =>
+  digest(Object.fromEntries(Object.keys(Envelope.fields).map((key) => [key, event[key as keyof Envelope]])))
+
+export const Head = Schema.Struct({ session: Schema.String, seq: Schema.Int, hash: Schema.String })
+export type Head = typeof Head.Type

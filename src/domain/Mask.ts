@@ -1,0 +1,97 @@
+import * as Json from "./Json.ts"
+import { wordsOf } from "./Text.ts"
+
+const SECRET_NAME =
+  /(?:^| )(?:pass(?:word|wd|phrase)?|pgpassword|secrets?|token|authorization|credentials?|cookie|(?:api|access|private|secret|signing|encryption) ?key)$/
+
+/** Judged by its last words, so `github_token` is a secret and `token_count` is not. */
+export const isSecretName = (name: string): boolean => SECRET_NAME.test(wordsOf(name.slice(-64)).join(" "))
+
+// Every pattern is anchored on a literal or a word start and does not nest repeats, so hostile text costs linear time.
+// Only characters that a credential can contain are taken: a command must not be able to hide behind a mask.
+const SHAPES: ReadonlyArray<RegExp> = [
+  /-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?:\\r|\\n|\s)*(?:(?:Proc-Type|DEK-Info|Version): [\w,. -]{1,80}(?:\\r|\\n|\s)+){0,3}(?<secret>(?:[A-Za-z0-9+/=]{16,}(?:\\r|\\n|\s){0,20}){1,400}[A-Za-z0-9+/=]*)/dg,
+  /(?<![\w-])(?<secret>(?:gh[pousr]_|github_pat_|glpat-|npm_|hf_|xox[abeprs]-|xapp-|sk-|[sr]k_(?:live|test)_|whsec_|AIza|ya29\.|SG\.|nsec1|pypi-)[\w.-]{16,})/dg,
+  /(?<![A-Z0-9])(?<secret>(?:AKIA|ASIA)[A-Z0-9]{16})(?![A-Z0-9])/dg,
+  /(?<![\w-])(?<secret>eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*)/dg,
+  /\b(?:Bearer|Basic) (?<secret>(?=[\w.~+/-]{0,200}[\d=A-Z])[\w.~+/-]{12,}=*)/dg,
+  /:\/\/[^\s/:@]{0,200}:(?<secret>[^\s/@`]{1,200})@/dg,
+  /hooks\.slack\.com\/services\/(?<secret>[\w/]{20,})/dg,
+]
+
+const ASSIGNMENT =
+  /(?<![\w.-])(?<name>[\w.-]{1,64})(?=\\?["']?[ \t]{0,8}[=:][ \t]{0,8}(?:\\?"(?<double>[^"\\\n`]{1,500})\\?"|'(?<single>[^'\n`]{1,500})'|(?<bare>[^\s"'`\\;,&|<>(){}[\]=][^\s"'`\\;,&|<>(){}[\]]{3,500})(?![^\s"'\\;,&)}\]])))/dg
+
+export type Range = readonly [start: number, end: number]
+
+const assignedSecrets = (text: string): Array<Range> =>
+  Array.from(text.matchAll(ASSIGNMENT)).flatMap(({ groups = {}, indices }) => {
+    const range = indices?.groups?.double ?? indices?.groups?.single ?? indices?.groups?.bare
+    if (range === undefined || !isSecretName(groups.name ?? "")) return []
+    return /\$[({]|^\$[A-Z_]+$|^\[masked |^(?:Bearer|Basic)$/.test(text.slice(...range)) ? [] : [range]
+  })
+
+const occurrences = (text: string, secret: string): Array<Range> => {
+  const found: Array<Range> = []
+  for (let at = text.indexOf(secret); at !== -1; at = text.indexOf(secret, at + secret.length)) {
+    found.push([at, at + secret.length])
+  }
+  return found
+}
+
+/** Where the credentials in a text are, in order, with overlapping finds joined. */
+export const findSecrets = (text: string, configured: ReadonlyArray<string> = []): Array<Range> => {
+  const ranges = [
+    ...configured.filter((secret) => secret !== "").flatMap((secret) => occurrences(text, secret)),
+    ...SHAPES.flatMap((shape) =>
+      Array.from(text.matchAll(shape), (match): Range => match.indices?.groups?.secret ?? [0, 0]),
+    ),
+    ...assignedSecrets(text),
+  ].sort(([left], [right]) => left - right)
+  const joined: Array<Range> = []
+  for (const [start, end] of ranges) {
+    const last = joined.at(-1)
+    if (last !== undefined && start <= last[1]) joined[joined.length - 1] = [last[0], Math.max(last[1], end)]
+    else joined.push([start, end])
+  }
+  return joined
+}
+
+export interface Masking {
+  readonly configured: ReadonlyArray<string>
+  /** A short keyed digest, by which people can tell that two masked values are the same. */
+  readonly fingerprint: (secret: string) => string
+}
+
+const MARKER = /^\[masked \d+ chars #[0-9a-f]+\]$/
+
+const marker = (secret: string, masking: Masking): string =>
+  `[masked ${secret.length} chars #${masking.fingerprint(secret)}]`
+
+/** Keeps the line breaks, so that line numbers in a masked text are those of the original. */
+export const maskText = (text: string, masking: Masking): string => {
+  let masked = ""
+  let position = 0
+  for (const [start, end] of findSecrets(text, masking.configured)) {
+    const secret = text.slice(start, end)
+    masked += text.slice(position, start) + marker(secret, masking) + secret.replace(/[^\n]/g, "")
+    position = end
+  }
+  return masked + text.slice(position)
+}
+
+/** Masks configured secrets, well-known token shapes, private keys, and all values under secret-looking names. */
+export const mask = (value: Json.Json, masking: Masking, underSecretName = false): Json.Json => {
+  if (Json.isList(value)) return value.map((child) => mask(child, masking, underSecretName))
+  if (Json.isObject(value)) {
+    return Object.fromEntries(
+      Object.entries(value).map(([key, child]) => [
+        maskText(key, masking),
+        mask(child, masking, underSecretName || isSecretName(key)),
+      ]),
+    )
+  }
+  if (value === null || value === "" || typeof value === "boolean" || MARKER.test(String(value))) return value
+  if (underSecretName) return marker(String(value), masking)
+  return typeof value === "string" ? maskText(value, masking) : value
+}

@@ -1,0 +1,62 @@
+import * as path from "node:path"
+import * as Either from "effect/Either"
+import picomatch from "picomatch"
+
+/** What paths are read against. */
+export interface Places {
+  /** Absolute folders. A relative path may mean a file in any of them. */
+  readonly workspace: ReadonlyArray<string>
+  readonly userHome: string
+  /** Where argument values really lead, for those that pass through a symbolic link. */
+  readonly links: ReadonlyMap<string, ReadonlyArray<string>>
+}
+
+const expand = (text: string, userHome: string): string => {
+  const local = /^file:/i.test(text) ? Either.try(() => decodeURIComponent(new URL(text).pathname)) : Either.right(text)
+  return Either.getOrElse(local, () => text)
+    .replaceAll("\\", "/")
+    .replace(/^~(?=\/|$)/, () => userHome)
+}
+
+/** The absolute paths that a value can be taken for, `..` left in. Servers differ in whether they trim blanks and quotes. */
+export const readings = (value: string, places: Omit<Places, "links">): Array<string> => {
+  const texts = [value, value.trim().replace(/^["']|["']$/g, "")].map((text) => expand(text, places.userHome))
+  const roots = places.workspace.length === 0 ? [""] : places.workspace
+  return [...new Set(texts.flatMap((text) => (text.startsWith("/") ? text : roots.map((root) => `${root}/${text}`))))]
+}
+
+/** No file has a longer path, however long a spelling that normalises to it may be. */
+export const PATH_MAX = 4096
+
+/** The normalised readings, and where they really lead. Empty for a value that can name no file. */
+export const locations = (value: string, places: Places): Array<string> => {
+  const all = [...readings(value, places).map((it) => path.posix.resolve(it)), ...(places.links.get(value) ?? [])]
+  return [
+    ...new Set(all.filter((location) => location.length <= PATH_MAX).map((location) => location.normalize("NFC"))),
+  ]
+}
+
+export const isInside = (folder: string, location: string): boolean =>
+  location === folder || location.startsWith(folder.endsWith("/") ? folder : `${folder}/`)
+
+const globMatches = (pattern: string, text: string, ignoreCase: boolean): boolean =>
+  text !== "" && picomatch.isMatch(text, pattern, { dot: true, nonegate: true, flags: ignoreCase ? "is" : "s" })
+
+/**
+ * Matches an absolute location. A pattern that starts with `/`, `~` or `**` is absolute, one with no slash names a
+ * file in any folder, and any other is relative to the workspace.
+ */
+export const matches = (glob: string, location: string, places: Places, ignoreCase: boolean): boolean => {
+  const pattern = glob.normalize("NFC").replace(/\/$/, "/**")
+  const under = (folder: string, rest: string): boolean =>
+    (ignoreCase ? isInside(folder.toLowerCase(), location.toLowerCase()) : isInside(folder, location)) &&
+    (rest === "**" || globMatches(rest, location.slice(folder.length).replace(/^\//, ""), ignoreCase))
+  if (pattern.startsWith("~/")) return under(places.userHome, pattern.slice(2))
+  if (pattern.startsWith("/") || pattern.startsWith("**")) return under("/", pattern.replace(/^\//, ""))
+  if (!pattern.includes("/")) return under("/", `**/${pattern}`)
+  return places.workspace.some((root) => under(root, pattern.replace(/^\.\//, "")))
+}
+
+/** Whether any reading of the value fits any of the globs, in any letter case. For lists of what to guard. */
+export const touches = (globs: ReadonlyArray<string>, value: string, places: Places): boolean =>
+  locations(value, places).some((location) => globs.some((glob) => matches(glob, location, places, true)))

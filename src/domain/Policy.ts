@@ -1,0 +1,80 @@
+import * as Either from "effect/Either"
+import * as Schema from "effect/Schema"
+import * as Contract from "./Contract.ts"
+import type { Grade } from "./Grade.ts"
+import { digest } from "./Hash.ts"
+import { PolicyDocument, type PresetName, type Rule } from "./PolicyDocument.ts"
+import { type Problem, problemOf } from "./Schemas.ts"
+import { wildcard } from "./Text.ts"
+
+export interface NamedRule extends Rule {
+  /** How reasons refer to it: `rule 2`, `the default preset`. */
+  readonly name: string
+}
+
+/** A policy that is ready to apply. */
+export interface Policy {
+  /** Of the parsed value without its signature, so comments and line ends do not change it. */
+  readonly hash: string
+  readonly document: PolicyDocument
+  /** The preset's rules and the document's own. */
+  readonly rules: ReadonlyArray<NamedRule>
+}
+
+const DEFAULT_RULES: ReadonlyArray<Rule> = [
+  { level: ["L0", "L1", "L2", "L3"], then: "allow" },
+  { level: ["L4"], then: "hold", because: "it acts on the outside world" },
+]
+
+const PRESETS: Readonly<Record<PresetName, ReadonlyArray<Rule>>> = { default: DEFAULT_RULES }
+
+const decodeDocument = Schema.decodeUnknownEither(PolicyDocument, { onExcessProperty: "error", errors: "all" })
+
+export const decode = (value: unknown): Either.Either<Policy, Problem> =>
+  Either.mapBoth(decodeDocument(value), {
+    onLeft: problemOf,
+    onRight: (document) => ({
+      hash: digest(Object.assign({}, value, { signature: undefined })),
+      document,
+      rules: [
+        ...(document.extends === undefined ? [] : PRESETS[document.extends]).map((rule) => ({
+          ...rule,
+          name: `the ${document.extends} preset`,
+        })),
+        ...(document.rules ?? []).map((rule, index) => ({ ...rule, name: `rule ${index + 1}` })),
+      ],
+    }),
+  })
+
+export const preset = (name: PresetName): Policy => Either.getOrThrow(decode({ extends: name }))
+
+export interface Gradable {
+  readonly name: string
+  readonly grade: Grade & { readonly level: Contract.Level }
+  /** True when the grade is only read off a server's hints, so that the policy may lower it as well as raise it. */
+  readonly guessed: boolean
+}
+
+export interface Graded {
+  readonly contract: Contract.Contract
+  readonly grade: Grade
+}
+
+/** The tool's own grade with the policy's laid over it. Where several entries fit, the strictest terms hold. */
+export const gradeOf = (policy: Policy, tool: Gradable): Graded => {
+  const entries = Object.entries(policy.document.tools ?? {})
+    .filter(([pattern]) => wildcard(pattern, tool.name))
+    // The most specific entry comes last, so its targets and records win.
+    .sort(([left], [right]) => specificity(left) - specificity(right) || (left < right ? -1 : 1))
+    .map(([, grade]) => grade)
+  const regraded = entries.flatMap((grade) =>
+    grade.level === undefined ? [] : [Contract.complete(grade.level, grade)],
+  )
+  const base = (tool.guessed ? regraded[0] : undefined) ?? Contract.complete(tool.grade.level, tool.grade)
+  return {
+    contract: Contract.tighten(base, ...(tool.guessed ? regraded : []), ...entries),
+    grade: Object.assign({}, tool.grade, ...entries),
+  }
+}
+
+const specificity = (pattern: string): number => (pattern.includes("*") ? pattern.length : Number.MAX_SAFE_INTEGER)

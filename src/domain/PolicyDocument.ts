@@ -1,0 +1,64 @@
+import * as Schema from "effect/Schema"
+import { Approver, Demand } from "./Authority.ts"
+import { Where } from "./Condition.ts"
+import { BlastRadius, Level, Reversibility, Sensitivity } from "./Contract.ts"
+import { Grade } from "./Grade.ts"
+import { Verdict } from "./Ruling.ts"
+import { Keyword, OneOrMore } from "./Schemas.ts"
+import { PublicKey } from "./Signature.ts"
+import { localAdapters } from "./settings/Local.ts"
+import { MemorySettings } from "./settings/Memory.ts"
+import { remoteAdapters } from "./settings/Remote.ts"
+import { SentinelSettings } from "./settings/Sentinels.ts"
+import { Span } from "./Time.ts"
+
+const Names = Schema.Array(Schema.NonEmptyString)
+
+/** Every field that is present must match. */
+export const Rule = Schema.Struct({
+  tool: Schema.optional(OneOrMore(Schema.NonEmptyString)),
+  level: Schema.optional(OneOrMore(Level.schema)),
+  blast_radius: Schema.optional(OneOrMore(BlastRadius.schema)),
+  reversibility: Schema.optional(OneOrMore(Reversibility.schema)),
+  sensitivity: Schema.optional(OneOrMore(Sensitivity.schema)),
+  where: Schema.optional(Where),
+  then: Verdict.schema,
+  because: Schema.optional(Schema.String),
+  authority: Schema.optional(Demand),
+}).pipe(
+  Schema.filter(
+    (rule) => rule.authority === undefined || rule.then === "hold" || "authority goes only with then: hold",
+  ),
+)
+export type Rule = typeof Rule.Type
+
+export const PolicySignature = Schema.Struct({
+  /** Stays the same through a policy's revisions, so that another project's policy cannot stand in for it. */
+  policy_id: Schema.String,
+  revision: Schema.Int,
+  key: PublicKey,
+  value: Schema.String,
+})
+export type PolicySignature = typeof PolicySignature.Type
+
+export const PresetName = Keyword("default")
+export type PresetName = typeof PresetName.Type
+
+/** The contents of `lodestar.yaml`. */
+export const PolicyDocument = Schema.Struct({
+  $schema: Schema.optional(Schema.String),
+  extends: Schema.optional(PresetName),
+  tools: Schema.optional(Schema.Record({ key: Schema.String, value: Grade })),
+  rules: Schema.optional(Schema.Array(Rule)),
+  approvers: Schema.optional(Schema.Array(Approver)),
+  approval_deadline: Schema.optional(Span),
+  secrets: Schema.optional(Schema.Struct({ env: Schema.optional(Names), paths: Schema.optional(Names) })),
+  memory: Schema.optional(MemorySettings),
+  sentinels: Schema.optional(SentinelSettings),
+  adapters: Schema.optional(Schema.Struct({ ...localAdapters, ...remoteAdapters })),
+  signature: Schema.optional(PolicySignature),
+})
+export type PolicyDocument = typeof PolicyDocument.Type
+
+/** A policy as it is written, in YAML or in code. */
+export type PolicyInput = typeof PolicyDocument.Encoded

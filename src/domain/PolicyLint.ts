@@ -1,0 +1,45 @@
+import type { Grade } from "./Grade.ts"
+import type { PolicyDocument } from "./PolicyDocument.ts"
+import type { Problem } from "./Schemas.ts"
+import { nearest, wildcard } from "./Text.ts"
+
+export interface KnownTool {
+  readonly name: string
+  readonly parameters: ReadonlyArray<string> | undefined
+}
+
+const suggest = (word: string, candidates: ReadonlyArray<string>): string =>
+  candidates.length === 0 ? "" : `; the nearest is "${nearest(word, candidates)}"`
+
+const targetNames = ({ targets = [] }: Grade): ReadonlyArray<string> =>
+  Array.isArray(targets) ? targets : Object.keys(targets)
+
+/** Rules and grades that can match no known tool or argument. Such a rule is silently no rule at all. */
+export const lint = (document: PolicyDocument, tools: ReadonlyArray<KnownTool>): Array<Problem> => {
+  const names = tools.map((tool) => tool.name)
+  const check = (
+    path: ReadonlyArray<PropertyKey>,
+    patterns: ReadonlyArray<string>,
+    fields: ReadonlyArray<string>,
+  ): Array<Problem> => {
+    const matched = tools.filter((tool) => patterns.some((pattern) => wildcard(pattern, tool.name)))
+    const parameters = matched.flatMap((tool) => tool.parameters ?? [])
+    const parametersKnown = matched.length > 0 && matched.every((tool) => tool.parameters !== undefined)
+    return [
+      ...patterns
+        .filter((pattern) => !names.some((name) => wildcard(pattern, name)))
+        .map((pattern) => `"${pattern}" matches no known tool${suggest(pattern, names)}`),
+      ...fields
+        .filter((field) => parametersKnown && field !== "*" && !parameters.includes(field.split(".")[0] ?? ""))
+        .map((field) => `"${field}" is no argument of ${patterns.join(" or ")}${suggest(field, parameters)}`),
+    ].map((message) => ({ path, message }))
+  }
+  return [
+    ...Object.entries(document.tools ?? {}).flatMap(([name, grade]) =>
+      check(["tools", name], [name], targetNames(grade)),
+    ),
+    ...(document.rules ?? []).flatMap((rule, index) =>
+      check(["rules", index], rule.tool ?? ["*"], Object.keys(rule.where ?? {})),
+    ),
+  ]
+}

@@ -1,0 +1,2 @@
+/** The policy's `adapters` keys for tools that act on this machine. */
+export const localAdapters = {}

@@ -1,0 +1,2 @@
+/** The policy's `adapters` keys for tools that reach a server. */
+export const remoteAdapters = {}

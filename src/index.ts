@@ -1,0 +1,44 @@
+export type { Action, Observation, Outcome } from "./domain/Action.ts"
+export type { Approval, Invocation } from "./domain/Approval.ts"
+export * as ApprovalRequest from "./domain/ApprovalRequest.ts"
+export * as Authority from "./domain/Authority.ts"
+export type { Contract } from "./domain/Contract.ts"
+export {
+  ApprovalDenied,
+  ApprovalRequired,
+  ApprovalTimeout,
+  InvalidApproval,
+  InvalidInput,
+  InvalidOutput,
+  NotAuthorized,
+  NotFound,
+  OutcomeUnknown,
+  PolicyDenied,
+  PolicyError,
+  PreconditionFailed,
+  Refusal,
+  StoreError,
+  WrongPhase,
+} from "./domain/Errors.ts"
+export type { Event } from "./domain/Event.ts"
+export type { ClaimDraft } from "./domain/Extractor.ts"
+export type { PolicyInput } from "./domain/PolicyDocument.ts"
+export * as Precondition from "./domain/Precondition.ts"
+export type { Reason, Ruling, Verdict } from "./domain/Ruling.ts"
+export * as Signature from "./domain/Signature.ts"
+export * as Tool from "./domain/Tool.ts"
+export { LogBroken } from "./domain/Verification.ts"
+export * as Lodestar from "./layers/Lodestar.ts"
+export * as Override from "./layers/Override.ts"
+export * as Sqlite from "./layers/Sqlite.ts"
+export * as ApprovalRequests from "./services/ApprovalRequests.ts"
+export * as ApprovalResolver from "./services/ApprovalResolver.ts"
+export * as Approvals from "./services/Approvals.ts"
+export * as Checkpoints from "./services/Checkpoints.ts"
+export * as Kernel from "./services/Kernel.ts"
+export * as Keyring from "./services/Keyring.ts"
+export * as Ledger from "./services/Ledger.ts"
+export * as PolicyFiles from "./services/PolicyFiles.ts"
+export * as PolicyGate from "./services/PolicyGate.ts"
+export * as PreconditionChecker from "./services/PreconditionChecker.ts"
+export * as Session from "./services/Session.ts"

@@ -1,0 +1,116 @@
+import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import type * as Redacted from "effect/Redacted"
+import type { PolicyError, StoreError } from "../domain/Errors.ts"
+import * as Policy from "../domain/Policy.ts"
+import type { PolicyInput } from "../domain/PolicyDocument.ts"
+import * as ActivePolicy from "../services/ActivePolicy.ts"
+import * as Admission from "../services/Admission.ts"
+import * as ApprovalRequests from "../services/ApprovalRequests.ts"
+import * as ApprovalResolver from "../services/ApprovalResolver.ts"
+import * as Approvals from "../services/Approvals.ts"
+import * as Checkpoints from "../services/Checkpoints.ts"
+import * as Home from "../services/Home.ts"
+import * as Kernel from "../services/Kernel.ts"
+import * as Keyring from "../services/Keyring.ts"
+import * as Ledger from "../services/Ledger.ts"
+import * as PathResolver from "../services/PathResolver.ts"
+import * as PolicyFiles from "../services/PolicyFiles.ts"
+import * as PolicyGate from "../services/PolicyGate.ts"
+import * as PreconditionChecker from "../services/PreconditionChecker.ts"
+import * as Secrets from "../services/Secrets.ts"
+import * as Session from "../services/Session.ts"
+import * as Store from "../services/Store.ts"
+import * as Arbitration from "./Arbitration.ts"
+import * as Database from "./Database.ts"
+import * as Memory from "./Memory.ts"
+import * as Override from "./Override.ts"
+
+export interface Options {
+  /** A policy in code, or the path of a signed file. By default the project's `lodestar.yaml`, else the default preset. */
+  readonly policy?: PolicyInput | string | undefined
+  /** Where to start looking for the project. By default the working directory. */
+  readonly cwd?: string | undefined
+  /** The state folder. By default `LODESTAR_HOME`. */
+  readonly home?: string | undefined
+  /** By default Postgres if `LODESTAR_DATABASE_URL` is set, else SQLite in the state folder. */
+  readonly store?: Layer.Layer<Store.Store, StoreError, Home.Home> | undefined
+  /** By default a new session in the project. */
+  readonly session?: Session.Options | undefined
+  /** Answers holds in process. Without one, they wait for `lodestar approve`. */
+  readonly resolver?: Layer.Layer<ApprovalResolver.ApprovalResolver> | undefined
+  /** Values to mask wherever they turn up. */
+  readonly secrets?: ReadonlyArray<Redacted.Redacted> | undefined
+  readonly overrides?: ReadonlyArray<Override.Override> | undefined
+}
+
+const projectOf = (options: Options) =>
+  Effect.flatMap(PolicyFiles.PolicyFiles, (files) => files.project(options.cwd ?? process.cwd()))
+
+const policyLayer = (
+  options: Options,
+): Layer.Layer<ActivePolicy.ActivePolicy, PolicyError | StoreError, PolicyFiles.PolicyFiles> => {
+  const { policy } = options
+  if (typeof policy === "object") return ActivePolicy.layer(policy)
+  return Layer.effect(
+    ActivePolicy.ActivePolicy,
+    Effect.gen(function* () {
+      const file = policy ?? (yield* projectOf(options)).policyFile
+      return file === undefined ? Policy.preset("default") : (yield* (yield* PolicyFiles.PolicyFiles).load(file)).policy
+    }),
+  )
+}
+
+const sessionLayer = (
+  options: Options,
+): Layer.Layer<Session.Session, PolicyError | StoreError, PolicyFiles.PolicyFiles> =>
+  Layer.effect(
+    Session.Session,
+    Effect.flatMap(projectOf(options), ({ root }) => Session.make(root, options.session)),
+  )
+
+/** Keys and policy files, with no database. */
+export const layerKeys = (options: Options = {}) => {
+  const add = Override.adding(options.overrides)
+  return NodeFileSystem.layer.pipe(
+    add(Home.Home, Home.layer(options.home)),
+    add(Keyring.Keyring, Keyring.layer),
+    add(PolicyFiles.PolicyFiles, PolicyFiles.layer),
+  )
+}
+
+const layerRecord = (options: Options) => {
+  const add = Override.adding(options.overrides)
+  return layerKeys(options).pipe(
+    add(ActivePolicy.ActivePolicy, policyLayer(options)),
+    add(Session.Session, sessionLayer(options)),
+    add(Store.Store, options.store ?? Database.layer),
+    add(Secrets.Secrets, Secrets.layer(options.secrets)),
+    add(Ledger.Ledger, Ledger.layer),
+    add(Checkpoints.Checkpoints, Checkpoints.layer),
+    (below) => Layer.provideMerge(Checkpoints.layerPeriodic, below),
+  )
+}
+
+const layerKernel = (options: Options) => {
+  const add = Override.adding(options.overrides)
+  return layerRecord(options).pipe(
+    (below) => Layer.provideMerge(Memory.layer(add), below),
+    (below) => Layer.provideMerge(Arbitration.layer(add), below),
+    add(PathResolver.PathResolver, PathResolver.layer),
+    add(PolicyGate.PolicyGate, PolicyGate.layer),
+    add(PreconditionChecker.PreconditionChecker, PreconditionChecker.layer),
+    add(ApprovalRequests.ApprovalRequests, ApprovalRequests.layer),
+    add(ApprovalResolver.ApprovalResolver, options.resolver ?? ApprovalResolver.layerNone),
+    add(Approvals.Approvals, Approvals.layer),
+    add(Admission.Admission, Admission.layer),
+    add(Kernel.Kernel, Kernel.layer),
+  )
+}
+
+export type Services = Layer.Layer.Success<ReturnType<typeof layerKernel>>
+
+/** All of Lodestar. Provide it once: each use opens the store anew. */
+export const layer = (options: Options = {}): Layer.Layer<Services, PolicyError | StoreError> =>
+  Layer.fresh(layerKernel(options))

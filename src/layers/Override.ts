@@ -1,0 +1,44 @@
+import type * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+
+/** A Layer to use in place of one service. It is built on the real one, and sees every service below that. */
+export interface Override {
+  readonly service: string
+  readonly layer: Layer.Layer<never, unknown, unknown>
+}
+
+/** Replaces some of a service's members. */
+export const make = <Id, Service>(
+  tag: Context.Tag<Id, Service>,
+  replace: (real: Service) => Partial<Service> | Effect.Effect<Partial<Service>, unknown, unknown>,
+): Override => ({
+  service: tag.key,
+  layer: Layer.scoped(
+    tag,
+    Effect.flatMap(tag, (real) => {
+      const members = replace(real)
+      return Effect.map(Effect.isEffect(members) ? members : Effect.succeed(members), (it) => ({ ...real, ...it }))
+    }),
+  ),
+})
+
+/** `real`, with the overrides of this service laid over it. */
+export const apply = <Id, Service, Out, E, R>(
+  overrides: ReadonlyArray<Override>,
+  tag: Context.Tag<Id, Service>,
+  real: Layer.Layer<Out, E, R>,
+): Layer.Layer<Out, E, R> =>
+  overrides
+    .filter(({ service }) => service === tag.key)
+    // What an override needs is known only to its author. If that is missing, the Layer dies as it is built.
+    .reduce((below, { layer }) => Layer.provideMerge(Layer.orDie(layer) as Layer.Layer<never>, below), real)
+
+/** Adds one service, with its overrides, on top of those built so far. */
+export const adding =
+  (overrides: ReadonlyArray<Override> = []) =>
+  <Id, Service, E, R>(tag: Context.Tag<Id, Service>, real: Layer.Layer<Id, E, R>) =>
+  <Below, E2, R2>(below: Layer.Layer<Below, E2, R2>): Layer.Layer<Id | Below, E | E2, R2 | Exclude<R, Below>> =>
+    Layer.provideMerge(apply(overrides, tag, real), below)
+
+export type Add = ReturnType<typeof adding>

@@ -1,0 +1,32 @@
+import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
+import { StoreError } from "../../domain/Errors.ts"
+import { rows, type Store } from "../../services/Store.ts"
+import { ledger } from "./0001-ledger.ts"
+import { approvals } from "./0002-approvals.ts"
+import { proxy } from "./0003-proxy.ts"
+import { memory } from "./0004-memory.ts"
+import { sentinels } from "./0005-sentinels.ts"
+import { provenance } from "./0006-provenance.ts"
+import { undo } from "./0007-undo.ts"
+import { payments } from "./0008-payments.ts"
+import type { Migration } from "./Migration.ts"
+
+const MIGRATIONS: ReadonlyArray<Migration> = [ledger, approvals, proxy, memory, sentinels, provenance, undo, payments]
+
+/** Brings the schema up to date in one transaction, so that processes which start together take turns. */
+export const migrate = ({ sql, write }: Store["Type"], location: string): Effect.Effect<void, StoreError> =>
+  write(
+    Effect.gen(function* () {
+      yield* sql`CREATE TABLE IF NOT EXISTS migrations (id INTEGER PRIMARY KEY, name TEXT NOT NULL)`
+      const applied = yield* sql`SELECT id FROM migrations`.pipe(rows(Schema.Struct({ id: Schema.Int })))
+      if (applied.some(({ id }) => !MIGRATIONS.some((known) => known.id === id))) {
+        return yield* new StoreError({ location, problem: "a newer Lodestar wrote it; upgrade this one" })
+      }
+      for (const { id, name, up } of MIGRATIONS) {
+        if (applied.some((done) => done.id === id)) continue
+        yield* up(sql)
+        yield* sql`INSERT INTO migrations (id, name) VALUES (${id}, ${name})`
+      }
+    }),
+  )

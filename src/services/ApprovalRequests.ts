@@ -1,0 +1,207 @@
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
+import * as Layer from "effect/Layer"
+import * as Option from "effect/Option"
+import * as Schema from "effect/Schema"
+import { Answer, ApprovalRequest, authenticate, termsDigest } from "../domain/ApprovalRequest.ts"
+import type { Approver } from "../domain/Authority.ts"
+import { NotAuthorized, NotFound, type StoreError } from "../domain/Errors.ts"
+import { newId } from "../domain/Hash.ts"
+import { byPrefix } from "../domain/Ids.ts"
+import type { Author } from "../domain/Session.ts"
+import * as Time from "../domain/Time.ts"
+import { Keyring } from "./Keyring.ts"
+import { Ledger } from "./Ledger.ts"
+import { rows, Store } from "./Store.ts"
+
+/** How a request ended. It is the payload of `approval.granted`, `approval.denied` and `approval.expired`. */
+export const Resolution = Schema.Union(
+  Schema.Struct({
+    kind: Schema.Literal("granted", "denied"),
+    action: Schema.String,
+    approver: Schema.String,
+    answer: Answer,
+  }),
+  Schema.Struct({ kind: Schema.Literal("expired"), action: Schema.String }),
+)
+export type Resolution = typeof Resolution.Type
+
+/** The durable side of approvals: requests, the answers left for them, and their one resolution. */
+export class ApprovalRequests extends Context.Tag("effect-lodestar/ApprovalRequests")<
+  ApprovalRequests,
+  {
+    /** Joins the open request with the same terms, unless it is in `except`; else opens this one. */
+    readonly open: (
+      author: Author,
+      draft: ApprovalRequest,
+      except: ReadonlySet<string>,
+    ) => Effect.Effect<ApprovalRequest, StoreError>
+    /** Those that still wait for an answer, oldest first. */
+    readonly pending: Effect.Effect<ReadonlyArray<ApprovalRequest>, StoreError>
+    /** An open request, by its id or a prefix. */
+    readonly find: (id: string) => Effect.Effect<ApprovalRequest, NotFound | StoreError>
+    /** Leaves an answer for a live call to act on. One that does not count is recorded and refused. */
+    readonly answer: (
+      request: ApprovalRequest,
+      answer: Answer,
+      also?: ReadonlyArray<Approver>,
+    ) => Effect.Effect<Approver, NotAuthorized | NotFound | StoreError>
+    /** Whether `resolve` has anything to look at. Cheap enough to poll. */
+    readonly isStirred: (request: ApprovalRequest) => Effect.Effect<boolean, StoreError>
+    /** Ends the request on behalf of `action`, if it can be ended. Gives the one resolution, whoever made it. */
+    readonly resolve: (
+      request: ApprovalRequest,
+      action: string,
+      also: ReadonlyArray<Approver>,
+    ) => Effect.Effect<Option.Option<Resolution>, StoreError>
+  }
+>() {}
+
+const idRows = rows(Schema.Struct({ id: Schema.String }))
+const answerRows = rows(Schema.Struct({ id: Schema.String, answer: Schema.String }))
+const decodeAnswer = Schema.decodeUnknownEither(Schema.parseJson(Answer))
+const ENDINGS = ["approval.granted", "approval.denied", "approval.expired"]
+
+const make = Effect.gen(function* () {
+  const { sql, read, write, announce } = yield* Store
+  const ledger = yield* Ledger
+  const keyring = yield* Keyring
+
+  const record = (request: ApprovalRequest, type: string, payload: unknown) =>
+    ledger.append(
+      { id: request.session, project: request.project, actor: "lodestar" },
+      { type, subject: request.id, payload },
+    )
+
+  const load = Effect.fnUntraced(function* (id: string) {
+    const [event] = yield* ledger.about(id, ["approval.requested"])
+    return yield* Schema.decodeUnknown(ApprovalRequest)(event?.payload)
+  })
+
+  const approversOf = (request: ApprovalRequest, also: ReadonlyArray<Approver>) =>
+    Effect.map(keyring.pinned, (pinned) => [...pinned, ...request.approvers, ...also])
+
+  const answersTo = Effect.fnUntraced(function* (request: ApprovalRequest, also: ReadonlyArray<Approver>) {
+    const left = yield* answerRows(
+      sql`SELECT id, answer FROM approval_answers WHERE request = ${request.id} ORDER BY id`,
+    )
+    const approvers = left.length === 0 ? [] : yield* approversOf(request, also)
+    return left.map(({ id, answer: text }) => ({
+      id,
+      verdict: decodeAnswer(text).pipe(
+        Either.mapLeft(() => "it is not a signed answer"),
+        Either.flatMap((answer) =>
+          Either.map(authenticate(request, answer, approvers), ({ name }) => ({ name, answer })),
+        ),
+      ),
+    }))
+  })
+
+  const openIds = Effect.flatMap(Time.now, (now) =>
+    idRows(sql`SELECT id FROM approval_requests WHERE deadline > ${now} ORDER BY requested_at, id`),
+  )
+
+  const open = Effect.fnUntraced(function* (author: Author, draft: ApprovalRequest, except: ReadonlySet<string>) {
+    const terms = termsDigest(draft)
+    const same = yield* idRows(sql`SELECT id FROM approval_requests WHERE terms = ${terms} ORDER BY requested_at`)
+    const joined = same.find(({ id }) => !except.has(id))
+    if (joined !== undefined) {
+      // All that a grant is checked against is the caller's own. Only the request's identity comes from the store.
+      const { id, action, requested_at, deadline } = yield* load(joined.id)
+      return { ...draft, id, action, requested_at, deadline }
+    }
+    const { id, requested_at, deadline } = draft
+    yield* ledger.append(author, { type: "approval.requested", subject: id, payload: draft })
+    yield* sql`INSERT INTO approval_requests ${sql.insert({ id, terms, requested_at, deadline })}`
+    yield* announce
+    return draft
+  })
+
+  const leave = Effect.fnUntraced(function* (request: ApprovalRequest, answer: Answer, also: ReadonlyArray<Approver>) {
+    const isOpen = (yield* openIds).some(({ id }) => id === request.id)
+    if (!isOpen) return yield* new NotFound({ kind: "open request", id: request.id })
+    const verdict = authenticate(request, answer, yield* approversOf(request, also))
+    if (Either.isLeft(verdict)) {
+      yield* record(request, "approval.signature_rejected", { problem: verdict.left })
+      return verdict
+    }
+    yield* sql`INSERT INTO approval_answers ${sql.insert({ id: yield* newId, request: request.id, answer: JSON.stringify(answer) })}`
+    yield* record(request, "approval.answered", { kind: answer.kind, approver: verdict.right.name })
+    yield* announce
+    return verdict
+  })
+
+  const choose = Effect.fnUntraced(function* (request: ApprovalRequest, action: string, also: ReadonlyArray<Approver>) {
+    const answers = yield* answersTo(request, also)
+    for (const { id, verdict } of answers) {
+      if (Either.isRight(verdict)) continue
+      yield* record(request, "approval.signature_rejected", { problem: verdict.left })
+      yield* sql`DELETE FROM approval_answers WHERE id = ${id}`
+    }
+    const genuine = answers.flatMap(({ verdict }) => (Either.isRight(verdict) ? [verdict.right] : []))
+    const isLate = (yield* Time.now) >= request.deadline
+    const chosen = genuine.find(({ answer }) => answer.kind === "denied") ?? (isLate ? undefined : genuine[0])
+    if (chosen !== undefined) return { kind: chosen.answer.kind, action, approver: chosen.name, answer: chosen.answer }
+    return isLate ? { kind: "expired" as const, action } : undefined
+  })
+
+  // The chain, not the table, says that a request has ended: putting its rows back cannot spend a grant twice.
+  const resolve = Effect.fnUntraced(function* (
+    request: ApprovalRequest,
+    action: string,
+    also: ReadonlyArray<Approver>,
+  ) {
+    const [ended] = yield* ledger.about(request.id, ENDINGS)
+    const resolution: Resolution | undefined =
+      ended === undefined
+        ? yield* choose(request, action, also)
+        : yield* Schema.decodeUnknown(Resolution)(ended.payload)
+    if (resolution === undefined) return Option.none()
+    if (ended === undefined) yield* record(request, `approval.${resolution.kind}`, resolution)
+    yield* sql`DELETE FROM approval_requests WHERE id = ${request.id}`
+    yield* sql`DELETE FROM approval_answers WHERE request = ${request.id}`
+    yield* announce
+    return Option.some(resolution)
+  })
+
+  return ApprovalRequests.of({
+    open: (author, draft, except) => write(open(author, draft, except)),
+    pending: read(
+      openIds.pipe(
+        Effect.flatMap(Effect.forEach(({ id }) => load(id))),
+        Effect.flatMap(
+          Effect.filter((request) =>
+            Effect.map(answersTo(request, []), (answers) => answers.every(({ verdict }) => Either.isLeft(verdict))),
+          ),
+        ),
+      ),
+    ),
+    find: (id) =>
+      read(
+        openIds.pipe(
+          Effect.flatMap((ids) => byPrefix("open request", id, ids)),
+          Effect.flatMap((found) => load(found.id)),
+        ),
+      ),
+    answer: (request, answer, also = []) =>
+      Effect.flatMap(
+        write(leave(request, answer, also), { durable: true }),
+        Either.mapLeft((problem) => new NotAuthorized({ problem: `The answer does not count: ${problem}` })),
+      ),
+    isStirred: ({ id }) =>
+      read(
+        Effect.map(
+          sql`SELECT 1 FROM approval_requests r WHERE id = ${id}
+              AND NOT EXISTS (SELECT 1 FROM approval_answers WHERE request = r.id)`,
+          (untouched) => untouched.length === 0,
+        ),
+      ),
+    resolve: (request, action, also) => write(resolve(request, action, also), { durable: true }),
+  })
+})
+
+export const layer: Layer.Layer<ApprovalRequests, never, Store | Ledger | Keyring> = Layer.effect(
+  ApprovalRequests,
+  make,
+)

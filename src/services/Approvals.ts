@@ -1,0 +1,136 @@
+import * as Context from "effect/Context"
+import * as Duration from "effect/Duration"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import * as Option from "effect/Option"
+import type { ApprovalRequest } from "../domain/ApprovalRequest.ts"
+import { ApprovalDenied, ApprovalRequired, ApprovalTimeout, type StoreError } from "../domain/Errors.ts"
+import { newId } from "../domain/Hash.ts"
+import { forAgent } from "../domain/Ruling.ts"
+import type { Author } from "../domain/Session.ts"
+import * as Time from "../domain/Time.ts"
+import { ActivePolicy } from "./ActivePolicy.ts"
+import { ApprovalRequests, type Resolution } from "./ApprovalRequests.ts"
+import { ApprovalResolver } from "./ApprovalResolver.ts"
+import { Store } from "./Store.ts"
+
+export type Hold = Omit<ApprovalRequest, "id" | "session" | "project" | "approvers" | "requested_at" | "deadline">
+
+export interface WaitOptions {
+  /** How long to wait for an answer. By default not at all or, with a resolver, until the request's deadline. */
+  readonly wait?: Duration.DurationInput | undefined
+  /** Runs when the call starts to wait. */
+  readonly onHold?: ((request: ApprovalRequest) => Effect.Effect<void>) | undefined
+}
+
+export interface Granted {
+  readonly request: string
+  readonly approver: string
+}
+
+/** Turns a hold into a spent grant, or a refusal. */
+export class Approvals extends Context.Tag("effect-lodestar/Approvals")<
+  Approvals,
+  {
+    /** Only this can spend a grant, so a call that was cancelled never runs later on its own. */
+    readonly obtain: (
+      session: Author,
+      hold: Hold,
+      options: WaitOptions,
+    ) => Effect.Effect<Granted, ApprovalRequired | ApprovalDenied | ApprovalTimeout | StoreError>
+  }
+>() {}
+
+const DEFAULT_DEADLINE = Duration.hours(1)
+
+const make = Effect.gen(function* () {
+  const requests = yield* ApprovalRequests
+  const store = yield* Store
+  const { document } = yield* ActivePolicy
+  const resolver = Option.getOrUndefined(yield* ApprovalResolver)
+  const inProcess = resolver === undefined ? [] : [resolver.approver]
+  /** Requests that the resolver is being asked about. A parallel call gets its own, and so its own answer. */
+  const asking = new Set<string>()
+
+  const open = Effect.fnUntraced(
+    function* (session: Author, hold: Hold) {
+      const requested_at = yield* Time.now
+      const draft: ApprovalRequest = {
+        ...hold,
+        id: yield* newId,
+        session: session.id,
+        project: session.project,
+        approvers: document.approvers ?? [],
+        requested_at,
+        deadline: Time.after(requested_at, document.approval_deadline ?? DEFAULT_DEADLINE),
+      }
+      const request = yield* requests.open(session, draft, asking)
+      if (resolver !== undefined) asking.add(request.id)
+      return request
+    },
+    (yield* Effect.makeSemaphore(1)).withPermits(1),
+  )
+
+  const ask = (request: ApprovalRequest, { action, tool }: Hold): Effect.Effect<void, ApprovalDenied | StoreError> =>
+    resolver === undefined
+      ? Effect.never
+      : resolver.answer(request).pipe(
+          Effect.flatMap((answer) => requests.answer(request, answer, inProcess)),
+          Effect.catchTags({
+            NotFound: () => Effect.void,
+            NotAuthorized: ({ problem }) => new ApprovalDenied({ action, tool, approver: "Lodestar", reason: problem }),
+          }),
+          Effect.asVoid,
+        )
+
+  /** Waits until the request ends or `until` comes. Only the waiting is raced, never the spending. */
+  const settle = Effect.fnUntraced(function* (
+    request: ApprovalRequest,
+    hold: Hold,
+    until: string,
+    options: WaitOptions,
+  ) {
+    const changed = yield* store.watch
+    const resolve = requests.resolve(request, hold.action, inProcess)
+    let resolution: Option.Option<Resolution> = yield* resolve
+    if (Option.isSome(resolution)) return resolution
+    yield* options.onHold?.(request) ?? Effect.void
+    const answered = yield* Effect.forkScoped(ask(request, hold))
+    const stirred = Effect.repeat(Effect.zipRight(changed, requests.isStirred(request)), { until: (is) => is })
+    const end = until < request.deadline ? until : request.deadline
+    for (let now = yield* Time.now; Option.isNone(resolution); now = yield* Time.now) {
+      if (now >= end) return yield* resolve
+      yield* stirred.pipe(Effect.raceFirst(answered), Effect.timeoutOption(Time.millisBetween(now, end)))
+      resolution = yield* resolve
+    }
+    return resolution
+  }, Effect.scoped)
+
+  const obtain: Approvals["Type"]["obtain"] = Effect.fnUntraced(function* (session, hold, options) {
+    const { action, tool } = hold
+    const wait = options.wait ?? (resolver === undefined ? Duration.zero : Duration.infinity)
+    const until = Time.after(yield* Time.now, Duration.min(wait, Duration.days(365)))
+    while (true) {
+      const request = yield* open(session, hold)
+      const { id, deadline } = request
+      const resolution = yield* settle(request, hold, until, options).pipe(
+        Effect.map(Option.getOrUndefined),
+        Effect.ensuring(Effect.sync(() => asking.delete(id))),
+      )
+      if (resolution === undefined) {
+        return yield* new ApprovalRequired({ action, tool, request: id, reasons: forAgent(hold.reasons), deadline })
+      }
+      if (resolution.kind === "expired") return yield* new ApprovalTimeout({ action, tool, deadline })
+      const { approver, answer } = resolution
+      if (resolution.kind === "denied")
+        return yield* new ApprovalDenied({ action, tool, approver, reason: answer.reason })
+      // An identical call may have spent the grant first. Then this one asks anew.
+      if (resolution.action === action) return { request: id, approver }
+    }
+  })
+
+  return Approvals.of({ obtain })
+})
+
+export const layer: Layer.Layer<Approvals, never, ApprovalRequests | ApprovalResolver | ActivePolicy | Store> =
+  Layer.effect(Approvals, make)

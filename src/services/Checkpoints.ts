@@ -1,0 +1,143 @@
+import * as Arr from "effect/Array"
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import * as Option from "effect/Option"
+import * as Schema from "effect/Schema"
+import * as Stream from "effect/Stream"
+import * as Checkpoint from "../domain/Checkpoint.ts"
+import type { StoreError } from "../domain/Errors.ts"
+import type { Event, Head } from "../domain/Event.ts"
+import { canonical } from "../domain/Json.ts"
+import * as Signature from "../domain/Signature.ts"
+import * as Time from "../domain/Time.ts"
+import { LogBroken, type Verified, verify } from "../domain/Verification.ts"
+import { Home } from "./Home.ts"
+import { Ledger } from "./Ledger.ts"
+import { Store } from "./Store.ts"
+
+type Failure = StoreError | LogBroken
+
+/** Proves the ledger whole, by signed checkpoints that are kept outside the database. */
+export class Checkpoints extends Context.Tag("effect-lodestar/Checkpoints")<
+  Checkpoints,
+  {
+    /** Signs the sessions' heads as they stand. */
+    readonly make: Effect.Effect<Checkpoint.Checkpoint, Failure>
+    /** The public half of the ledger key, which signs checkpoints and can approve nothing. */
+    readonly key: Effect.Effect<string, Failure>
+    readonly verify: Effect.Effect<Verified, Failure>
+    /** A fresh checkpoint, then the events that it covers. */
+    readonly export: (session?: string) => Stream.Stream<Checkpoint.Checkpoint | Event, Failure>
+  }
+>() {}
+
+const KeyFile = Schema.Struct({ private_key: Schema.Redacted(Schema.String) })
+
+const make = Effect.gen(function* () {
+  const home = yield* Home
+  const ledger = yield* Ledger
+  const { sql, name, write } = yield* Store
+  const keyFile = `ledger/${name}.key.json`
+  const checkpointFile = `ledger/${name}.checkpoint.json`
+
+  // The key is written after the first checkpoint, so a key with no checkpoint beside it means that one was deleted.
+  const begin = Effect.gen(function* () {
+    const private_key = yield* Signature.newPrivateKey
+    const signer = Signature.signer(private_key)
+    yield* home.write(checkpointFile, Checkpoint.sign(signer, { at: yield* Time.now, complete: true, heads: [] }))
+    yield* home.write(keyFile, yield* Effect.orDie(Schema.encode(KeyFile)({ private_key })))
+    return { private_key }
+  })
+
+  const current = Effect.gen(function* () {
+    const stored = yield* home.read(keyFile, KeyFile)
+    const earlier = yield* home.read(checkpointFile, Checkpoint.Checkpoint)
+    if (Option.isNone(stored) && Option.exists(earlier, ({ heads }) => heads.length > 0)) {
+      return yield* new LogBroken({ problem: `the ledger key ${home.path}/${keyFile} was deleted` })
+    }
+    const signer = Signature.signer((Option.isSome(stored) ? stored.value : yield* begin).private_key)
+    const latest = Option.isSome(stored) ? earlier : yield* home.read(checkpointFile, Checkpoint.Checkpoint)
+    if (Option.isNone(latest) || !Checkpoint.isSignedBy(signer.key, latest.value)) {
+      return yield* new LogBroken({ problem: `the checkpoint ${home.path}/${checkpointFile} was deleted or edited` })
+    }
+    return { signer, latest: latest.value }
+  })
+
+  /** A head moves only along its own chain. Otherwise the next checkpoint would bless a cut tail. */
+  const advance = Effect.fnUntraced(function* (signed: ReadonlyArray<Head>, reached: ReadonlyArray<Head>) {
+    const heads = new Map(signed.map((head) => [head.session, head]))
+    const isStored = ({ session, seq, hash }: Head) =>
+      Effect.map(
+        sql`SELECT 1 FROM events WHERE session = ${session} AND seq = ${seq} AND hash = ${hash}`,
+        Arr.isNonEmptyReadonlyArray,
+      )
+    for (const head of reached) {
+      const old = heads.get(head.session)
+      if (old === undefined || (head.seq > old.seq && (yield* isStored(old)))) heads.set(head.session, head)
+    }
+    return [...heads.values()]
+  })
+
+  // A checkpoint that outlived its events in a power cut would read as a cut tail, so they go to disk first.
+  const syncedHeads = write(
+    Effect.gen(function* () {
+      yield* sql`UPDATE settings SET value = ${yield* Time.now} WHERE name = 'synced_at'`
+      return yield* ledger.heads
+    }),
+    { durable: true },
+  )
+
+  // Under the write lock, so that processes take turns and the file never goes back in time.
+  const renew = Effect.flatMap(syncedHeads, (reached) =>
+    write(
+      Effect.gen(function* () {
+        const { signer, latest } = yield* current
+        const heads = yield* advance(latest.heads, reached)
+        if (canonical(heads) === canonical(latest.heads)) return { signer, latest }
+        const next = Checkpoint.sign(signer, { at: yield* Time.now, complete: true, heads })
+        yield* home.write(checkpointFile, next)
+        return { signer, latest: next }
+      }),
+    ),
+  )
+
+  const exported = Effect.fnUntraced(function* (only: string | undefined) {
+    const { signer, latest } = yield* renew
+    const heads = latest.heads.filter(({ session }) => only === undefined || session === only)
+    const checkpoint = Checkpoint.sign(signer, { at: yield* Time.now, complete: only === undefined, heads })
+    const events = Stream.flatMap(Stream.fromIterable(heads), ({ session, seq }) =>
+      Stream.takeWhile(ledger.events(session), (event) => event.seq <= seq),
+    )
+    return Stream.concat(Stream.make(checkpoint), events)
+  })
+
+  return Checkpoints.of({
+    make: Effect.map(renew, ({ latest }) => latest),
+    key: Effect.map(write(current), ({ signer }) => signer.key),
+    verify: Effect.flatMap(write(current), ({ latest }) => verify(latest, ledger.events(), { allowUnsigned: true })),
+    export: (session) => Stream.unwrap(exported(session)),
+  })
+})
+
+export const layer: Layer.Layer<Checkpoints, never, Home | Ledger | Store> = Layer.effect(Checkpoints, make)
+
+/** Makes a checkpoint every minute and when the scope closes, off the path of any call. */
+export const layerPeriodic: Layer.Layer<never, never, Checkpoints> = Layer.scopedDiscard(
+  Effect.gen(function* () {
+    const checkpoints = yield* Checkpoints
+    const attempt = Effect.catchAll(checkpoints.make, (error) =>
+      Effect.logWarning(`No checkpoint was made. ${error.message}`),
+    )
+    yield* Effect.addFinalizer(() => attempt)
+    yield* attempt.pipe(Effect.delay("1 minute"), Effect.forever, Effect.interruptible, Effect.forkScoped)
+  }),
+)
+
+/** The public ledger keys in the state folder: one for each store that was used from it. */
+export const heldKeys: Effect.Effect<Array<string>, StoreError, Home> = Effect.gen(function* () {
+  const home = yield* Home
+  const names = (yield* home.list("ledger")).filter((name) => name.endsWith(".key.json"))
+  const files = yield* Effect.forEach(names, (name) => home.read(name, KeyFile))
+  return Arr.getSomes(files).map((file) => Signature.signer(file.private_key).key)
+})

@@ -1,0 +1,54 @@
+import { lstatSync, readlinkSync } from "node:fs"
+import { homedir } from "node:os"
+import * as path from "node:path"
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
+import * as Layer from "effect/Layer"
+import * as Json from "../domain/Json.ts"
+import * as Paths from "../domain/Paths.ts"
+
+/** Looks up where a call's arguments lead on disk, so that a link to `.env` is judged as `.env`. */
+export class PathResolver extends Context.Tag("effect-lodestar/PathResolver")<
+  PathResolver,
+  { readonly places: (workspace: ReadonlyArray<string>, values: Json.Json) => Effect.Effect<Paths.Places> }
+>() {}
+
+const MAX_LINKS = 40
+
+/** As the OS would resolve it. Unlike `realpath`, it also follows a link to a file that does not exist yet. */
+const follow = (absolute: string): string => {
+  let location = "/"
+  let links = 0
+  const pending = absolute.split("/").reverse()
+  for (let part = pending.pop(); part !== undefined; part = pending.pop()) {
+    const next = path.join(location, part)
+    const entry = Either.getOrUndefined(Either.try(() => lstatSync(next, { throwIfNoEntry: false })))
+    if (entry === undefined) return path.join(next, pending.reverse().join("/"))
+    const target = entry.isSymbolicLink() && links++ < MAX_LINKS ? readlinkSync(next) : undefined
+    if (target === undefined) location = next
+    else pending.push(...target.split("/").reverse())
+    if (target?.startsWith("/")) location = "/"
+  }
+  return location
+}
+
+/** Some servers drop `..` before they touch the disk, and some leave it to the OS. */
+const destinations = (reading: string): Array<string> =>
+  [...new Set([reading, path.resolve(reading)])].filter((it) => it.length <= Paths.PATH_MAX).map(follow)
+
+export const layer: Layer.Layer<PathResolver> = Layer.succeed(PathResolver, {
+  places: (workspace, values) =>
+    Effect.sync(() => {
+      const base = { workspace: workspace.map((root) => follow(path.resolve(root))), userHome: follow(homedir()) }
+      const links = new Map(
+        [...new Set(Json.strings(values))].map((value) => [value, Paths.readings(value, base).flatMap(destinations)]),
+      )
+      return { ...base, links }
+    }),
+})
+
+/** Never touches the disk. For calls that were made on another machine. */
+export const layerLexical: Layer.Layer<PathResolver> = Layer.succeed(PathResolver, {
+  places: (workspace) => Effect.succeed({ workspace, userHome: homedir(), links: new Map() }),
+})

@@ -1,0 +1,39 @@
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import * as Gate from "../domain/Gate.ts"
+import * as Json from "../domain/Json.ts"
+import * as Paths from "../domain/Paths.ts"
+import type { Reason, Ruling } from "../domain/Ruling.ts"
+import { ActivePolicy } from "./ActivePolicy.ts"
+import { Home } from "./Home.ts"
+
+export class PolicyGate extends Context.Tag("effect-lodestar/PolicyGate")<
+  PolicyGate,
+  {
+    /** Allow, hold or deny, with every reason. `signals` can only tighten the verdict. */
+    readonly decide: (call: Gate.Call, signals: ReadonlyArray<Reason>) => Effect.Effect<Ruling>
+  }
+>() {}
+
+const STATE_FOLDER: Reason = {
+  source: "floor",
+  verdict: "deny",
+  message: "it names a path in Lodestar's state folder, which holds the keys and the record",
+}
+
+export const layer: Layer.Layer<PolicyGate, never, ActivePolicy | Home> = Layer.effect(
+  PolicyGate,
+  Effect.gen(function* () {
+    const policy = yield* ActivePolicy
+    const stateFolder = (yield* Home).path.normalize("NFC").toLowerCase()
+    const reachesState = (call: Gate.Call): boolean =>
+      Json.strings(call.arguments)
+        .flatMap((value) => Paths.locations(value, call.places))
+        .some((location) => Paths.isInside(stateFolder, location.toLowerCase()))
+    return {
+      decide: (call, signals) =>
+        Effect.sync(() => Gate.decide(policy.rules, call, reachesState(call) ? [STATE_FOLDER, ...signals] : signals)),
+    }
+  }),
+)

@@ -1,0 +1,123 @@
+import { type SqlClient, TransactionConnection } from "@effect/sql/SqlClient"
+import type { Connection } from "@effect/sql/SqlConnection"
+import { SqlError } from "@effect/sql/SqlError"
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
+import * as ParseResult from "effect/ParseResult"
+import * as Schema from "effect/Schema"
+import * as Scope from "effect/Scope"
+import { StoreError } from "../domain/Errors.ts"
+import { describe } from "../domain/Schemas.ts"
+
+type Stored<A, E, R> = Effect.Effect<A, Exclude<E, SqlError | ParseResult.ParseError> | StoreError, R>
+
+/** The database. Every statement runs inside `read` or `write`, which turn its failures into `StoreError`. */
+export class Store extends Context.Tag("effect-lodestar/Store")<
+  Store,
+  {
+    readonly sql: SqlClient
+    /** Tells this database from others that use the same state folder. Safe in a file name. */
+    readonly name: string
+    readonly read: <A, E, R>(effect: Effect.Effect<A, E, R>) => Stored<A, E, R>
+    /**
+     * One transaction, holding the store's only write lock, so a read followed by a write cannot race.
+     * Inside another `write` it is part of that one. `durable` syncs the commit to disk.
+     */
+    readonly write: <A, E, R>(effect: Effect.Effect<A, E, R>, options?: WriteOptions) => Stored<A, E, R>
+    /** Wakes every watcher, in any process, once the current transaction commits. */
+    readonly announce: Effect.Effect<void, SqlError>
+    /** Subscribes, and gives an effect that returns when something may have been announced since it last did. */
+    readonly watch: Effect.Effect<Effect.Effect<void>, never, Scope.Scope>
+  }
+>() {}
+
+export interface WriteOptions {
+  readonly durable?: boolean
+}
+
+/** What a database has to supply. `make` derives the rest. */
+export interface Backend extends Pick<Store["Type"], "sql" | "name" | "announce" | "watch"> {
+  /** Names the database in errors, so it holds no password. */
+  readonly location: string
+  /** Opens a transaction and takes the write lock, or leaves none open. */
+  readonly begin: (connection: Connection, options: WriteOptions) => Effect.Effect<void, SqlError>
+  readonly explain: (error: SqlError) => string
+}
+
+interface Lease {
+  readonly owner: Backend
+  readonly connection: Connection
+  readonly writing: boolean
+}
+class CurrentLease extends Context.Tag("effect-lodestar/Store/CurrentLease")<CurrentLease, Lease>() {}
+
+export const execute = (connection: Connection, statement: string): Effect.Effect<void, SqlError> =>
+  Effect.asVoid(connection.executeRaw(statement, []))
+
+export const make = (backend: Backend): Store["Type"] => {
+  const { sql, location } = backend
+
+  const toStoreError = <A, E, R>(effect: Effect.Effect<A, E, R>): Stored<A, E, R> =>
+    Effect.mapError(effect, (error) => {
+      if (error instanceof SqlError) return new StoreError({ location, problem: backend.explain(error) })
+      return ParseResult.isParseError(error)
+        ? new StoreError({ location, problem: `a stored record is damaged (${describe(error)})` })
+        : (error as Exclude<E, SqlError | ParseResult.ParseError>)
+    })
+
+  // @effect/sql sends a statement to whichever transaction is in context, even one on the caller's own database.
+  const leased = <A, E, R>(effect: Effect.Effect<A, E, R>, connection: Connection, writing: boolean) =>
+    effect.pipe(
+      Effect.provideService(TransactionConnection, [connection, 0]),
+      Effect.provideService(CurrentLease, { owner: backend, connection, writing }),
+      Effect.withTracerEnabled(false),
+    )
+
+  const withConnection = <A, E, R>(
+    use: (connection: Connection, writing: boolean) => Effect.Effect<A, E, R>,
+  ): Effect.Effect<A, E | SqlError, R> =>
+    Effect.flatMap(Effect.serviceOption(CurrentLease), (lease) =>
+      Option.isSome(lease) && lease.value.owner === backend
+        ? use(lease.value.connection, lease.value.writing)
+        : Effect.scopedWith((scope) =>
+            Effect.flatMap(Scope.extend(sql.reserve, scope), (connection) => use(connection, false)),
+          ),
+    )
+
+  const transaction = <A, E, R>(effect: Effect.Effect<A, E, R>, connection: Connection, options: WriteOptions) =>
+    Effect.uninterruptibleMask((restore) =>
+      Effect.zipRight(
+        backend.begin(connection, options),
+        restore(leased(effect, connection, true)).pipe(
+          Effect.tap(() => execute(connection, "COMMIT")),
+          Effect.onError(() => Effect.ignore(execute(connection, "ROLLBACK"))),
+        ),
+      ),
+    )
+
+  return {
+    sql,
+    name: backend.name,
+    announce: backend.announce,
+    watch: backend.watch,
+    read: (effect) => toStoreError(withConnection((connection, writing) => leased(effect, connection, writing))),
+    write: (effect, options = {}) =>
+      toStoreError(
+        withConnection((connection, writing) =>
+          writing ? leased(effect, connection, true) : transaction(effect, connection, options),
+        ),
+      ),
+  }
+}
+
+/** Decodes the rows of a query: `sql`...`.pipe(rows(Row))`. */
+export const rows = <A, I>(
+  row: Schema.Schema<A, I>,
+): (<E, R>(query: Effect.Effect<unknown, E, R>) => Effect.Effect<ReadonlyArray<A>, E | ParseResult.ParseError, R>) => {
+  const decode = Schema.decodeUnknown(Schema.Array(row))
+  return (query) => Effect.flatMap(query, (result) => decode(result))
+}
+
+/** Postgres returns counts and 64-bit integers as text. */
+export const Count = Schema.Union(Schema.Number, Schema.NumberFromString)

@@ -1,0 +1,15 @@
+import { defineConfig } from "vitest/config"
+
+// Probes and tests import the package by name, and must get the same copy of each module as a relative import does.
+const conditions = ["lodestar-source", "node"]
+
+export default defineConfig({
+  resolve: { conditions },
+  ssr: { resolve: { conditions } },
+  test: {
+    include: ["test/**/*.test.ts"],
+    globalSetup: ["test/support/globalSetup.ts"],
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+  },
+})
