@@ -1,8 +1,27 @@
-import type * as Layer from "effect/Layer"
+import * as Config from "effect/Config"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import * as Redacted from "effect/Redacted"
 import type { StoreError } from "../domain/Errors.ts"
 import type { Home } from "../services/Home.ts"
 import type { Store } from "../services/Store.ts"
 import * as Sqlite from "./Sqlite.ts"
 
-/** The store that the environment chooses. */
-export const layer: Layer.Layer<Store, StoreError, Home> = Sqlite.layer
+/** The Postgres database at this URL. The driver is loaded only when the Layer is built. */
+export const layerPostgres = (url: Redacted.Redacted): Layer.Layer<Store, StoreError> =>
+  Layer.unwrapEffect(
+    Effect.map(
+      Effect.promise(() => import("./Postgres.ts")),
+      (Postgres) => Postgres.layer(url),
+    ),
+  )
+
+const configuredUrl = Config.string("LODESTAR_DATABASE_URL").pipe(
+  Config.withDefault(""),
+  Config.map((url) => Redacted.make(url.trim())),
+)
+
+/** Postgres if `LODESTAR_DATABASE_URL` is set and not empty, else SQLite in the state folder. */
+export const layer: Layer.Layer<Store, StoreError, Home> = Layer.unwrapEffect(
+  Effect.map(Effect.orDie(configuredUrl), (url) => (Redacted.value(url) === "" ? Sqlite.layer : layerPostgres(url))),
+)

@@ -59,12 +59,14 @@ const make = Effect.fnUntraced(function* (filename: string) {
     sql,
     name: "sqlite",
     location: filename,
+    reserve: () => sql.reserve,
     // Immediate, because a deferred transaction that reads first fails when another writer gets in between.
     begin: (connection, { durable }) =>
       Effect.zipRight(
         pragma(connection, `synchronous = ${durable ? "FULL" : "NORMAL"}`),
         whenFree(Store.execute(connection, "BEGIN IMMEDIATE")),
       ),
+    commit: (connection) => Store.execute(connection, "COMMIT"),
     explain,
     announce: Effect.void,
     watch: Effect.succeed(Effect.sleep("100 millis")),

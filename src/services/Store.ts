@@ -36,12 +36,18 @@ export interface WriteOptions {
   readonly durable?: boolean
 }
 
+type Purpose = "read" | "write"
+
 /** What a database has to supply. `make` derives the rest. */
 export interface Backend extends Pick<Store["Type"], "sql" | "name" | "announce" | "watch"> {
   /** Names the database in errors, so it holds no password. */
   readonly location: string
-  /** Opens a transaction and takes the write lock, or leaves none open. */
+  /** A connection for the caller alone, until the scope closes. */
+  readonly reserve: (purpose: Purpose) => Effect.Effect<Connection, SqlError, Scope.Scope>
+  /** Opens a transaction and takes the write lock. */
   readonly begin: (connection: Connection, options: WriteOptions) => Effect.Effect<void, SqlError>
+  /** Fails unless the transaction really committed. */
+  readonly commit: (connection: Connection) => Effect.Effect<void, SqlError>
   readonly explain: (error: SqlError) => string
 }
 
@@ -75,24 +81,23 @@ export const make = (backend: Backend): Store["Type"] => {
     )
 
   const withConnection = <A, E, R>(
+    purpose: Purpose,
     use: (connection: Connection, writing: boolean) => Effect.Effect<A, E, R>,
   ): Effect.Effect<A, E | SqlError, R> =>
     Effect.flatMap(Effect.serviceOption(CurrentLease), (lease) =>
       Option.isSome(lease) && lease.value.owner === backend
         ? use(lease.value.connection, lease.value.writing)
         : Effect.scopedWith((scope) =>
-            Effect.flatMap(Scope.extend(sql.reserve, scope), (connection) => use(connection, false)),
+            Effect.flatMap(Scope.extend(backend.reserve(purpose), scope), (connection) => use(connection, false)),
           ),
     )
 
   const transaction = <A, E, R>(effect: Effect.Effect<A, E, R>, connection: Connection, options: WriteOptions) =>
     Effect.uninterruptibleMask((restore) =>
-      Effect.zipRight(
-        backend.begin(connection, options),
-        restore(leased(effect, connection, true)).pipe(
-          Effect.tap(() => execute(connection, "COMMIT")),
-          Effect.onError(() => Effect.ignore(execute(connection, "ROLLBACK"))),
-        ),
+      backend.begin(connection, options).pipe(
+        Effect.zipRight(restore(leased(effect, connection, true))),
+        Effect.tap(() => backend.commit(connection)),
+        Effect.onError(() => Effect.ignore(execute(connection, "ROLLBACK"))),
       ),
     )
 
@@ -101,10 +106,11 @@ export const make = (backend: Backend): Store["Type"] => {
     name: backend.name,
     announce: backend.announce,
     watch: backend.watch,
-    read: (effect) => toStoreError(withConnection((connection, writing) => leased(effect, connection, writing))),
+    read: (effect) =>
+      toStoreError(withConnection("read", (connection, writing) => leased(effect, connection, writing))),
     write: (effect, options = {}) =>
       toStoreError(
-        withConnection((connection, writing) =>
+        withConnection("write", (connection, writing) =>
           writing ? leased(effect, connection, true) : transaction(effect, connection, options),
         ),
       ),

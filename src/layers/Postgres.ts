@@ -1,0 +1,154 @@
+import { Socket } from "node:net"
+import * as Reactivity from "@effect/experimental/Reactivity"
+import type { Connection } from "@effect/sql/SqlConnection"
+import { SqlError } from "@effect/sql/SqlError"
+import * as PgClient from "@effect/sql-pg/PgClient"
+import * as Clock from "effect/Clock"
+import * as Duration from "effect/Duration"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import * as Predicate from "effect/Predicate"
+import * as Redacted from "effect/Redacted"
+import Pg from "pg"
+import { messageOf, StoreError } from "../domain/Errors.ts"
+import { digest } from "../domain/Hash.ts"
+import * as Store from "../services/Store.ts"
+import { migrate } from "./migrations/index.ts"
+import * as Listener from "./PostgresListener.ts"
+
+export interface Options {
+  /** How long to wait for a connection, and how long a transaction may stall. The other limits follow from it. */
+  readonly timeout?: Duration.DurationInput
+}
+
+/** "Lodestar" in ASCII. */
+const WRITE_LOCK = 0x4c6f646573746172n
+const LOCK_NOT_AVAILABLE = "55P03"
+
+const limitsOf = (timeout: number) => ({
+  connectMillis: timeout,
+  stallMillis: timeout,
+  // Longer than a stall, so that those who wait outlast a holder that has frozen.
+  lockMillis: Math.ceil(timeout * 1.5),
+  silenceMillis: timeout * 2,
+  queueMillis: timeout * 3,
+  pollMillis: timeout / 2,
+})
+type Limits = ReturnType<typeof limitsOf>
+
+const failure = (problem: string): SqlError => new SqlError({ cause: new Error(problem) })
+
+// An @ after the host is the rest of a password with a bare / or ? in it, which errors would then show as a name.
+const WELL_FORMED = /^postgres(?:ql)?:\/\/[^/?#]*(?:\/[^?@#]*)?(?:\?([^@#]*))?$/i
+
+const addressOf = Effect.fnUntraced(function* (connectionString: string) {
+  const invalid = (problem: string): StoreError => new StoreError({ location: "the database URL", problem })
+  const parts = WELL_FORMED.exec(connectionString)
+  const advice = "write it as postgres://user:password@host:5432/database, and percent-encode any / ? # or @ in a part"
+  if (parts === null) return yield* invalid(advice)
+  const { host, port, database } = yield* Effect.try({
+    try: () => new Pg.Client({ connectionString }),
+    catch: (cause) => invalid(Predicate.hasProperty(cause, "syscall") ? messageOf(cause) : advice),
+  })
+  const location = `postgres://${host}:${port}/${database}`
+  // From the address and not the contents, or emptying the database would also shed its checkpoint.
+  const name = `postgres-${digest([location, new URLSearchParams(parts[1]).get("options")]).slice(0, 16)}`
+  return { location, name }
+})
+
+const configOf = (connectionString: string, limits: Limits): Pg.PoolConfig => ({
+  connectionString,
+  fallback_application_name: "lodestar",
+  connectionTimeoutMillis: limits.connectMillis,
+  idleTimeoutMillis: limits.stallMillis,
+  allowExitOnIdle: true,
+  // The driver's query timeout leaves a dead connection in the pool. A socket that closes itself does not.
+  stream: () => {
+    const socket = new Socket()
+    return socket.setTimeout(limits.silenceMillis, () =>
+      socket.destroy(new Error(`it has not answered for ${limits.silenceMillis / 1000} s`)),
+    )
+  },
+})
+
+/** The driver cancels an interrupted statement from another connection, which can hit the statement after it. */
+const finishingStatements = (connection: Connection): Connection => ({
+  execute: (...args) => Effect.uninterruptible(connection.execute(...args)),
+  executeRaw: (...args) => Effect.uninterruptible(connection.executeRaw(...args)),
+  executeValues: (...args) => Effect.uninterruptible(connection.executeValues(...args)),
+  executeUnprepared: (...args) => Effect.uninterruptible(connection.executeUnprepared(...args)),
+  executeStream: (...args) => connection.executeStream(...args),
+})
+
+const reserving = Effect.fnUntraced(function* (sql: PgClient.PgClient, limits: Limits) {
+  // The driver loses a connection that arrives after its caller was interrupted.
+  const connection = Effect.map(Effect.uninterruptible(sql.reserve), finishingStatements)
+  // This process's writers queue here, so that they do not fill the pool while they wait for the lock.
+  const writers = yield* Effect.makeSemaphore(1)
+  const turn = Effect.gen(function* () {
+    const reached = yield* Effect.makeLatch()
+    yield* Effect.forkScoped(Effect.interruptible(writers.withPermits(1)(Effect.zipRight(reached.open, Effect.never))))
+    yield* Effect.interruptible(reached.await).pipe(
+      Effect.timeoutFail({
+        duration: limits.queueMillis,
+        onTimeout: () => failure(`earlier writes have kept this one waiting for ${limits.queueMillis / 1000} s`),
+      }),
+      Effect.withClock(Clock.make()),
+    )
+  })
+  const reserve: Store.Backend["reserve"] = (purpose) =>
+    purpose === "write" ? Effect.zipRight(turn, connection) : connection
+  return reserve
+})
+
+// Read committed whatever the server's default: a snapshot taken before the lock would miss the last holder's writes.
+const beginning = (limits: Limits, durable: boolean): string => `
+  BEGIN ISOLATION LEVEL READ COMMITTED;
+  SET LOCAL lock_timeout = ${limits.lockMillis};
+  SET LOCAL idle_in_transaction_session_timeout = ${limits.stallMillis};
+  SET LOCAL synchronous_commit = ${durable ? "on" : "off"};
+  SELECT pg_advisory_xact_lock(${WRITE_LOCK})`
+
+/** After a failed statement, Postgres answers COMMIT by rolling back, and calls that success. */
+const commit = (connection: Connection): Effect.Effect<void, SqlError> =>
+  Effect.flatMap(connection.executeRaw("COMMIT", []), (result) =>
+    Predicate.hasProperty(result, "command") && result.command === "COMMIT"
+      ? Effect.void
+      : failure("a statement failed, so its transaction was rolled back"),
+  )
+
+const explaining =
+  (limits: Limits) =>
+  ({ cause }: SqlError): string =>
+    Predicate.hasProperty(cause, "code") && cause.code === LOCK_NOT_AVAILABLE
+      ? `another process has kept it locked for ${limits.lockMillis / 1000} s`
+      : messageOf(cause instanceof AggregateError ? cause.errors[0] : cause)
+
+const make = Effect.fnUntraced(function* (url: Redacted.Redacted, options: Options) {
+  const limits = limitsOf(Math.ceil(Duration.toMillis(options.timeout ?? "10 seconds")))
+  const { location, name } = yield* addressOf(Redacted.value(url))
+  const config = configOf(Redacted.value(url), limits)
+  const acquire = Effect.acquireRelease(
+    // The pool has already dropped an idle connection that fails. Unheard, the error would end the process.
+    Effect.sync(() => new Pg.Pool(config).on("error", () => {})),
+    (pool) => Effect.promise(() => pool.end()),
+  )
+  const sql = yield* Effect.orDie(PgClient.fromPool({ acquire }))
+  const store = Store.make({
+    sql,
+    name,
+    location,
+    reserve: yield* reserving(sql, limits),
+    begin: (connection, { durable = false }) => Store.execute(connection, beginning(limits, durable)),
+    commit,
+    explain: explaining(limits),
+    announce: Effect.asVoid(sql`SELECT pg_notify(${Listener.CHANNEL}, '')`),
+    watch: yield* Listener.make(config, Duration.millis(limits.pollMillis)),
+  })
+  yield* migrate(store, location)
+  return store
+})
+
+/** Any number of processes and machines may share the database. */
+export const layer = (url: Redacted.Redacted, options: Options = {}): Layer.Layer<Store.Store, StoreError> =>
+  Layer.provide(Layer.scoped(Store.Store, make(url, options)), Reactivity.layer)
