@@ -1,0 +1,65 @@
+import * as Duration from "effect/Duration"
+import { Sensitivity } from "../Contract.ts"
+import type { MemorySettings } from "../settings/Memory.ts"
+import type { Belief, Kind } from "./Belief.ts"
+import type { Statuses } from "./Lifecycle.ts"
+
+/** Which beliefs to take. Every field that is present must fit. */
+export type Selection = { readonly [A in keyof Statuses]?: ReadonlyArray<Statuses[A]> | undefined } & {
+  readonly project: string
+  readonly kind?: ReadonlyArray<Kind> | undefined
+  readonly sensitivity?: ReadonlyArray<Sensitivity> | undefined
+  readonly known_since?: string | undefined
+  readonly known_before?: string | undefined
+  /** Whether the confidence is at least `CONFIDENT`. */
+  readonly confident?: boolean | undefined
+}
+
+export const CONFIDENT = 0.5
+
+/** What a query brings back, by how far it may be relied on. */
+export interface Recalled<A = Belief> {
+  readonly accepted: ReadonlyArray<A>
+  /** What was found wrong about the same matters as the accepted beliefs. */
+  readonly contradictions: ReadonlyArray<A>
+  /** The agent's own notes, and supported beliefs of low confidence. They vouch for nothing. */
+  readonly uncertainties: ReadonlyArray<A>
+}
+
+/** Beliefs last known before this time are too old to recall. */
+export const cutoff = (settings: MemorySettings, now: string): string =>
+  new Date(Date.parse(now) - Duration.toMillis(settings.freshness_max_age ?? "30 days")).toISOString()
+
+export const upTo = (ceiling: Sensitivity): Array<Sensitivity> =>
+  Sensitivity.words.filter((word) => Sensitivity.atLeast(ceiling, word))
+
+export interface Channels extends Recalled<Selection> {
+  /** Current state. It takes measurements too, which are restricted: it is asked by subject, and never searched. */
+  readonly state: Selection
+}
+
+/** The context policy, as the selections that fill each channel. */
+export const channels = (settings: MemorySettings, project: string, now: string): Channels => {
+  const retrievable = settings.allowed_retrieval_statuses ?? ["normal"]
+  const supported: Selection = {
+    project,
+    truth_status: ["supported"],
+    retrieval_status: retrievable,
+    security_status: ["clean"],
+    freshness_status: ["fresh"],
+    sensitivity: upTo(settings.sensitivity_ceiling ?? "internal"),
+    known_since: cutoff(settings, now),
+  }
+  const notes: Selection = {
+    ...supported,
+    kind: ["note"],
+    truth_status: ["unverified"],
+    retrieval_status: ["restricted"],
+  }
+  return {
+    accepted: [{ ...supported, confident: true }],
+    contradictions: settings.include_contradictions === false ? [] : [{ ...supported, truth_status: ["contradicted"] }],
+    uncertainties: settings.include_uncertainties === false ? [] : [{ ...supported, confident: false }, notes],
+    state: { ...supported, retrieval_status: [...retrievable, "restricted"], confident: true },
+  }
+}

@@ -1,0 +1,44 @@
+/** Scripts that put no space between words. Each of their characters is taken as a word. */
+const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/gu
+const MAX_WORD = 64
+const MAX_PHRASES = 32
+const MAX_PHRASE_WORDS = 32
+
+const COMMON = new Set(
+  `a about an and are as at be been but by can did do does for from had has have how i if in into is it its me my of
+  on or our s should so that the their them then there these they this to us was we were what when where which who
+  why will with would you your`.split(/\s+/),
+)
+
+/** Letters and digits only, in lower case and without accents, so no database reads any of it as syntax. */
+export const words = (text: string): Array<string> =>
+  (
+    text
+      .normalize("NFKD")
+      .replace(/[\p{M}\p{Cf}]/gu, "")
+      .toLowerCase()
+      .replace(UNSPACED, " $& ")
+      .match(/[\p{L}\p{N}]+/gu) ?? []
+  ).map((word) => (word.length > MAX_WORD ? Array.from(word).slice(0, MAX_WORD).join("") : word))
+
+export const significant = (text: string): Array<string> => words(text).filter((word) => !COMMON.has(word))
+
+const GROUPED = /\b[A-Z]{0,2}\d[\dA-Z]{0,5}(?:[ -][\dA-Z]{1,6}\b){2,9}/g
+
+/** Account numbers that are written in groups, closed up. */
+export const closedUp = (text: string): Array<string> =>
+  (text.match(GROUPED) ?? []).map((number) => number.replace(/[ -]/g, "").toLowerCase())
+
+/** What a statement is found by. */
+export const searchText = (statement: string): string => [...words(statement), ...closedUp(statement)].join(" ")
+
+/** A hit has at least one of these. An address or a URL stays one phrase, so it is found whole. */
+export const phrases = (query: string): Array<string> => {
+  const all = query
+    .split(/[\s,;，、。]+/)
+    .map((piece) => words(piece.replace(/^\W?https?:\/\/(?:www\.)?|['’]s\b/gi, "")).slice(0, MAX_PHRASE_WORDS))
+    .map((phrase) => phrase.join(" "))
+    .filter((phrase) => phrase !== "")
+  const telling = all.filter((phrase) => !COMMON.has(phrase))
+  return [...new Set([...closedUp(query), ...(telling.length > 0 ? telling : all)])].slice(0, MAX_PHRASES)
+}

@@ -1,0 +1,223 @@
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import * as Authority from "../domain/Authority.ts"
+import { Sensitivity } from "../domain/Contract.ts"
+import { NotAuthorized, type NotFound, type StoreError } from "../domain/Errors.ts"
+import { newId } from "../domain/Hash.ts"
+import type { Belief } from "../domain/memory/Belief.ts"
+import { channels, type Recalled } from "../domain/memory/ContextPolicy.ts"
+import * as Judgement from "../domain/memory/Judgement.ts"
+import { FirewallRefused, type Move, type Mover, type Transition } from "../domain/memory/Lifecycle.ts"
+import * as Rules from "../domain/memory/Rules.ts"
+import { topicAbout, topicOf } from "../domain/memory/Topic.ts"
+import { moverOf, type Warrant } from "../domain/memory/Warrant.ts"
+import type { Author } from "../domain/Session.ts"
+import * as Time from "../domain/Time.ts"
+import { ActivePolicy } from "./ActivePolicy.ts"
+import { Beliefs, type Identity } from "./Beliefs.ts"
+import { Keyring } from "./Keyring.ts"
+import { Ledger } from "./Ledger.ts"
+import { Store } from "./Store.ts"
+
+export type Why = Pick<Transition, "reason" | "cause">
+
+type Refused = FirewallRefused | NotAuthorized | StoreError
+
+/**
+ * The only way in which a belief is adopted, moved, or brought into an agent's context. Each change commits together
+ * with its event, in the author's session, and only beliefs of the author's project can be changed.
+ */
+export class MemoryFirewall extends Context.Tag("effect-lodestar/MemoryFirewall")<
+  MemoryFirewall,
+  {
+    readonly adopt: (
+      author: Author,
+      warrant: Warrant,
+      candidate: Rules.Candidate,
+      identity?: Identity,
+    ) => Effect.Effect<Belief, Refused>
+    readonly transition: (
+      author: Author,
+      warrant: Warrant,
+      id: string,
+      move: Move & Why,
+    ) => Effect.Effect<Belief, Refused | NotFound>
+    readonly supersede: (
+      author: Author,
+      warrant: Warrant,
+      id: string,
+      move: Why & { readonly successor: string; readonly from?: Belief["truth_status"] | undefined },
+    ) => Effect.Effect<Belief, Refused | NotFound>
+    /** Notes that a measurement came out the same again. */
+    readonly confirm: (author: Author, warrant: Warrant, id: string) => Effect.Effect<Belief, Refused | NotFound>
+    /** Carries out a person's signed verdict, on all of its beliefs or on none. */
+    readonly judge: (
+      author: Author,
+      judgement: Judgement.Judgement,
+    ) => Effect.Effect<ReadonlyArray<Belief>, Refused | NotFound>
+    /** What the context policy lets a query see, with at most `limit` beliefs in each channel. */
+    readonly retrieve: (project: string, query: string, limit: number) => Effect.Effect<Recalled, StoreError>
+    /** Only the `accepted` channel of `retrieve`. */
+    readonly accepted: (
+      project: string,
+      query: string,
+      limit: number,
+    ) => Effect.Effect<ReadonlyArray<Belief>, StoreError>
+    /** The newest supported belief about a subject and relation. */
+    readonly state: (
+      project: string,
+      subject: string,
+      relation: string,
+    ) => Effect.Effect<Belief | undefined, StoreError>
+  }
+>() {}
+
+const make = Effect.gen(function* () {
+  const settings = (yield* ActivePolicy).document.memory ?? {}
+  const beliefs = yield* Beliefs
+  const keyring = yield* Keyring
+  const ledger = yield* Ledger
+  const { read, write } = yield* Store
+
+  const under = <A, E>(warrant: Warrant, change: (by: Mover) => Effect.Effect<A, E>) => {
+    const by = moverOf(warrant)
+    return write<A, E | NotAuthorized, never>(
+      by === undefined ? new NotAuthorized({ problem: "That is not a warrant to change beliefs" }) : change(by),
+    )
+  }
+
+  const apply = Effect.fnUntraced(function* (
+    author: Author,
+    by: Mover,
+    belief: Belief,
+    move: Move & Why,
+    successor?: string,
+  ) {
+    const { axis, to, reason, cause } = move
+    if (to === "superseded" && (successor === undefined || successor === belief.id)) {
+      return yield* new FirewallRefused({ belief: belief.id, axis, problem: "superseding it takes a successor" })
+    }
+    const moved = { ...(yield* Rules.move(belief, move, by)), superseded_by: successor ?? belief.superseded_by }
+    const payload: Transition = {
+      belief: belief.id,
+      axis,
+      from: belief[axis],
+      to,
+      by,
+      reason,
+      cause,
+      superseded_by: successor,
+    }
+    yield* beliefs.update(belief, moved)
+    yield* ledger.append(author, { type: "belief.transitioned", subject: belief.id, payload })
+    return moved
+  })
+
+  const judgeOne = Effect.fnUntraced(function* (author: Author, verdict: Judgement.Verdict, shown: Belief, why: Why) {
+    if (verdict === "promote" && shown.security_status !== "clean") {
+      const problem = `it is ${shown.security_status}; \`lodestar memory release\` comes first`
+      return yield* new FirewallRefused({ belief: shown.id, axis: "security_status", problem })
+    }
+    return yield* Effect.reduce(Judgement.movesOf(verdict, shown), shown, (belief, move) =>
+      apply(author, "user", belief, { ...move, ...why }),
+    )
+  })
+
+  const judge = Effect.fnUntraced(function* (author: Author, judgement: Judgement.Judgement) {
+    const { verdict } = judgement
+    if (!Judgement.isSigned(judgement)) return yield* new NotAuthorized({ problem: "The signature is wrong" })
+    const signed = new Map(judgement.beliefs.map(({ id, digest }) => [id, digest]))
+    const shown = yield* Effect.forEach(signed.keys(), (id) => beliefs.find(author.project, id))
+    const changed = shown.find((belief) => Judgement.digestOf(belief) !== signed.get(belief.id))
+    if (changed !== undefined) {
+      return yield* new FirewallRefused({ belief: changed.id, problem: "it has changed since it was signed for" })
+    }
+    const clearance = shown.reduce<Sensitivity>((top, belief) => Sensitivity.max(top, belief.sensitivity), "public")
+    const { name } = yield* keyring.authorize(judgement.key, Authority.required(clearance, []))
+    const person = { ...author, actor: name }
+    const event = yield* ledger.append(person, { type: "belief.judged", payload: judgement })
+    return yield* Effect.forEach(
+      shown,
+      Effect.fnUntraced(function* (belief) {
+        const moved = yield* judgeOne(person, verdict, belief, {
+          reason: `${name} chose to ${verdict} it`,
+          cause: event.id,
+        })
+        // The version rises even if no axis moved, so that no signature can be used twice.
+        const judged =
+          verdict === "promote" ? Judgement.verified(moved, name, event.at) : { ...moved, version: moved.version + 1 }
+        return yield* Effect.as(beliefs.update(moved, judged), judged)
+      }),
+    )
+  })
+
+  const channelsOf = (project: string) => Effect.map(Time.now, (now) => channels(settings, project, now))
+
+  const retrieve = Effect.fnUntraced(function* (project: string, query: string, limit: number) {
+    const admitted = yield* channelsOf(project)
+    const accepted = yield* beliefs.search(query, admitted.accepted, limit)
+    const contradictions: Array<Belief> = []
+    for (const selection of admitted.contradictions) {
+      for (const topic of new Set(accepted.map((belief) => topicOf(project, belief)))) {
+        contradictions.push(...(yield* beliefs.onTopic(topic, selection, limit - contradictions.length)))
+      }
+    }
+    return { accepted, contradictions, uncertainties: yield* beliefs.search(query, admitted.uncertainties, limit) }
+  })
+
+  return MemoryFirewall.of({
+    adopt: (author, warrant, candidate, identity) =>
+      under(
+        warrant,
+        Effect.fnUntraced(function* (by) {
+          const belief = yield* Rules.adopt(candidate, by, { id: yield* newId, at: yield* Time.now, author })
+          yield* beliefs.insert(belief, identity)
+          yield* ledger.append(author, { type: "belief.adopted", subject: belief.id, payload: belief })
+          return belief
+        }),
+      ),
+    transition: (author, warrant, id, move) =>
+      under(warrant, (by) => Effect.flatMap(beliefs.find(author.project, id), (it) => apply(author, by, it, move))),
+    supersede: (author, warrant, id, { successor, ...move }) =>
+      under(
+        warrant,
+        Effect.fnUntraced(function* (by) {
+          const older = yield* beliefs.find(author.project, id)
+          const newer = yield* beliefs.find(author.project, successor)
+          return yield* apply(author, by, older, { ...move, axis: "truth_status", to: "superseded" }, newer.id)
+        }),
+      ),
+    confirm: (author, warrant, id) =>
+      under(
+        warrant,
+        Effect.fnUntraced(function* (by) {
+          const belief = yield* beliefs.find(author.project, id)
+          if (belief.kind !== "measurement") {
+            return yield* new FirewallRefused({
+              belief: id,
+              problem: "only a measurement is confirmed by repeating it",
+            })
+          }
+          const fresh =
+            belief.freshness_status === "fresh"
+              ? belief
+              : yield* apply(author, by, belief, { axis: "freshness_status", to: "fresh", reason: "measured again" })
+          const confirmed = { ...fresh, last_verified_at: yield* Time.now }
+          return yield* Effect.as(beliefs.update(fresh, confirmed), confirmed)
+        }),
+      ),
+    judge: (author, judgement) => write(judge(author, judgement), { durable: true }),
+    retrieve: (project, query, limit) => read(retrieve(project, query, limit)),
+    accepted: (project, query, limit) =>
+      Effect.flatMap(channelsOf(project), ({ accepted }) => beliefs.search(query, accepted, limit)),
+    state: (project, subject, relation) =>
+      channelsOf(project).pipe(
+        Effect.flatMap(({ state }) => beliefs.onTopic(topicAbout(project, { subject, relation }), state, 1)),
+        Effect.map(([newest]) => newest),
+      ),
+  })
+})
+
+export const layer: Layer.Layer<MemoryFirewall, never, ActivePolicy | Beliefs | Keyring | Ledger | Store> =
+  Layer.effect(MemoryFirewall, make)
