@@ -1,4 +1,5 @@
 import { defineConfig } from "vitest/config"
+import { skips } from "./test/support/skips.ts"
 
 // Probes and tests import the package by name, and must get the same copy of each module as a relative import does.
 const conditions = ["lodestar-source", "node"]
@@ -9,6 +10,7 @@ export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
     globalSetup: ["test/support/globalSetup.ts"],
+    reporters: ["default", skips],
     testTimeout: 120_000,
     hookTimeout: 120_000,
   },
