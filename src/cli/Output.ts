@@ -5,7 +5,7 @@ import { printable } from "../domain/Text.ts"
 export const jsonOption = Options.boolean("json").pipe(Options.withDescription("Print only JSON."))
 
 /** Waits until the text is taken, so that a slow reader does not make it pile up in memory. */
-const write = (text: string): Effect.Effect<void> =>
+export const write = (text: string): Effect.Effect<void> =>
   Effect.async((resume) => {
     process.stdout.write(text, (error) => resume(error ? Effect.interrupt : Effect.void))
   })

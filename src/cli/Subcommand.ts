@@ -1,6 +1,5 @@
-import type { CliApp } from "@effect/cli/CliApp"
 import type * as Command from "@effect/cli/Command"
-import type { CommandExecutor } from "@effect/platform/CommandExecutor"
+import type { NodeContext } from "@effect/platform-node/NodeContext"
 import * as Context from "effect/Context"
 import * as Schema from "effect/Schema"
 
@@ -21,7 +20,7 @@ export class CommandFailed extends Schema.TaggedError<CommandFailed>()("CommandF
   }
 }
 
-type Environment = CliApp.Environment | CommandExecutor | Trailing
+type Environment = NodeContext | Trailing
 
 export type Subcommand = Command.Command<string, Environment, unknown, unknown>
 

@@ -10,39 +10,76 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Layer from "effect/Layer"
 import * as Logger from "effect/Logger"
-import manifest from "../../package.json" with { type: "json" }
 import { messageOf } from "../domain/Errors.ts"
-import { printable } from "../domain/Text.ts"
+import { nearest, printable } from "../domain/Text.ts"
+import { print, table } from "./Output.ts"
 import { type Subcommand, Trailing, UsageError } from "./Subcommand.ts"
+import { VERSION } from "./Version.ts"
+
+interface Entry {
+  readonly summary: string
+  readonly load: () => Promise<{ readonly command: Subcommand }>
+}
 
 /** Only the one that is asked for is loaded, which keeps start-up short. */
-const SUBCOMMANDS: Readonly<Record<string, () => Promise<{ readonly command: Subcommand }>>> = {
-  proxy: () => import("./commands/proxy.ts"),
-  approve: () => import("./commands/approve.ts"),
-  log: () => import("./commands/log.ts"),
-  policy: () => import("./commands/policy.ts"),
-  replay: () => import("./commands/replay.ts"),
-  memory: () => import("./commands/memory.ts"),
-  reflect: () => import("./commands/reflect.ts"),
-  calibrate: () => import("./commands/calibrate.ts"),
-  undo: () => import("./commands/undo.ts"),
+const SUBCOMMANDS: Readonly<Record<string, Entry>> = {
+  proxy: {
+    summary: "Govern an MCP server: lodestar proxy -- COMMAND ARG...",
+    load: () => import("./commands/proxy.ts"),
+  },
+  approve: {
+    summary: "Grant or deny held calls; manage keys and standing grants",
+    load: () => import("./commands/approve.ts"),
+  },
+  policy: { summary: "Check and sign the policy", load: () => import("./commands/policy.ts") },
+  replay: { summary: "Show what a policy would have done to a transcript", load: () => import("./commands/replay.ts") },
+  log: { summary: "Export and verify the record", load: () => import("./commands/log.ts") },
+  memory: { summary: "Import, review, promote and quarantine memories", load: () => import("./commands/memory.ts") },
+  reflect: {
+    summary: "Flag decisions that rested on contradicted beliefs",
+    load: () => import("./commands/reflect.ts"),
+  },
+  calibrate: {
+    summary: "Measure how often confident beliefs were right",
+    load: () => import("./commands/calibrate.ts"),
+  },
+  undo: { summary: "Restore what a write replaced", load: () => import("./commands/undo.ts") },
 }
 
 const [own, rest] = Arr.span(process.argv, (word) => word !== "--")
 
+const overview = print(
+  "Usage: lodestar COMMAND [--help]",
+  "",
+  ...table(Object.entries(SUBCOMMANDS).map(([name, { summary }]) => [`  ${name}`, summary])),
+)
+
+/** The parser would take a misspelt flag for a file name or an id. */
+const unknownFlag = (command: Subcommand, words: ReadonlyArray<string>): string | undefined => {
+  const known = JSON.stringify(command.descriptor)
+  return words
+    .map((word) => /^--([\w-]+)/.exec(word)?.[1])
+    .find((flag) => flag !== undefined && flag !== "help" && !known.includes(`"--${flag}"`))
+}
+
 const run = Effect.gen(function* () {
-  const asked = Object.entries(SUBCOMMANDS).filter(([name]) => name === own[2])
-  const loaded = yield* Effect.forEach(asked.length > 0 ? asked : Object.entries(SUBCOMMANDS), ([, load]) =>
-    Effect.promise(load),
-  )
-  const commands = loaded.map(({ command }) => command)
-  if (!Arr.isNonEmptyArray(commands)) return
-  const root = Command.make(
-    "lodestar",
-    {},
-    () => new UsageError({ problem: "Name a command; `lodestar --help` lists them" }),
-  )
-  yield* Command.run(Command.withSubcommands(root, commands), { name: "Lodestar", version: manifest.version })(own)
+  const [name = "--help", ...words] = own.slice(2)
+  if (name === "--version") return yield* print(VERSION)
+  if (name === "--help" || name === "-h") return yield* overview
+  const entry = Object.hasOwn(SUBCOMMANDS, name) ? SUBCOMMANDS[name] : undefined
+  if (entry === undefined) {
+    return yield* new UsageError({
+      problem: `There is no command "${name}"; the nearest is "${nearest(name, Object.keys(SUBCOMMANDS))}"`,
+    })
+  }
+  const { command } = yield* Effect.promise(entry.load)
+  const flag = unknownFlag(command, words)
+  if (flag !== undefined)
+    return yield* new UsageError({ problem: `There is no option --${flag}; see \`lodestar ${name} --help\`` })
+  yield* Command.run(Command.withSubcommands(Command.make("lodestar"), [command]), {
+    name: "Lodestar",
+    version: VERSION,
+  })(own)
 })
 
 /** Standard output belongs to results and to MCP, so everything else goes to standard error. */
@@ -50,7 +87,11 @@ const logger = Logger.make(({ message }) => {
   process.stderr.write(`lodestar: ${printable(Arr.ensure(message).join(" "))}\n`)
 })
 
-const isUsage = (error: unknown): boolean => ValidationError.isValidationError(error) || error instanceof UsageError
+const exitCode = (cause: Cause.Cause<unknown>): number => {
+  const error = Cause.squash(cause)
+  if (Cause.isInterruptedOnly(cause)) return 130
+  return ValidationError.isValidationError(error) || error instanceof UsageError ? 2 : 1
+}
 
 const report = (cause: Cause.Cause<unknown>): Effect.Effect<void> => {
   const error = Cause.squash(cause)
@@ -74,6 +115,6 @@ run.pipe(
   NodeRuntime.runMain({
     disableErrorReporting: true,
     disablePrettyLogger: true,
-    teardown: (exit, onExit) => onExit(Exit.isSuccess(exit) ? 0 : isUsage(Cause.squash(exit.cause)) ? 2 : 1),
+    teardown: (exit, onExit) => onExit(Exit.isSuccess(exit) ? 0 : exitCode(exit.cause)),
   }),
 )

@@ -102,10 +102,15 @@ export const mapLeaves = (value: Json, replace: (leaf: Leaf) => Json, path: Json
 /** The field names along a path, without list positions: `edits.0.path` is the field `edits.path`. */
 export const fieldOf = (path: JsonPath): string => path.filter(Predicate.isString).join(".")
 
-/** The values of a dotted field, with lists flattened. `undefined` stands for each place where it is absent. */
+/**
+ * The values of a dotted field, with lists flattened. `undefined` stands for each place where it is absent.
+ * Keys in another letter case are included, as some servers read `Path` for `path`.
+ */
 export const select = (value: Json | undefined, field: ReadonlyArray<string>): Array<Json | undefined> => {
   if (isList(value)) return value.flatMap((child) => select(child, field))
   const [key, ...rest] = field
   if (key === undefined) return [value]
-  return isObject(value) && Object.hasOwn(value, key) ? select(value[key], rest) : [undefined]
+  if (!isObject(value)) return [undefined]
+  const found = Object.entries(value).filter(([name]) => name.toUpperCase() === key.toUpperCase())
+  return [...found.flatMap(([, child]) => select(child, rest)), ...(Object.hasOwn(value, key) ? [] : [undefined])]
 }

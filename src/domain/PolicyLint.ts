@@ -5,7 +5,7 @@ import { nearest, wildcard } from "./Text.ts"
 
 export interface KnownTool {
   readonly name: string
-  readonly parameters: ReadonlyArray<string> | undefined
+  readonly parameters?: ReadonlyArray<string> | undefined
 }
 
 const suggest = (word: string, candidates: ReadonlyArray<string>): string =>

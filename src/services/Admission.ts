@@ -9,7 +9,7 @@ import { newId } from "../domain/Hash.ts"
 import * as Json from "../domain/Json.ts"
 import * as Policy from "../domain/Policy.ts"
 import type { Expectations, Precondition } from "../domain/Precondition.ts"
-import { decisive, forAgent } from "../domain/Ruling.ts"
+import { decisive, forAgent, forPerson } from "../domain/Ruling.ts"
 import type { SessionInfo } from "../domain/Session.ts"
 import type { Definition } from "../domain/Tool.ts"
 import { ActivePolicy } from "./ActivePolicy.ts"
@@ -121,6 +121,12 @@ const make = Effect.gen(function* () {
     const action = yield* store.write(propose(session, id, tool, call, options))
     const verdict = session.enforce ? action.ruling.verdict : "allow"
     const reasons = decisive(action.ruling)
+    if (verdict !== action.ruling.verdict) {
+      const fate = action.ruling.verdict === "hold" ? "held" : "denied"
+      yield* Effect.logWarning(
+        `NOT ENFORCED: ${tool.name} would have been ${fate}: ${reasons.map(forPerson).join("; ")}`,
+      )
+    }
     if (verdict === "deny") return yield* new PolicyDenied({ action: id, tool: tool.name, reasons: forAgent(reasons) })
 
     const checks = { tool: tool.name, input, preconditions: [...tool.preconditions, ...(options.preconditions ?? [])] }

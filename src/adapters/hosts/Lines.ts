@@ -18,9 +18,12 @@ export interface Line {
   readonly number: number
   /** Undefined for a line over the limit, whose bytes were dropped as they came. */
   readonly text: string | undefined
+  /** For such a line, its start and its end. */
+  readonly edges?: string
 }
 
 const NEWLINE = 10
+const EDGE_BYTES = 300
 
 /** The lines that are not blank. Memory stays within `maxBytes`, however long a line is. */
 export const lines = <E, R>(bytes: Stream.Stream<Uint8Array, E, R>, maxBytes: number): Stream.Stream<Line, E, R> =>
@@ -31,14 +34,17 @@ export const lines = <E, R>(bytes: Stream.Stream<Uint8Array, E, R>, maxBytes: nu
     let number = 0
     const take = (part: Uint8Array): void => {
       size += part.length
-      if (size > maxBytes) parts = []
-      else parts.push(part)
+      parts.push(part)
+      if (size <= maxBytes) return
+      const kept = Buffer.concat(parts)
+      parts = [Buffer.from(kept.subarray(0, EDGE_BYTES)), Buffer.from(kept.subarray(EDGE_BYTES).subarray(-EDGE_BYTES))]
     }
     const finish = (): Line => {
-      const text = size > maxBytes ? undefined : decoder.decode(Buffer.concat(parts)).trim()
+      const text = decoder.decode(Buffer.concat(parts)).trim()
+      const line = size > maxBytes ? { number: ++number, text: undefined, edges: text } : { number: ++number, text }
       parts = []
       size = 0
-      return { number: ++number, text }
+      return line
     }
     return Stream.concat(bytes, Stream.make(Uint8Array.of(NEWLINE))).pipe(
       Stream.mapConcat((chunk) => {

@@ -1,6 +1,111 @@
+import * as Args from "@effect/cli/Args"
 import * as Command from "@effect/cli/Command"
-import { subcommand, UsageError } from "../Subcommand.ts"
+import * as Arr from "effect/Array"
+import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
+import * as Advertised from "../../adapters/hosts/mcp/Advertised.ts"
+import * as Server from "../../adapters/hosts/mcp/Server.ts"
+import { localTools } from "../../adapters/tools/LocalTools.ts"
+import { memoryTools } from "../../adapters/tools/memory/index.ts"
+import { remoteTools } from "../../adapters/tools/RemoteTools.ts"
+import { type KnownTool, lint } from "../../domain/PolicyLint.ts"
+import type { Parsed } from "../../domain/PolicyText.ts"
+import { count } from "../../domain/Text.ts"
+import { ActivePolicy } from "../../services/ActivePolicy.ts"
+import { POLICY_FILE, PolicyFiles } from "../../services/PolicyFiles.ts"
+import { Session } from "../../services/Session.ts"
+import * as ToolCatalog from "../../services/ToolCatalog.ts"
+import { jsonOption, print, printJson } from "../Output.ts"
+import { keyOption, unlockKey } from "../Signing.ts"
+import { withoutPolicy } from "../Stack.ts"
+import { CommandFailed, subcommand, Trailing, UsageError } from "../Subcommand.ts"
+import { VERSION } from "../Version.ts"
+
+const fileArgument = Args.optional(Args.text({ name: "FILE" }))
+
+const locate = Effect.fnUntraced(function* (given: Option.Option<string>) {
+  if (Option.isSome(given)) return given.value
+  return (yield* (yield* PolicyFiles).project(process.cwd())).policyFile ?? POLICY_FILE
+})
+
+/** Those that the project's proxies have seen, those of the server after `--`, and those that the policy switches on. */
+const knownTools = Effect.fnUntraced(
+  function* ({ policy }: Parsed) {
+    const launch = yield* Trailing
+    const known: Array<KnownTool> = [...(yield* (yield* ToolCatalog.ToolCatalog).known((yield* Session).project))]
+    if (Arr.isNonEmptyReadonlyArray(launch)) {
+      const server = yield* Server.spawn(launch)
+      yield* Advertised.handshake(server, VERSION)
+      known.push(...(yield* Advertised.list(server)))
+    }
+    for (const adapters of [localTools, remoteTools]) {
+      const tools = yield* Effect.provideService(adapters, ActivePolicy, policy).pipe(
+        Effect.catchAll((error) =>
+          Effect.as(Effect.logWarning(`The adapters would not start here. ${error.message}`), []),
+        ),
+      )
+      known.push(...tools.map(({ definition }) => definition))
+    }
+    return known.length === 0 ? [] : [...known, ...(yield* memoryTools).map(({ definition }) => definition)]
+  },
+  Effect.scoped,
+  Effect.provide(ToolCatalog.layer),
+)
+
+const review = Effect.fnUntraced(function* (file: string) {
+  const parsed = yield* (yield* PolicyFiles).read(file)
+  const tools = yield* knownTools(parsed)
+  const problems = tools.length === 0 ? [] : lint(parsed.policy.document, tools)
+  return {
+    parsed,
+    tools: tools.length,
+    problems: problems.map(({ path, message }) => `${file}:${parsed.lineOf(path)}: ${message}`),
+  }
+})
+
+const check = Command.make(
+  "check",
+  { file: fileArgument, json: jsonOption },
+  Effect.fnUntraced(function* (args) {
+    const file = yield* locate(args.file)
+    const { parsed, tools, problems } = yield* review(file)
+    const signed = parsed.policy.document.signature !== undefined
+    yield* args.json ? printJson({ file, hash: parsed.policy.hash, known_tools: tools, problems }) : print(...problems)
+    if (problems.length > 0)
+      return yield* new CommandFailed({ problem: `${count(problems.length, "name")} in the policy can match nothing` })
+    if (signed) yield* (yield* PolicyFiles).load(file)
+    if (args.json) return
+    yield* print(
+      `${file} is valid${signed ? " and signed" : ", but not signed: it cannot be used until you run `lodestar policy sign`"}.`,
+      ...(tools > 0
+        ? []
+        : [
+            "No tools are known yet, so its names were not checked. To check them: lodestar policy check -- COMMAND ARG...",
+          ]),
+    )
+  }, withoutPolicy),
+).pipe(
+  Command.withDescription(
+    "Check a policy's keys, names and signature. A server's command after -- checks against its tools.",
+  ),
+)
+
+const sign = Command.make(
+  "sign",
+  { file: fileArgument, key: keyOption, json: jsonOption },
+  Effect.fnUntraced(function* (args) {
+    const file = yield* locate(args.file)
+    yield* Effect.forEach((yield* review(file)).problems, (problem) => Effect.logWarning(problem))
+    const revision = yield* (yield* PolicyFiles).sign(file, yield* unlockKey(args.key))
+    yield* args.json
+      ? printJson({ file, revision })
+      : print(`Signed ${file}, revision ${revision}. Running proxies use it once restarted.`)
+  }, withoutPolicy),
+).pipe(Command.withDescription("Sign a policy, and pin it as the project's current one."))
 
 export const command = subcommand(
-  Command.make("policy", {}, () => new UsageError({ problem: "Name one of: check, sign" })),
+  Command.make("policy", {}, () => new UsageError({ problem: "Name one of: check, sign" })).pipe(
+    Command.withDescription("Check and sign the policy."),
+    Command.withSubcommands([check, sign]),
+  ),
 )

@@ -1,0 +1,107 @@
+import * as Either from "effect/Either"
+import * as Schema from "effect/Schema"
+import * as Json from "../../../domain/Json.ts"
+import { describe } from "../../../domain/Schemas.ts"
+import type { Line } from "../Lines.ts"
+
+export const Id = Schema.Union(Schema.String, Schema.Number)
+export type Id = typeof Id.Type
+
+export const Fields: Schema.Schema<Json.JsonObject> = Json.Json.pipe(
+  Schema.filter(Json.isObject, { message: () => "expected an object" }),
+  Schema.typeSchema,
+) as Schema.Schema<Json.JsonObject>
+
+/** Decoding drops every other key, so a server that reads `Method` as `method` is shown nothing that was not judged. */
+export const Message = Schema.Struct({
+  jsonrpc: Schema.Literal("2.0"),
+  id: Schema.optional(Schema.NullOr(Id)),
+  method: Schema.optional(Schema.String),
+  params: Schema.optional(Fields),
+  result: Schema.optional(Fields),
+  error: Schema.optional(Fields),
+})
+export type Message = typeof Message.Type
+
+/** A message with the text that it came as. Relaying the text keeps numbers that a double cannot hold. */
+export interface Received {
+  readonly message: Message
+  readonly text: string
+}
+
+export interface Unreadable {
+  readonly id: Id | null
+  readonly method: string | undefined
+  readonly code: number
+  readonly problem: string
+}
+
+export const CODES = { parse: -32700, invalid: -32600, noMethod: -32601, internal: -32603 } as const
+
+/** The envelope takes up three levels: message, params, arguments. */
+const MAX_MESSAGE_DEPTH = Json.MAX_DEPTH + 2
+
+const decodeMessage = Schema.decodeUnknownEither(Message)
+const decodeId = Schema.decodeUnknownOption(Schema.parseJson(Id))
+
+/** Serialisers put the id first or last, so even a message that cannot be read can usually be answered. */
+const unreadable = (edges: string, code: number, problem: string): Either.Either<never, Unreadable> => {
+  const first = /^\{(?:\s*"(?:jsonrpc|method)"\s*:\s*"[^"]*"\s*,)*\s*"id"\s*:\s*(-?\d+|"[^"\\]*")/.exec(edges)
+  const last = /"id"\s*:\s*(-?\d+|"[^"\\]*")(?:\s*,\s*"(?:jsonrpc|method)"\s*:\s*"[^"]*")*\s*\}\s*$/.exec(
+    edges.slice(-300),
+  )
+  const id = decodeId(first?.[1] ?? last?.[1])
+  const method = /"method"\s*:\s*"([^"]*)"/.exec(edges.slice(0, 200))?.[1]
+  return Either.left({ id: id._tag === "Some" ? id.value : null, method, code, problem })
+}
+
+export const parse = ({ text, edges }: Line): Either.Either<Received, Unreadable> => {
+  if (text === undefined)
+    return unreadable(edges ?? "", CODES.invalid, `is larger than ${Json.MAX_BYTES / 2 ** 20} MiB`)
+  const value = Either.try((): unknown => JSON.parse(text))
+  if (Either.isLeft(value)) return unreadable(text, CODES.parse, "is not JSON")
+  if (Array.isArray(value.right)) return unreadable("", CODES.invalid, "is a batch, which MCP no longer has")
+  if (Json.isDeeperThan(value.right, MAX_MESSAGE_DEPTH)) {
+    return unreadable(text, CODES.invalid, `is nested more than ${Json.MAX_DEPTH} levels deep`)
+  }
+  return Either.match(decodeMessage(value.right), {
+    onLeft: (error) => unreadable(text, CODES.invalid, `is not JSON-RPC (${describe(error)})`),
+    onRight: (message) => Either.right({ message, text }),
+  })
+}
+
+export const received = (message: Message): Received => ({ message, text: JSON.stringify(message) })
+
+export const success = (id: Id, result: Json.JsonObject): Message => ({ jsonrpc: "2.0", id, result })
+
+export const failure = (id: Id | null, code: number, message: string): Message => ({
+  jsonrpc: "2.0",
+  id,
+  error: { code, message },
+})
+
+export const notification = (method: string, params: Json.JsonObject): Message => ({ jsonrpc: "2.0", method, params })
+
+export const objectAt = (value: Json.JsonObject | undefined, key: string): Json.JsonObject => {
+  const child = value?.[key]
+  return Json.isObject(child) ? child : {}
+}
+
+const RESERVED = "io.modelcontextprotocol/"
+
+/** From revision 2026-07-28 there is no handshake: each request says in `_meta` which revision and client it is from. */
+export const envelopeOf = (params: Json.JsonObject | undefined): Json.JsonObject | undefined => {
+  const meta = objectAt(params, "_meta")
+  return meta[`${RESERVED}protocolVersion`] === undefined
+    ? undefined
+    : Object.fromEntries(Object.entries(meta).filter(([key]) => key.startsWith(RESERVED)))
+}
+
+export const clientNameOf = (params: Json.JsonObject | undefined): string | undefined => {
+  const name = objectAt(params, "clientInfo").name ?? objectAt(envelopeOf(params), `${RESERVED}clientInfo`).name
+  return typeof name === "string" && name !== "" ? name : undefined
+}
+
+/** A result of Lodestar's own, in the form that the request's revision wants. */
+export const resultFor = (params: Json.JsonObject | undefined, result: Json.JsonObject): Json.JsonObject =>
+  envelopeOf(params) === undefined ? result : { resultType: "complete", ...result }

@@ -1,0 +1,39 @@
+import * as Context from "effect/Context"
+import * as Duration from "effect/Duration"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import * as Schema from "effect/Schema"
+import type { StoreError } from "../domain/Errors.ts"
+import { newId } from "../domain/Hash.ts"
+import * as Time from "../domain/Time.ts"
+import { rows, Store } from "./Store.ts"
+
+/** For a host that cannot know the conversation: one session per project and caller, until a long idle gap. */
+export class CallerSessions extends Context.Tag("effect-lodestar/CallerSessions")<
+  CallerSessions,
+  { readonly current: (project: string, caller: string) => Effect.Effect<string, StoreError> }
+>() {}
+
+export const IDLE_GAP: Duration.Duration = Duration.hours(8)
+
+const sessionRows = rows(Schema.Struct({ session: Schema.String, last_at: Time.Timestamp }))
+
+export const layer: Layer.Layer<CallerSessions, never, Store> = Layer.effect(
+  CallerSessions,
+  Effect.map(Store, ({ sql, write }) => ({
+    current: Effect.fnUntraced(
+      function* (project: string, caller: string) {
+        const last_at = yield* Time.now
+        const [latest] = yield* sessionRows(
+          sql`SELECT session, last_at FROM caller_sessions WHERE project = ${project} AND caller = ${caller}`,
+        )
+        const session =
+          latest !== undefined && last_at < Time.after(latest.last_at, IDLE_GAP) ? latest.session : yield* newId
+        yield* sql`INSERT INTO caller_sessions ${sql.insert({ project, caller, session, last_at })}
+        ON CONFLICT (project, caller) DO UPDATE SET session = excluded.session, last_at = excluded.last_at`
+        return session
+      },
+      (effect) => write(effect),
+    ),
+  })),
+)
