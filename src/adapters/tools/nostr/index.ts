@@ -1,0 +1,2 @@
+export * from "../shared/index.ts"
+export { layer, Nostr, type Options } from "./Nostr.ts"

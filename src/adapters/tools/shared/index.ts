@@ -1,0 +1,1 @@
+export { type AdapterError, AdapterFailed, AdapterRefused, AdapterTimeout, InvalidSettings } from "./AdapterError.ts"
