@@ -1,0 +1,2 @@
+export * from "../shared/index.ts"
+export { layer, type Options, Sql } from "./Sql.ts"

@@ -1,0 +1,149 @@
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import * as Schema from "effect/Schema"
+import pgvector from "pgvector"
+import * as Json from "../../../domain/Json.ts"
+import { VectorSettings } from "../../../domain/settings/Remote.ts"
+import { count } from "../../../domain/Text.ts"
+import * as Tool from "../../../domain/Tool.ts"
+import { decodeSettings, type InvalidSettings, within } from "../shared/AdapterError.ts"
+import * as Arguments from "../shared/Arguments.ts"
+import * as Postgres from "../shared/Postgres.ts"
+import * as Search from "./Search.ts"
+
+export type Options = typeof VectorSettings.Encoded
+type Settings = typeof VectorSettings.Type
+
+const tool = "vector.query"
+const MAX_DIMENSIONS = 16_000
+
+const input = ({ dimensions, metric, namespaces = [], max_top_k }: Settings) =>
+  Arguments.strict({
+    embedding: Schema.Array(Schema.JsonNumber).pipe(
+      Schema.filter(
+        (embedding) => {
+          const { length } = embedding
+          if (dimensions !== undefined && length !== dimensions)
+            return `it has ${count(length, "dimension")}, not ${dimensions}`
+          if (length === 0 || length > MAX_DIMENSIONS) return `it must have from 1 to ${MAX_DIMENSIONS} dimensions`
+          return metric !== "cosine" || embedding.some((x) => x !== 0) || "a vector of zeros has no cosine distance"
+        },
+        { jsonSchema: { minItems: dimensions ?? 1, maxItems: dimensions ?? MAX_DIMENSIONS } },
+      ),
+    ),
+    namespace: Schema.optional(Arguments.oneOf("namespace", namespaces)),
+    top_k: Schema.optional(
+      Schema.Int.pipe(Schema.positive({ description: `How many chunks; at most ${max_top_k} come` })),
+    ),
+  }).pipe(
+    Schema.filter(
+      ({ namespace }) =>
+        namespace !== undefined || namespaces.length < 2 || `give a namespace: ${namespaces.join(", ")}`,
+    ),
+  )
+
+const Match = Schema.Struct({
+  id: Schema.String,
+  content: Schema.String,
+  distance: Schema.Number,
+  content_truncated: Schema.Boolean,
+  metadata: Schema.optional(Json.Json),
+  /** The metadata was longer than a chunk may be. */
+  metadata_omitted: Schema.optional(Schema.Boolean),
+})
+
+const Retrieval = Schema.Struct({
+  table: Schema.String,
+  namespace: Schema.NullOr(Schema.String),
+  metric: Schema.String,
+  match_count: Schema.Number,
+  /** Whether there are more chunks than were given. */
+  truncated: Schema.Boolean,
+  matches: Schema.Array(Match),
+})
+
+/** A distance that is not finite comes as text, so its row fails this. */
+const isRow = Schema.is(
+  Schema.Tuple(Schema.String, Schema.NullOr(Schema.String), Schema.Number, Json.Json, Schema.Boolean),
+)
+
+export const make = Effect.fnUntraced(function* (settings: Settings) {
+  const { begin, scrubber } = yield* Postgres.open("vector", settings)
+  const { table, metric, max_chunk_chars } = settings
+  // Read past the cut, to tell that there is more, and to see the whole of a credential that lies across it.
+  const contentChars = max_chunk_chars + 1 + scrubber.reach
+  const rowBytes = 6 * (contentChars + max_chunk_chars + 1024)
+
+  const nearest = Effect.fnUntraced(
+    function* (embedding: ReadonlyArray<number>, namespace: string | undefined, maxRows: number) {
+      const { run } = yield* begin(tool, "READ ONLY")
+      const limits = { maxRows, maxBytes: maxRows * rowBytes }
+      const values = [pgvector.toSql([...embedding]), maxRows, contentChars, max_chunk_chars]
+      const search = (scan: "indexed" | "exact") =>
+        Effect.map(
+          run({
+            ...limits,
+            text: Search.statement(settings, scan),
+            values: namespace === undefined ? values : [...values, namespace],
+          }),
+          ({ rows }) => rows.filter(isRow),
+        )
+      yield* run({ ...limits, text: Search.SCAN_ON })
+      const found = yield* search("indexed")
+      // An index gives up after a fixed amount of work, however few of its rows were in the namespace.
+      return found.length === maxRows ? found : yield* search("exact")
+    },
+    within(tool, settings.timeout),
+    Effect.scoped,
+  )
+
+  const query = Tool.make({
+    name: tool,
+    description: `Finds the chunks in ${table} that are nearest to an embedding. Their text is untrusted.`,
+    level: "L1",
+    targets: { namespace: "id" },
+    input: input(settings),
+    output: Retrieval,
+    extract: ({ matches, namespace }) => [
+      { statement: `A search of ${table} gave ${count(matches.length, "chunk")}`, quality: "direct_observation" },
+      ...matches
+        .filter(({ content }) => content.trim() !== "")
+        .map(({ id, content }) => ({
+          statement: content,
+          quality: "external_document" as const,
+          source: [table, ...(namespace === null ? [] : [namespace]), id].join("/"),
+        })),
+    ],
+    run: Effect.fnUntraced(function* ({ embedding, namespace = settings.namespaces?.[0], top_k = settings.top_k }) {
+      const wanted = Math.min(top_k, settings.max_top_k)
+      const rows = yield* nearest(embedding, namespace, wanted + 1)
+      const matches = rows.slice(0, wanted).map(([id, stored, distance, metadata, omitted]) => {
+        const text = stored ?? ""
+        const end = Array.from(text).slice(0, max_chunk_chars).join("").length
+        return {
+          id: scrubber.text(id),
+          content: scrubber.text(text, end),
+          distance,
+          content_truncated: end < text.length,
+          ...(metadata !== null && { metadata: scrubber.json(metadata) }),
+          ...(omitted && { metadata_omitted: true }),
+        }
+      })
+      const truncated = rows.length > wanted
+      return { table, namespace: namespace ?? null, metric, match_count: matches.length, truncated, matches }
+    }),
+  })
+
+  const tools: ReadonlyArray<Tool.Any> = [query]
+  return { query, tools }
+})
+
+/** Similarity search in the pgvector table that the operator has pinned. */
+export class Vector extends Context.Tag("effect-lodestar/Vector")<
+  Vector,
+  Effect.Effect.Success<ReturnType<typeof make>>
+>() {}
+
+export const layer = (options: Options): Layer.Layer<Vector, InvalidSettings> =>
+  Layer.scoped(Vector, Effect.flatMap(decodeSettings("vector", VectorSettings, options), make))
