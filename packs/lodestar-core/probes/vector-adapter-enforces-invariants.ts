@@ -1,0 +1,61 @@
+import assert from "node:assert/strict"
+import * as Effect from "effect/Effect"
+import * as Redacted from "effect/Redacted"
+import { Kernel } from "effect-lodestar"
+import { Probe } from "effect-lodestar/probe"
+import * as Vector from "effect-lodestar/vector"
+import { failsWith } from "../../support/fixtures.ts"
+import { TEST_DATABASE } from "../../support/postgres.ts"
+import { rigged } from "../../support/remote/adapters.ts"
+import { chunkDatabase } from "../../support/remote/chunks.ts"
+
+const adapter = rigged(Vector.Vector, Vector.layer)
+
+export default Probe.make({
+  name: "vector-adapter-enforces-invariants",
+  requires: [TEST_DATABASE],
+  run: Effect.gen(function* () {
+    const url = yield* chunkDatabase([
+      ["salaries", "private", "not for the agent", "[1,0,0]"],
+      ["near", "docs", "short", "[1,0.1,0]"],
+      ["long", "docs", "x".repeat(5000), "[1,0.5,0]"],
+      ["far", "docs", "far", "[0,1,0]"],
+      ["blank", "docs", "no embedding", null],
+    ])
+    const { query } = yield* adapter.build({
+      url: Redacted.make(url),
+      table: "chunks",
+      namespace_column: "namespace",
+      namespaces: ["docs", "wiki"],
+      dimensions: 3,
+      max_top_k: 2,
+      max_chunk_chars: 10,
+    })
+    const embedding = [1, 0, 0]
+
+    const { matches, truncated } = yield* Kernel.call(query, { embedding, namespace: "docs", top_k: 100 })
+    assert.deepEqual(
+      matches.map(({ id, content, content_truncated }) => [id, content, content_truncated]),
+      [
+        ["near", "short", false],
+        ["long", "x".repeat(10), true],
+      ],
+    )
+    assert.equal(truncated, true)
+
+    for (const input of [
+      { embedding, namespace: "private" },
+      { embedding, namespace: "docs' OR '1'='1" },
+      { embedding, namespace: "docs", table: "pg_authid" },
+      { embedding },
+      { embedding: [1, 0], namespace: "docs" },
+    ]) {
+      yield* failsWith("InvalidInput", Kernel.call(query, input))
+    }
+  }),
+  saboteurs: [
+    adapter.loosened("any namespace is searched", (options) => ({ ...options, namespaces: ["docs", "private"] })),
+    adapter.loosened("top_k has no cap", (options) => ({ ...options, max_top_k: 200 })),
+    adapter.loosened("chunks have no cap", (options) => ({ ...options, max_chunk_chars: 20_000 })),
+  ],
+})
