@@ -1,0 +1,5 @@
+export * from "../shared/index.ts"
+export { Filesystem, layer, type Options } from "./Filesystem.ts"
+export type { DocumentResult, ReadResult } from "./Read.ts"
+export { type Undone, undo } from "./Undo.ts"
+export type { WriteResult } from "./Write.ts"

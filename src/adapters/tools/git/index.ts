@@ -1,0 +1,6 @@
+export * from "../shared/index.ts"
+export type { CloneResult } from "./Clone.ts"
+export type { CommitResult } from "./Commit.ts"
+export { Git, layer, type Options } from "./Git.ts"
+export type { PushResult } from "./Push.ts"
+export type { StatusResult } from "./Status.ts"
