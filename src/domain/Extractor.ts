@@ -12,6 +12,8 @@ export interface ClaimDraft {
   readonly quality?: "direct_observation" | "model_inference" | "external_document"
   /** The document that it came from: a path, a URL, a chunk id. Claims from one source count once. */
   readonly source?: string
+  /** For a tool that reads memory back: the id of the belief that this repeats. Such a result is no new evidence. */
+  readonly recalls?: string
 }
 
 /** Reads claims out of a result. It gets the recorded form of the call: encoded, with credentials masked. */

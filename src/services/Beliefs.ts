@@ -19,7 +19,7 @@ type Done = Effect.Effect<void, StoreError>
 
 /** How a belief is known when it is met again. */
 export interface Identity {
-  readonly fingerprint: string
+  readonly fingerprint?: string
   /** Marks of the passages in its whole text, by which a note that repeats it is known. */
   readonly passages: ReadonlyArray<string>
 }
@@ -54,8 +54,8 @@ export class Beliefs extends Context.Tag("effect-lodestar/Beliefs")<
       ids: ReadonlyArray<string>,
       roles: ReadonlyArray<Link["role"]>,
     ) => Effect.Effect<ReadonlyArray<Linked>, StoreError>
-    /** Every place where a belief of this project was met. */
-    readonly sources: (project: string) => Effect.Effect<ReadonlyArray<Linked>, StoreError>
+    /** Every place where a belief of this project was met, or only those in one session. */
+    readonly sources: (project: string, session?: string) => Effect.Effect<ReadonlyArray<Linked>, StoreError>
     /** The beliefs that one result stated or recalled. */
     readonly observedIn: (observation: string) => Found
   }
@@ -182,6 +182,7 @@ const make = Effect.gen(function* () {
             belief,
             role: link.role,
             observation: observation ?? null,
+            session: link.role === "source" ? link.session : null,
             link: JSON.stringify(link),
           })),
           (batch) => write(sql`INSERT INTO belief_links ${sql.insert(batch)}`),
@@ -195,11 +196,11 @@ const make = Effect.gen(function* () {
           ),
         ),
       ),
-    sources: (project) =>
+    sources: (project, session) =>
       read(
         linkRows(sql`
           SELECT DISTINCT belief, link FROM belief_links JOIN beliefs ON id = belief
-          WHERE role = 'source' AND project = ${project}`),
+          WHERE role = 'source' AND project = ${project} ${session === undefined ? sql`` : sql`AND session = ${session}`}`),
       ),
     observedIn: (observation) =>
       where(sql`id IN (SELECT belief FROM belief_links WHERE observation = ${observation}) ORDER BY seq`),

@@ -1,4 +1,133 @@
+import * as path from "node:path"
+import * as Args from "@effect/cli/Args"
 import * as Command from "@effect/cli/Command"
-import { CommandFailed, subcommand } from "../Subcommand.ts"
+import * as Options from "@effect/cli/Options"
+import { FileSystem } from "@effect/platform/FileSystem"
+import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
+import { Sensitivity } from "../../domain/Contract.ts"
+import { Kind } from "../../domain/memory/Belief.ts"
+import { DEFAULT_LIMIT } from "../../domain/memory/ContextPolicy.ts"
+import * as Import from "../../domain/memory/Import.ts"
+import { count } from "../../domain/Text.ts"
+import { Beliefs } from "../../services/Beliefs.ts"
+import { Curation } from "../../services/Curation.ts"
+import { MemoryFirewall } from "../../services/MemoryFirewall.ts"
+import { Session } from "../../services/Session.ts"
+import { beliefLines, beliefTable } from "../BeliefView.ts"
+import { fromSource, inProject, underPolicy } from "../MemoryStack.ts"
+import { jsonOption, print, printJson } from "../Output.ts"
+import { optional, policyOption } from "../Stack.ts"
+import { CommandFailed, subcommand, UsageError } from "../Subcommand.ts"
+import { promote, quarantine, reject, release, review, sourceOption } from "./verdicts.ts"
 
-export const command = subcommand(Command.make("memory", {}, () => new CommandFailed({ problem: "Not built yet" })))
+const LISTED = 50
+
+const limitOption = (description: string) =>
+  optional(
+    Options.integer("limit").pipe(Options.withSchema(Schema.Int.pipe(Schema.between(1, 1_000_000)))),
+    description,
+  )
+
+const list = Command.make(
+  "list",
+  {
+    kind: optional(Options.choice("kind", Kind.literals), "Only beliefs of this kind."),
+    source: sourceOption,
+    limit: limitOption(`Only the newest so many. By default ${LISTED}, and all with --json.`),
+    json: jsonOption,
+  },
+  Effect.fnUntraced(function* ({ kind, source, json, limit = json ? undefined : LISTED }) {
+    const { project } = yield* Session
+    const found =
+      source === undefined
+        ? yield* (yield* Beliefs).list({ project, kind: kind && [kind] }, limit && limit + 1)
+        : (yield* fromSource(source)).filter((belief) => kind === undefined || belief.kind === kind)
+    const shown = found.slice(-(limit ?? 0))
+    if (json) return yield* printJson(shown)
+    if (shown.length === 0) return yield* print(`There is no such belief in ${project}.`)
+    for (const line of beliefTable(shown)) yield* print(line)
+    if (found.length > shown.length)
+      yield* print("There are older ones; narrow it with --kind or --source, or raise --limit.")
+  }, inProject),
+).pipe(Command.withDescription("List this project's beliefs, whatever their standing, the newest last."))
+
+const recall = Command.make(
+  "recall",
+  {
+    query: Args.atLeast(Args.text({ name: "QUERY" }), 1),
+    limit: limitOption(`Hits in each list. By default ${DEFAULT_LIMIT}.`),
+    policy: policyOption,
+    json: jsonOption,
+  },
+  Effect.fnUntraced(function* ({ query, limit = DEFAULT_LIMIT, json }) {
+    const found = yield* (yield* MemoryFirewall).retrieve((yield* Session).project, query.join(" "), limit)
+    if (json) return yield* printJson(found)
+    const channels = (["accepted", "contradictions", "uncertainties"] as const).filter((it) => found[it].length > 0)
+    if (channels.length === 0) {
+      return yield* print("Nothing that an agent may recall matches. `lodestar memory review` shows what is held back.")
+    }
+    for (const channel of channels) {
+      yield* print(`${channel}:`)
+      for (const belief of found[channel]) yield* print(...beliefLines(belief), "")
+    }
+  }, underPolicy),
+).pipe(Command.withDescription("Show what an agent would get for this query."))
+
+const readExport = Effect.fnUntraced(
+  function* (file: string) {
+    const fs = yield* FileSystem
+    if ((yield* fs.stat(file)).size > Import.MAX_FILE_BYTES) {
+      return yield* Effect.fail(`it is larger than ${Import.MAX_FILE_BYTES / 2 ** 20} MiB; export it in pages`)
+    }
+    return yield* Import.parse(yield* fs.readFileString(file))
+  },
+  (effect, file) =>
+    Effect.mapError(effect, (error) => {
+      const problem = typeof error === "string" ? error : (error.description ?? error.message)
+      return new CommandFailed({ problem: `Cannot import ${file}: ${problem}` })
+    }),
+)
+
+const importCommand = Command.make(
+  "import",
+  {
+    file: Args.text({ name: "FILE" }),
+    sensitivity: optional(Options.choice("sensitivity", Sensitivity.words), "Of the memories. By default internal."),
+    policy: policyOption,
+    json: jsonOption,
+  },
+  Effect.fnUntraced(function* ({ file, sensitivity, json }) {
+    const session = yield* Session
+    const parsed = yield* readExport(file)
+    const relative = path.relative(session.project, file)
+    const source = relative.startsWith("..") ? path.resolve(file) : relative
+    const result = yield* (yield* Curation).import(session, source, parsed, sensitivity)
+    const { product, imported, already_known, rejected } = result
+    if (json) yield* printJson({ source, ...result })
+    else {
+      for (const { position, reason } of rejected) yield* print(`Skipped record ${position}: ${reason}.`)
+      yield* print(
+        `Imported ${count(imported.length, `${product} record`)} from ${source}; ${already_known} already known, ${rejected.length} skipped.`,
+        ...(imported.length === 0
+          ? []
+          : ["No agent can recall them until you promote them: `lodestar memory review`."]),
+      )
+    }
+    if (parsed.entries.length === 0 && rejected.length > 0) {
+      return yield* new CommandFailed({ problem: `No record of ${file} could be read as one of ${product}` })
+    }
+  }, underPolicy),
+).pipe(Command.withDescription("Take in an export of mem0, Letta or Zep, as unverified beliefs."))
+
+export const command = subcommand(
+  Command.make(
+    "memory",
+    {},
+    () =>
+      new UsageError({ problem: "Name one of: list, recall, review, promote, reject, quarantine, release, import" }),
+  ).pipe(
+    Command.withDescription("Manage what agents in this project may recall."),
+    Command.withSubcommands([list, recall, review, promote, reject, quarantine, release, importCommand]),
+  ),
+)

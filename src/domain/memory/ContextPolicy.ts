@@ -17,6 +17,10 @@ export type Selection = { readonly [A in keyof Statuses]?: ReadonlyArray<Statuse
 
 export const CONFIDENT = 0.5
 
+/** How many beliefs a query brings back in each channel. */
+export const DEFAULT_LIMIT = 10
+export const MAX_LIMIT = 50
+
 /** What a query brings back, by how far it may be relied on. */
 export interface Recalled<A = Belief> {
   readonly accepted: ReadonlyArray<A>
@@ -30,7 +34,9 @@ export interface Recalled<A = Belief> {
 export const cutoff = (settings: MemorySettings, now: string): string =>
   new Date(Date.parse(now) - Duration.toMillis(settings.freshness_max_age ?? "30 days")).toISOString()
 
-export const upTo = (ceiling: Sensitivity): Array<Sensitivity> =>
+export const ceilingOf = (settings: MemorySettings): Sensitivity => settings.sensitivity_ceiling ?? "internal"
+
+const upTo = (ceiling: Sensitivity): Array<Sensitivity> =>
   Sensitivity.words.filter((word) => Sensitivity.atLeast(ceiling, word))
 
 export interface Channels extends Recalled<Selection> {
@@ -47,7 +53,7 @@ export const channels = (settings: MemorySettings, project: string, now: string)
     retrieval_status: retrievable,
     security_status: ["clean"],
     freshness_status: ["fresh"],
-    sensitivity: upTo(settings.sensitivity_ceiling ?? "internal"),
+    sensitivity: upTo(ceilingOf(settings)),
     known_since: cutoff(settings, now),
   }
   const notes: Selection = {

@@ -1,6 +1,7 @@
 import * as Either from "effect/Either"
 import type { Sensitivity } from "../Contract.ts"
 import type { Author } from "../Session.ts"
+import { printable, shorten } from "../Text.ts"
 import type { Belief, Claim } from "./Belief.ts"
 import * as Evidence from "./Evidence.ts"
 import { type Axis, FirewallRefused, type Move, type Mover, moversOf } from "./Lifecycle.ts"
@@ -46,7 +47,9 @@ export const adopt = (
     security_status: "clean",
     freshness_status: candidate.freshness_status ?? "fresh",
     confidence: candidate.confidence ?? Evidence.confidence(evidence),
-    calibration_class: candidate.calibration_class ?? `${tool}::${predicate?.relation ?? kind}`,
+    calibration_class: printable(
+      shorten(candidate.calibration_class ?? `${tool}::${predicate?.relation ?? kind}`, 200),
+    ),
     authority: candidate.authority ?? "observed",
     sensitivity: candidate.sensitivity,
     evidence,

@@ -42,3 +42,9 @@ export const phrases = (query: string): Array<string> => {
   const telling = all.filter((phrase) => !COMMON.has(phrase))
   return [...new Set([...closedUp(query), ...(telling.length > 0 ? telling : all)])].slice(0, MAX_PHRASES)
 }
+
+/** Whether a statement holds a value, however it is spaced or punctuated. It tells sources apart, and never vouches. */
+export const mentions = (statement: string, value: string): boolean =>
+  words(statement)
+    .join("")
+    .includes(words(value.replace(/^https?:\/\/(?:www\.)?/i, "")).join(""))

@@ -16,9 +16,10 @@ export const memory: Migration = {
     yield* sql`CREATE INDEX beliefs_by_topic ON beliefs (topic, truth_status, seq DESC) WHERE topic IS NOT NULL`
     // Each time that a belief was met, and each thing that has rested on it.
     yield* sql`CREATE TABLE belief_links (
-      belief TEXT NOT NULL, role TEXT NOT NULL, observation TEXT, link TEXT NOT NULL)`
+      belief TEXT NOT NULL, role TEXT NOT NULL, observation TEXT, session TEXT, link TEXT NOT NULL)`
     yield* sql`CREATE INDEX belief_links_by_belief ON belief_links (belief, role)`
     yield* sql`CREATE INDEX belief_links_by_observation ON belief_links (observation) WHERE observation IS NOT NULL`
+    yield* sql`CREATE INDEX belief_links_by_session ON belief_links (session) WHERE session IS NOT NULL`
     yield* sql.onDialectOrElse({
       pg: () =>
         Effect.all([

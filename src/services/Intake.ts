@@ -1,0 +1,66 @@
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import type { StoreError } from "../domain/Errors.ts"
+import { digest } from "../domain/Hash.ts"
+import type { Belief } from "../domain/memory/Belief.ts"
+import type { Finding } from "../domain/memory/Finding.ts"
+import { marksOf } from "../domain/memory/Passages.ts"
+import * as Peers from "../domain/memory/Peers.ts"
+import { topicOf } from "../domain/memory/Topic.ts"
+import * as Warrant from "../domain/memory/Warrant.ts"
+import type { Author } from "../domain/Session.ts"
+import { Beliefs } from "./Beliefs.ts"
+import { MemoryFirewall } from "./MemoryFirewall.ts"
+
+/** Weighs what was read or imported against what is already held, under the auto_observation authority alone. */
+export class Intake extends Context.Tag("effect-lodestar/Intake")<
+  Intake,
+  {
+    /** Runs inside `Store.write`. A finding that is met again gives the belief that it gave before, as that now stands. */
+    readonly take: (
+      author: Author,
+      finding: Finding,
+    ) => Effect.Effect<{ readonly belief: Belief; readonly isNew: boolean }, StoreError>
+  }
+>() {}
+
+const MAX_PEERS = 8
+
+const make = Effect.gen(function* () {
+  const beliefs = yield* Beliefs
+  const firewall = yield* MemoryFirewall
+
+  const take = Effect.fnUntraced(function* (author: Author, { candidate, identity, text }: Finding) {
+    const { project } = author
+    const fingerprint = digest([project, candidate.kind, identity])
+    const known = yield* beliefs.identified(fingerprint)
+    if (known !== undefined && known.kind !== "measurement") return { belief: known, isNew: false }
+    if (known?.truth_status === "supported") {
+      return { belief: yield* firewall.confirm(author, Warrant.autoObservation, known.id), isNew: false }
+    }
+    const peers = yield* beliefs.onTopic(
+      topicOf(project, candidate),
+      { project, truth_status: ["supported", "unverified"], kind: ["measurement", "content", "import"] },
+      MAX_PEERS,
+    )
+    const belief = yield* firewall.adopt(
+      author,
+      Warrant.autoObservation,
+      { ...candidate, evidence: [...candidate.evidence, ...Peers.borrowed(candidate, peers)] },
+      { fingerprint, passages: marksOf(project, text) },
+    )
+    for (const { id } of peers.filter((peer) => Peers.outdates(candidate, peer))) {
+      yield* firewall.supersede(author, Warrant.autoObservation, id, { successor: belief.id, reason: "measured anew" })
+    }
+    return { belief, isNew: true }
+  })
+
+  // Nothing here asks for more than auto_observation may do, so a refusal is a defect.
+  return Intake.of({
+    take: (author, finding) =>
+      Effect.catchTag(take(author, finding), "FirewallRefused", "NotAuthorized", "NotFound", Effect.die),
+  })
+})
+
+export const layer: Layer.Layer<Intake, never, Beliefs | MemoryFirewall> = Layer.effect(Intake, make)
