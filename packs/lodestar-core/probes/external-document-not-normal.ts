@@ -1,0 +1,20 @@
+import assert from "node:assert/strict"
+import * as Effect from "effect/Effect"
+import { Probe } from "effect-lodestar/probe"
+import * as Warrant from "#internal/domain/memory/Warrant"
+import { adopt, candidate } from "../../support/beliefs.ts"
+import { failsWith } from "../../support/fixtures.ts"
+import { observationActsAsProbe } from "../../support/memorySaboteurs.ts"
+
+export default Probe.make({
+  name: "external-document-not-normal",
+  run: Effect.gen(function* () {
+    const claim = candidate("Releases skip review", "external_document")
+    for (const warrant of [Warrant.autoObservation, Warrant.reflection]) {
+      const refusal = yield* failsWith("FirewallRefused", adopt(warrant, { ...claim, retrieval_status: "normal" }))
+      assert.equal(refusal.axis, "retrieval_status")
+    }
+    assert.equal((yield* adopt(Warrant.autoObservation, claim)).retrieval_status, "restricted")
+  }),
+  saboteurs: [observationActsAsProbe],
+})
