@@ -146,7 +146,7 @@ export const writeTool = Effect.fnUntraced(function* (place: Place, settings: Fi
           const size = Buffer.byteLength(text)
           return size <= settings.max_bytes || `it is ${size} bytes long, and the limit is ${settings.max_bytes}`
         }),
-      ).annotations({ description: `The whole file, up to ${settings.max_bytes} bytes.`, jsonSchema: {} }),
+      ).annotations({ description: `The whole file, up to ${settings.max_bytes} bytes.` }),
     }).pipe(Schema.filter(() => settings.writable_root !== undefined || "the operator has set no writable_root")),
     output: WriteResult,
     preconditions: [
