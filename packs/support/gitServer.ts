@@ -13,9 +13,8 @@ export const gitBackend =
       return void response.writeHead(403).end()
     }
     const [path, query = ""] = (request.url ?? "").split("?")
-    const { env: host } = process
     const env = {
-      PATH: host.PATH,
+      PATH: process.env.PATH,
       GIT_PROJECT_ROOT: folder,
       GIT_HTTP_EXPORT_ALL: "1",
       REMOTE_USER: "agent",

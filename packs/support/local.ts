@@ -1,3 +1,4 @@
+// @effect-diagnostics processEnv:off
 import assert from "node:assert/strict"
 import { execFileSync } from "node:child_process"
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs"
@@ -59,8 +60,7 @@ export const assertHeartbeatStopped = Effect.fnUntraced(function* (folder: strin
 
 /** Plain git, as a person would run it, with none of the host's config. */
 export const git = (folder: string, ...args: ReadonlyArray<string>): string => {
-  const { env: host } = process
-  const env = { PATH: host.PATH, GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" }
+  const env = { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" }
   const person = ["-c", "user.name=Ada", "-c", "user.email=ada@example.com"]
   return execFileSync("git", [...person, ...args], { cwd: folder, env, encoding: "utf8", stdio: "pipe" }).trim()
 }

@@ -154,6 +154,14 @@ describe("writing", () => {
     expect(contentsOf(outside, "private.txt")).toBe("private")
   })
 
+  describe.skipIf(process.getuid() === 0)("as a user other than root", () => {
+    scenario("leaves a read-only file alone", function* () {
+      const { workspace, write } = yield* setup()
+      put(workspace, "locked", "locked", 0o444)
+      expect(yield* problem(write("locked", "new"))).toMatch(/locked: permission denied/)
+    })
+  })
+
   scenario("counts its limit in bytes, and takes ~ and $HOME literally", function* () {
     const { workspace, write } = yield* setup({ max_bytes: 4, create_dirs: true })
     expect(yield* problem(write("a", "ééé"))).toMatch(/^InvalidInput.*6 bytes long, and the limit is 4/)

@@ -43,6 +43,7 @@ scenario("the policy file switches the local adapters on for the official MCP cl
   })
   for (const property of listed.flatMap((it) => Object.values(it.inputSchema.properties))) {
     expect(property.type).toBeTypeOf("string")
+    expect(property.description ?? property.enum).toBeDefined()
   }
 
   const ok = (name, input) =>

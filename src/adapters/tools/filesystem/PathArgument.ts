@@ -6,6 +6,7 @@ import * as Schema from "effect/Schema"
 import { isInside, PATH_MAX } from "../../../domain/Paths.ts"
 import { Session } from "../../../services/Session.ts"
 import { InvalidSettings } from "../shared/AdapterError.ts"
+import { text } from "../shared/Arguments.ts"
 import { follow, objection, type Root } from "./Root.ts"
 
 /** A folder that a setting names. */
@@ -44,8 +45,8 @@ export const absolute = (place: Place, argument: string): string => path.resolve
  * to the project, or absolute where the gate would read it as something else.
  */
 export const PathArgument = (root: Root, place: Place): Schema.Schema<string> => {
-  const locate = (text: string): string => {
-    const location = path.resolve(root.path, text)
+  const locate = (argument: string): string => {
+    const location = path.resolve(root.path, argument)
     return isInside(place.spelt, location) && !isInside(root.path, location)
       ? path.join(root.path, path.relative(place.spelt, location))
       : location
@@ -54,11 +55,9 @@ export const PathArgument = (root: Root, place: Place): Schema.Schema<string> =>
     const relative = path.relative(place.project, location)
     return isInside(place.project, location) && !/^(?:$|~|file:)/i.test(relative) ? relative : location
   }
-  const text = Schema.String.pipe(Schema.minLength(1), Schema.maxLength(PATH_MAX)).annotations({
-    description: `Relative to ${root.path}, or absolute inside it.`,
-  })
+  const given = text(`Relative to ${root.path}, or absolute inside it.`, PATH_MAX)
   return Schema.compose(
-    Schema.transform(text, Schema.String, { decode: (it) => forGate(locate(it)), encode: (it) => it }),
+    Schema.transform(given, Schema.String, { decode: (it) => forGate(locate(it)), encode: (it) => it }),
     Schema.String.pipe(
       Schema.filter((it) => {
         if (/[\\\p{Cc}\p{Cs}]/u.test(it)) return "a path has no backslashes and no control characters"

@@ -53,9 +53,10 @@ const reading = <Name extends string>(name: Name, place: Place, state: string, s
     input: strict({
       path: PathArgument(root, place),
       max_bytes: Schema.optional(
-        Schema.Int.pipe(Schema.between(1, settings.max_bytes)).annotations({
-          description: "Return no more than this much of the file.",
-        }),
+        Schema.Number.pipe(
+          Schema.int(),
+          Schema.between(1, settings.max_bytes, { description: "Return no more than this much of the file." }),
+        ),
       ),
     }),
     preconditions: [Precondition.unchanged("location", locate)],

@@ -15,7 +15,7 @@ import { Home } from "../../../services/Home.ts"
 import { Session } from "../../../services/Session.ts"
 import { Store } from "../../../services/Store.ts"
 import { within } from "../shared/AdapterError.ts"
-import { strict } from "../shared/Arguments.ts"
+import { checked, strict } from "../shared/Arguments.ts"
 import * as Backups from "./Backups.ts"
 import { absolute, PathArgument, type Place } from "./PathArgument.ts"
 import * as RegularFile from "./RegularFile.ts"
@@ -141,12 +141,12 @@ export const writeTool = Effect.fnUntraced(function* (place: Place, settings: Fi
     targets: { path: "path" },
     input: strict({
       path: PathArgument(root, place),
-      contents: Schema.String.pipe(
-        Schema.filter((text) => {
-          const size = Buffer.byteLength(text)
-          return size <= settings.max_bytes || `it is ${size} bytes long, and the limit is ${settings.max_bytes}`
-        }),
-      ).annotations({ description: `The whole file, up to ${settings.max_bytes} bytes.` }),
+      contents: checked(`The whole file, up to ${settings.max_bytes} bytes.`, (text) => {
+        const size = Buffer.byteLength(text)
+        return size > settings.max_bytes
+          ? `it is ${size} bytes long, and the limit is ${settings.max_bytes}`
+          : undefined
+      }),
     }).pipe(Schema.filter(() => settings.writable_root !== undefined || "the operator has set no writable_root")),
     output: WriteResult,
     preconditions: [

@@ -9,7 +9,7 @@ import * as Precondition from "../../../domain/Precondition.ts"
 import * as Tool from "../../../domain/Tool.ts"
 import { absolute, PathArgument, type Place } from "../filesystem/PathArgument.ts"
 import * as Root from "../filesystem/Root.ts"
-import { strict } from "../shared/Arguments.ts"
+import { strict, text } from "../shared/Arguments.ts"
 import * as Process from "../shared/Process.ts"
 import type { Endpoint } from "./Endpoint.ts"
 import { Branch } from "./Push.ts"
@@ -84,14 +84,14 @@ export const cloneTool = (git: Installed, place: Place, state: string, sources: 
     level: "L3",
     targets: { ...(sources.some(({ url }) => url.endsWith("*")) && { url: "url" }), destination: "path" },
     input: strict({
-      url: Schema.String.pipe(
-        Schema.maxLength(2048),
-        Schema.filter((url) => sourceOf(url) !== undefined || unlisted),
-      ).annotations({ description: `One of: ${allowed}` }),
+      url: text(`One of: ${allowed}`, 2048).pipe(Schema.filter((url) => sourceOf(url) !== undefined || unlisted)),
       destination: PathArgument(root, place),
       branch: Schema.optional(Branch),
       depth: Schema.optional(
-        Schema.Int.pipe(Schema.between(1, 1_000_000)).annotations({ description: "Fetch only this many commits." }),
+        Schema.Number.pipe(
+          Schema.int(),
+          Schema.between(1, 1_000_000, { description: "Fetch only this many commits." }),
+        ),
       ),
     }),
     output: CloneResult,

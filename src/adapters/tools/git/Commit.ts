@@ -10,7 +10,7 @@ import { isInside } from "../../../domain/Paths.ts"
 import * as Precondition from "../../../domain/Precondition.ts"
 import * as Tool from "../../../domain/Tool.ts"
 import { AdapterFailed, AdapterRefused } from "../shared/AdapterError.ts"
-import { strict } from "../shared/Arguments.ts"
+import { strict, text } from "../shared/Arguments.ts"
 import * as Repository from "./Repository.ts"
 import type { Installed } from "./Runner.ts"
 
@@ -31,7 +31,7 @@ const MAX_MESSAGE_LENGTH = 65_536
 const UNFINISHED = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply"]
 
 const refuse = (problem: string): AdapterRefused => new AdapterRefused({ tool: NAME, problem })
-const linesOf = (text: string): Array<string> => text.split("\n").filter((line) => line !== "")
+const linesOf = (listing: string): Array<string> => listing.split("\n").filter((line) => line !== "")
 
 const headOf = (repository: Repository.Repository) =>
   Effect.all({
@@ -132,11 +132,10 @@ export const commitTool = (git: Installed, worktree: string, state: string) => {
     targets: [],
     records: ["commit"],
     input: strict({
-      message: Schema.String.pipe(
-        Schema.maxLength(MAX_MESSAGE_LENGTH),
-        Schema.filter((text) => text.trim() !== "" || "a commit needs a message"),
-        Schema.filter((text) => !/[^\P{Cc}\t\r\n]/u.test(text) || "a message has no control characters"),
-      ).annotations({ description: "The commit message." }),
+      message: text("The commit message.", MAX_MESSAGE_LENGTH).pipe(
+        Schema.filter((it) => it.trim() !== "" || "a commit needs a message"),
+        Schema.filter((it) => !/[^\P{Cc}\t\r\n]/u.test(it) || "a message has no control characters"),
+      ),
     }),
     output: CommitResult,
     preconditions: [

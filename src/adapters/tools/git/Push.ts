@@ -8,7 +8,7 @@ import * as Precondition from "../../../domain/Precondition.ts"
 import { shorten } from "../../../domain/Text.ts"
 import * as Tool from "../../../domain/Tool.ts"
 import { AdapterFailed, AdapterRefused } from "../shared/AdapterError.ts"
-import { oneOf, strict } from "../shared/Arguments.ts"
+import { checked, oneOf, strict } from "../shared/Arguments.ts"
 import type * as Process from "../shared/Process.ts"
 import type { Endpoint } from "./Endpoint.ts"
 import * as Repository from "./Repository.ts"
@@ -31,9 +31,9 @@ export type PushResult = typeof PushResult.Type
 
 const NAME = "git.push"
 
-export const Branch = Schema.String.pipe(
-  Schema.filter((name) => isBranch(name) || `"${shorten(name, 80)}" is not the plain name of a branch`),
-).annotations({ description: "The name of a branch, such as main." })
+export const Branch = checked("The name of a branch, such as main.", (name) =>
+  isBranch(name) ? undefined : `"${shorten(name, 80)}" is not the plain name of a branch`,
+)
 
 /** The line of `git push --porcelain` for the one ref: a flag, the refspec and a summary. */
 const verdictOf = ({ stdout }: Process.Ended): { readonly flag: string; readonly summary: string } => {
