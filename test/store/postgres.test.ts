@@ -8,6 +8,7 @@ import { layerRig, Rig } from "effect-lodestar/probe"
 import * as Postgres from "#internal/layers/Postgres"
 import { Store } from "#internal/services/Store"
 import { events, failsWith, nextRequest, recordingTool } from "../../packs/support/fixtures.ts"
+import { connect, fixtureServer, textOf } from "../support/mcp.ts"
 import { noPostgres, query, scratchDatabase } from "../support/postgres.ts"
 import { relayTo } from "./relay.ts"
 
@@ -46,6 +47,29 @@ describe.skipIf(noPostgres)("Postgres: waking", () => {
     yield* (yield* Rig).lodestar(["approve", "grant", id], { env: { LODESTAR_DATABASE_URL: url } })
     yield* Fiber.join(call)
     expect(send.runs).toHaveLength(1)
+  })
+
+  test("two proxies share one database, and a grant made elsewhere releases only the call that it is for", function* () {
+    const rig = yield* Rig
+    const env = { LODESTAR_DATABASE_URL: yield* scratchDatabase }
+    const [first, second] = yield* Effect.replicateEffect(connect(["--", ...fixtureServer], { env }), 2, {
+      concurrency: 2,
+    })
+    const calls = {
+      ada: yield* Effect.fork(first.call("send", { to: "ada", body: "hi" })),
+      bob: yield* Effect.fork(second.call("send", { to: "bob", body: "hi" })),
+    }
+    const pending = yield* rig.lodestar(["approve", "list", "--json"], { env }).pipe(
+      Effect.map(({ stdout }) => JSON.parse(stdout)),
+      Effect.filterOrFail((requests) => requests.length === 2),
+      eventually,
+    )
+    const idOf = (to) => pending.find((request) => request.arguments.to === to).id
+    yield* rig.lodestar(["approve", "grant", idOf("bob")], { env })
+    expect(textOf(yield* Fiber.join(calls.bob))).toBe("Sent to bob")
+    yield* rig.lodestar(["approve", "deny", idOf("ada")], { env })
+    expect(textOf(yield* Fiber.join(calls.ada))).toContain("denied")
+    expect((yield* rig.lodestar(["log", "verify"], { env })).code).toBe(0)
   })
 
   test("a watcher hears of what was announced while its line was cut, and of what comes after", function* () {

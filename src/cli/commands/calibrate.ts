@@ -1,4 +1,53 @@
 import * as Command from "@effect/cli/Command"
-import { CommandFailed, subcommand } from "../Subcommand.ts"
+import * as Options from "@effect/cli/Options"
+import * as Effect from "effect/Effect"
+import type { ClassReport, Metrics, Report } from "../../domain/Calibration.ts"
+import { count } from "../../domain/Text.ts"
+import * as Lodestar from "../../layers/Lodestar.ts"
+import { Calibrator } from "../../services/Calibrator.ts"
+import { Session } from "../../services/Session.ts"
+import { jsonOption, print, printJson, table } from "../Output.ts"
+import { policyOption } from "../Stack.ts"
+import { subcommand } from "../Subcommand.ts"
 
-export const command = subcommand(Command.make("calibrate", {}, () => new CommandFailed({ problem: "Not built yet" })))
+const standing = (it: ClassReport, { config }: Report): string => {
+  if (it.flagged) return "FLAGGED"
+  if (it.n < config.min_samples) return "too few samples"
+  if (!it.miscalibrated) return "calibrated"
+  return it.overconfident ? "overconfident, not flagged" : "underconfident"
+}
+
+const cells = (it: Metrics): Array<string | number> => [
+  it.n,
+  ...[it.mean_confidence, it.empirical_accuracy, it.calibration_gap, it.ece, it.brier_score].map((n) => n.toFixed(2)),
+]
+
+const lines = (report: Report): Array<string> =>
+  report.overall === null
+    ? ["No belief has been put to the test yet: none was promoted or contradicted, and no call declared one."]
+    : table([
+        ["class", "beliefs", "confidence", "accuracy", "gap", "ECE", "Brier", ""],
+        ...report.classes.map((it) => [it.calibration_class, ...cells(it), standing(it, report)]),
+        ["all", ...cells(report.overall)],
+      ])
+
+const options = {
+  policy: policyOption,
+  dryRun: Options.boolean("dry-run").pipe(Options.withDescription("Record nothing, and leave the flags as they are.")),
+  json: jsonOption,
+}
+
+export const command = subcommand(
+  Command.make("calibrate", options, ({ policy, dryRun, json }) =>
+    Effect.gen(function* () {
+      const { project } = yield* Session
+      const calibrator = yield* Calibrator
+      const measured = yield* calibrator.measure(project)
+      const result = dryRun ? measured : yield* calibrator.publish(project, measured, "cli")
+      if (json) return yield* printJson(result)
+      const flagged = result.report.classes.filter((it) => it.flagged).length
+      const effect = flagged === 0 ? "No class is flagged." : `${count(flagged, "flag")} will stand until the next run.`
+      yield* print(...lines(result.report), dryRun ? "Nothing was recorded." : effect)
+    }).pipe(Effect.provide(Lodestar.layer({ policy }))),
+  ).pipe(Command.withDescription("Compare beliefs' confidence with how they turned out. Flagged classes hold calls.")),
+)

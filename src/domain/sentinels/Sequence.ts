@@ -1,0 +1,110 @@
+import * as Schema from "effect/Schema"
+import type { Proposal } from "../Action.ts"
+import { isOn, type Pattern, type SentinelSettings, type Step } from "../settings/Sentinels.ts"
+import { wildcard } from "../Text.ts"
+import { type Alert, onAction } from "./Alert.ts"
+
+export interface Rules {
+  readonly patterns: ReadonlyArray<Pattern>
+  readonly stages: ReadonlyArray<ReadonlyArray<string>>
+}
+
+const SECRET_THEN_EGRESS: Pattern = {
+  name: "secret-read-then-egress",
+  steps: [{ sensitivity: ["secret"] }, { blast_radius: ["external"] }],
+}
+const TASK_SHAPE = "task-shape"
+
+export const rulesOf = (settings: SentinelSettings): Rules => ({
+  patterns: [...(isOn(settings, "secret-read-then-egress") ? [SECRET_THEN_EGRESS] : []), ...(settings.sequences ?? [])],
+  stages: settings.task_shape ?? [],
+})
+
+/** The latest run of calls that fits a pattern's first steps. */
+const Match = Schema.Struct({
+  /** How many calls had ended before its first. */
+  start: Schema.Int,
+  /** Where in the session its last call ended. */
+  seq: Schema.Int,
+  source: Schema.String,
+})
+type Match = typeof Match.Type
+
+/** All that is kept of a session. Its size depends on the rules alone. */
+export const Progress = Schema.Struct({
+  calls: Schema.Int,
+  /** How many stages of the task shape have been done. */
+  stages: Schema.Int,
+  /** For each pattern, and for each of its steps but the last. */
+  matches: Schema.Array(Schema.Array(Schema.NullOr(Match))),
+})
+export type Progress = typeof Progress.Type
+
+export const START: Progress = { calls: 0, stages: 0, matches: [] }
+
+export type Call = Pick<Proposal, "tool" | "contract">
+
+/** A call that ran. Its contract has the sensitivity of what it returned. */
+export interface Ended extends Call, Pick<Match, "seq" | "source"> {
+  readonly succeeded: boolean
+}
+
+const isAmong = (tools: ReadonlyArray<string> | undefined, tool: string): boolean =>
+  tools?.some((pattern) => wildcard(pattern, tool)) ?? false
+
+const fits = (step: Step, { tool, contract }: Call): boolean =>
+  isAmong(step.tool ?? ["*"], tool) &&
+  (step.level?.includes(contract.level) ?? true) &&
+  (step.blast_radius?.includes(contract.blast_radius) ?? true) &&
+  (step.sensitivity?.includes(contract.sensitivity) ?? true)
+
+export const afterCall = ({ patterns, stages }: Rules, progress: Progress, call: Ended): Progress => ({
+  calls: progress.calls + 1,
+  stages: progress.stages + (call.succeeded && isAmong(stages[progress.stages], call.tool) ? 1 : 0),
+  matches: patterns.map(({ steps }, pattern) => {
+    const before = progress.matches[pattern] ?? []
+    return steps.slice(0, -1).map((step, index) => {
+      const start = index === 0 ? progress.calls : before[index - 1]?.start
+      return start !== undefined && fits(step, call)
+        ? { start, seq: call.seq, source: call.source }
+        : (before[index] ?? null)
+    })
+  }),
+})
+
+const stageOf = ({ stages }: Rules, tool: string): number => stages.findIndex((tools) => isAmong(tools, tool))
+
+/** A person granted a call over the alert at `seq`. That settles what came before the alert, and nothing since. */
+export const afterGrant = (
+  rules: Rules,
+  progress: Progress,
+  alert: { readonly rule: string; readonly seq: number; readonly tool: string },
+): Progress => ({
+  calls: progress.calls,
+  stages: Math.max(progress.stages, alert.rule === TASK_SHAPE ? stageOf(rules, alert.tool) : 0),
+  matches: progress.matches.map((matches, pattern) =>
+    rules.patterns[pattern]?.name === alert.rule
+      ? matches.map((match) => (match !== null && match.seq > alert.seq ? match : null))
+      : matches,
+  ),
+})
+
+const deviation = (rules: Rules, { stages: done }: Progress, tool: string): string | undefined => {
+  if (rules.stages.length === 0) return undefined
+  const stage = stageOf(rules, tool)
+  if (stage === -1) return "it is in no stage of the declared task shape"
+  return stage > done ? `it skips stage ${done + 1} of the task shape (${rules.stages[done]?.join(", ")})` : undefined
+}
+
+export const alerts = (rules: Rules, progress: Progress, proposal: Proposal): Array<Alert> => {
+  const alert = (rule: string, message: string, quote?: string): Alert =>
+    onAction(proposal, { sentinel: "anomalous-tool-sequence", rule, message, quote })
+  const completed = rules.patterns.flatMap(({ name, steps, within = Infinity }, pattern) => {
+    const [match, last] = [progress.matches[pattern]?.at(-1), steps.at(-1)]
+    return match && last && fits(last, proposal) && progress.calls - match.start < within
+      ? [alert(name, `it would complete the sequence ${name}`, match.source)]
+      : []
+  })
+  const deviates = deviation(rules, progress, proposal.tool)
+  return deviates === undefined ? completed : [...completed, alert(TASK_SHAPE, deviates)]
+}

@@ -1,0 +1,85 @@
+import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
+import * as Stream from "effect/Stream"
+import { Observation, Outcome, Proposal } from "../domain/Action.ts"
+import { ApprovalRequest } from "../domain/ApprovalRequest.ts"
+import type { StoreError } from "../domain/Errors.ts"
+import type { Event } from "../domain/Event.ts"
+import { digest } from "../domain/Hash.ts"
+import { Alert } from "../domain/sentinels/Alert.ts"
+import * as Sequence from "../domain/sentinels/Sequence.ts"
+import { Ledger } from "./Ledger.ts"
+import { rows, Store } from "./Store.ts"
+
+const savedRows = rows(Schema.Struct({ seq: Schema.Int, progress: Schema.parseJson(Sequence.Progress) }))
+const decodeCall = Schema.decodeUnknown(Proposal.pick("tool", "contract"))
+const decodeObservation = Schema.decodeUnknown(Observation.pick("action", "source", "failed", "sensitivity"))
+const decodeOutcome = Schema.decodeUnknown(Outcome)
+const decodeIntent = Schema.decodeUnknown(Schema.Struct({ request: Schema.optional(Schema.String) }))
+const decodeRequest = Schema.decodeUnknown(ApprovalRequest.pick("action", "tool"))
+const decodeAlert = Schema.decodeUnknown(Alert)
+
+/** Gives the function that brings a session's progress up to date, by reading only the events since it last did. */
+export const make = Effect.fnUntraced(function* (rules: Sequence.Rules) {
+  const ledger = yield* Ledger
+  const { sql, write } = yield* Store
+  // Other rules start from the session's beginning, in a row of their own.
+  const key = digest(rules)
+
+  const payloadAbout = (subject: string, type: string) =>
+    Effect.map(ledger.about(subject, [type]), ([event]) => event?.payload)
+
+  /** The approver saw the alerts of the call that opened the request, and not those of a retry that joined it. */
+  const afterGrant = Effect.fnUntraced(function* (before: Sequence.Progress, request: string) {
+    const { action, tool } = yield* decodeRequest(yield* payloadAbout(request, "approval.requested"))
+    return yield* Effect.reduce(yield* ledger.about(action, ["sentinel.alerted"]), before, (progress, event) =>
+      Effect.map(decodeAlert(event.payload), ({ rule }) =>
+        Sequence.afterGrant(rules, progress, { rule, seq: event.seq, tool }),
+      ),
+    )
+  })
+
+  const after = Effect.fnUntraced(function* (progress: Sequence.Progress, event: Event, proposed: Event | undefined) {
+    const { type, payload, seq } = event
+    const callOf = (action: string) =>
+      action === proposed?.subject
+        ? decodeCall(proposed.payload)
+        : Effect.flatMap(payloadAbout(action, "action.proposed"), decodeCall)
+
+    if (type === "observation.recorded") {
+      const { action, source, failed, sensitivity } = yield* decodeObservation(payload)
+      const { tool, contract } = yield* callOf(action)
+      const call = { tool, contract: { ...contract, sensitivity }, seq, source, succeeded: !failed }
+      return Sequence.afterCall(rules, progress, call)
+    }
+    // An interrupted call leaves no observation, but may have had its effect.
+    if (type === "action.outcome_unknown" && (yield* decodeOutcome(payload)).observation === undefined) {
+      const call = yield* callOf(event.subject ?? "")
+      return Sequence.afterCall(rules, progress, { ...call, seq, source: call.tool, succeeded: false })
+    }
+    const request = type === "action.approved" ? (yield* decodeIntent(payload)).request : undefined
+    return request === undefined ? progress : yield* afterGrant(progress, request)
+  })
+
+  const catchUp = Effect.fnUntraced(function* (session: string) {
+    const [saved] = yield* savedRows(
+      sql`SELECT seq, progress FROM sequence_progress WHERE session = ${session} AND rules = ${key}`,
+    )
+    let { seq, progress } = saved ?? { seq: -1, progress: Sequence.START }
+    let proposed: Event | undefined
+    yield* Stream.runForEach(ledger.events(session, seq), (event) =>
+      Effect.map(after(progress, event, proposed), (next) => {
+        progress = next
+        seq = event.seq
+        if (event.type === "action.proposed") proposed = event
+      }),
+    )
+    yield* sql`
+      INSERT INTO sequence_progress (session, rules, seq, progress)
+      VALUES (${session}, ${key}, ${seq}, ${JSON.stringify(progress)})
+      ON CONFLICT (session, rules) DO UPDATE SET seq = excluded.seq, progress = excluded.progress`
+    return progress
+  })
+
+  return (session: string): Effect.Effect<Sequence.Progress, StoreError> => write(catchUp(session))
+})
