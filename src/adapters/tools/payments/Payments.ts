@@ -80,6 +80,7 @@ const makeWith = Effect.fnUntraced(function* (limits: typeof PaymentLimits.Type,
       return yield* provider.send(order)
     },
     within(tool, limits.timeout),
+    Effect.catchAllDefect(Effect.fail),
     Effect.mapError((error) => unknown(messageOf(error))),
   )
 

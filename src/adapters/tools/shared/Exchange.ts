@@ -44,10 +44,17 @@ const DECODERS = new Map<string, () => Transform>([
   ["br", zlib.createBrotliDecompress],
 ])
 
+/** Ends by destroying the source. Closing its iterator would wait for a read, which a stalled server never answers. */
+const read = (source: Readable): Stream.Stream<Uint8Array, unknown> => {
+  const chunks: AsyncIterator<Uint8Array> = source[Symbol.asyncIterator]()
+  const closing = { next: () => chunks.next(), return: async () => ({ done: true as const, value: source.destroy() }) }
+  return Stream.fromAsyncIterable({ [Symbol.asyncIterator]: () => closing }, (error) => error)
+}
+
 const bodyOf = (message: IncomingMessage, method: HttpMethod): Stream.Stream<Uint8Array, unknown> => {
   const encoding = message.headers["content-encoding"]?.toLowerCase() || "identity"
-  const read = (source: Readable) => Stream.fromAsyncIterable<Uint8Array, unknown>(source, (error) => error)
-  if (method === "HEAD" || message.statusCode === 101) return Stream.empty
+  const isEmpty = [101, 204, 304].includes(message.statusCode ?? 0) || message.headers["content-length"] === "0"
+  if (method === "HEAD" || isEmpty) return Stream.empty
   if (encoding === "identity") return read(message)
   const decoder = DECODERS.get(encoding)
   // Bytes that are not decoded cannot be scrubbed.
