@@ -164,12 +164,12 @@ for (const { name, skip, world } of stores) {
 
     test("a call that overlaps another shares its key, and so does that call's retry", function* () {
       const { send, faults, transfers, received } = yield* start()
-      let finish
-      faults.push((_response, _pay, answer) => (finish = answer), refusal(409))
+      const waiting = []
+      faults.push((_response, _pay, answer) => waiting.push(answer), refusal(409))
       const first = yield* Effect.fork(Kernel.call(send, payment(1)))
-      yield* until(() => finish)
+      yield* until(() => waiting.length === 1)
       yield* callFails("OutcomeUnknown", "409", send, payment(2))
-      finish()
+      waiting[0]()
       yield* Fiber.join(first)
       expect((yield* Kernel.call(send, payment(3))).replayed).toBe(true)
       expect([transfers.length, received[1].headers["idempotency-key"]]).toEqual([1, "invoice-1"])

@@ -5,11 +5,7 @@ import * as Mailbox from "../Mailbox.ts"
 import { Keyword, OneOrMore } from "../Schemas.ts"
 import { Span } from "../Time.ts"
 import { Credential } from "./Credential.ts"
-
-const MIB = 2 ** 20
-
-const orElse = <A, I>(schema: Schema.Schema<A, I>, value: NoInfer<A>) =>
-  Schema.optionalWith(schema, { default: () => value })
+import { MIB, orElse } from "./Fields.ts"
 
 const limit = (usual: number, most: number) => orElse(Schema.Int.pipe(Schema.between(1, most)), usual)
 

@@ -49,7 +49,7 @@ export class HttpRejected extends Schema.TaggedError<HttpRejected>()("HttpReject
 
 const claims = ({ url, status, body }: Response): Array<ClaimDraft> => [
   { statement: `${new URL(url).origin} answered a request with status ${status}`, quality: "direct_observation" },
-  ...(body === "" ? [] : [{ statement: shorten(body, 1000), source: url }]),
+  ...(body === "" ? [] : [{ statement: body, source: url }]),
 ]
 
 const readCredentials = Effect.fnUntraced(function* (settings: Settings) {

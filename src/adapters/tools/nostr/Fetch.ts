@@ -4,7 +4,6 @@ import * as Record from "effect/Record"
 import * as Schema from "effect/Schema"
 import * as NostrEvent from "../../../domain/NostrEvent.ts"
 import { NostrKind } from "../../../domain/settings/Remote.ts"
-import { shorten } from "../../../domain/Text.ts"
 import * as Tool from "../../../domain/Tool.ts"
 import { AdapterFailed, within } from "../shared/AdapterError.ts"
 import * as Arguments from "../shared/Arguments.ts"
@@ -127,7 +126,7 @@ export const make = (setup: Setup) => {
     extract: ({ events }) =>
       events
         .filter(({ signature_valid, content }) => signature_valid && content !== "")
-        .map(({ pubkey, content }) => ({ statement: shorten(content, 1000), source: `nostr:${pubkey}` })),
+        .map(({ pubkey, content }) => ({ statement: content, source: `nostr:${pubkey}` })),
     run: Effect.fnUntraced(function* ({ filters, relays: asked }) {
       const urls = chosen(settings, asked)
       const share = Math.floor(settings.max_bytes / urls.length)

@@ -6,7 +6,7 @@ import * as Json from "../../../domain/Json.ts"
 import * as Precondition from "../../../domain/Precondition.ts"
 import * as Statement from "../../../domain/Statement.ts"
 import { SqlSettings } from "../../../domain/settings/Remote.ts"
-import { count, shorten } from "../../../domain/Text.ts"
+import { count } from "../../../domain/Text.ts"
 import * as Tool from "../../../domain/Tool.ts"
 import { decodeSettings, type InvalidSettings, within } from "../shared/AdapterError.ts"
 import * as Arguments from "../shared/Arguments.ts"
@@ -72,7 +72,7 @@ export const make = Effect.fnUntraced(function* (settings: typeof SqlSettings.Ty
     output: Schema.Struct({ ...table, row_count: Schema.Number }),
     extract: ({ rows }) => [
       { statement: `A query of ${location} gave ${count(rows.length, "row")}`, quality: "direct_observation" },
-      ...(rows.length === 0 ? [] : [{ statement: shorten(JSON.stringify(rows), 1000), source: location }]),
+      ...(rows.length === 0 ? [] : [{ statement: JSON.stringify(rows), source: location }]),
     ],
     run: Effect.fnUntraced(
       function* ({ statement, params: values = [] }) {
