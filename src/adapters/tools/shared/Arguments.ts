@@ -29,10 +29,16 @@ export const oneOf = <Value extends string>(
   normalize: (text: string) => string = (value) => value,
 ): Schema.Schema<Value, string> =>
   Schema.transform(
-    Schema.String.annotations({ jsonSchema: { type: "string", enum: [...pinned] } }),
+    Schema.String.annotations({
+      jsonSchema: {
+        type: "string",
+        ...(pinned.length === 0 ? { description: "Leave this out" } : { enum: [...pinned] }),
+      },
+    }),
     Schema.String.pipe(
       Schema.filter((value): value is Value => pinned.some((pin) => pin === value), {
-        message: ({ actual }) => `"${shorten(String(actual), 80)}" is not a pinned ${noun}; use ${pinned.join(", ")}`,
+        message: ({ actual }) =>
+          `"${shorten(String(actual), 80)}" is not a pinned ${noun}; use ${pinned.join(", ") || "none"}`,
       }),
     ),
     {

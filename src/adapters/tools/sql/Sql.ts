@@ -33,7 +33,7 @@ const input = (verbs: ReadonlyArray<string>) =>
         )
       }),
     ),
-    params: Schema.optional(Schema.Array(Json.Json).pipe(Schema.maxItems(MAX_PARAMS))),
+    params: Schema.optional(Schema.Array(Schema.Unknown).pipe(Schema.maxItems(MAX_PARAMS))),
   })
 
 const table = {
@@ -91,7 +91,7 @@ export const make = Effect.fnUntraced(function* (settings: typeof SqlSettings.Ty
   })
 
   const write = Effect.fnUntraced(
-    function* (text: string, values: ReadonlyArray<Json.Json>, committing: () => void) {
+    function* (text: string, values: ReadonlyArray<unknown>, committing: () => void) {
       const { run, commit } = yield* begin("sql.execute", "READ WRITE")
       const result = yield* run({ ...limits, text, values, finish: true })
       committing()
