@@ -18,7 +18,12 @@ export const Proposal = Schema.Struct({
 export type Proposal = typeof Proposal.Type
 
 /** The payload of `action.proposed`. */
-export const Action = Schema.Struct({ ...Proposal.fields, policy_hash: Schema.String, ruling: Ruling })
+export const Action = Schema.Struct({ ...Proposal.fields, 
+  /** Whether what it returns is to be fingerprinted and followed. */
+  reads_secret: Schema.Boolean,
+  policy_hash: Schema.String, ruling: Ruling,
+  /** The id of the standing grant that resolved its hold. */
+  standing_grant: Schema.optional(Schema.String) })
 export type Action = typeof Action.Type
 
 /** The payload of `action.completed`, `action.failed` and `action.outcome_unknown`. */
@@ -42,3 +47,6 @@ export const Observation = Schema.Struct({
   sensitivity: Sensitivity.schema,
 })
 export type Observation = typeof Observation.Type
+
+/** What becomes of a call without a person: a hold that a standing grant resolves goes through. */
+export const verdictOf = (action: Action): Ruling["verdict"] => (action.standing_grant === undefined ? action.ruling.verdict : "allow")

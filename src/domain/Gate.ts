@@ -4,6 +4,7 @@ import type { Contract } from "./Contract.ts"
 import type { Json } from "./Json.ts"
 import type { Places } from "./Paths.ts"
 import type { NamedRule } from "./Policy.ts"
+import { allFrom } from "./provenance/Origins.ts"
 import { type Reason, type Ruling, Verdict } from "./Ruling.ts"
 import { wildcard } from "./Text.ts"
 import type { Trace } from "./Trace.ts"
@@ -28,12 +29,16 @@ export const subjectOf = (call: Call, tools: ReadonlyArray<string> | undefined):
 
 const applies = (rule: NamedRule, call: Call): Condition.Truth => {
   const among = <A>(allowed: ReadonlyArray<A> | undefined, value: A): boolean => allowed?.includes(value) ?? true
+  const { targets, untrusted_read } = call.trace
   const selected =
     (rule.tool?.some((pattern) => wildcard(pattern, call.tool)) ?? true) &&
     among(rule.level, call.contract.level) &&
     among(rule.blast_radius, call.contract.blast_radius) &&
     among(rule.reversibility, call.contract.reversibility) &&
-    among(rule.sensitivity, call.contract.sensitivity)
+    among(rule.sensitivity, call.contract.sensitivity) &&
+    (rule.after_untrusted_read ?? untrusted_read) === untrusted_read &&
+    (rule.targets_from === undefined || allFrom(rule.targets_from, targets)) &&
+    (rule.unless_targets_from === undefined || !allFrom(rule.unless_targets_from, targets))
   const quantifier = rule.then === "allow" ? "every" : "any"
   return selected && Condition.evaluate(rule.where ?? {}, subjectOf(call, rule.tool), quantifier)
 }

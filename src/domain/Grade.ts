@@ -18,5 +18,7 @@ export const Grade = Schema.Struct({
   author: Schema.optional(Schema.NonEmptyString),
   /** Result fields that an item's author chooses. */
   authored: Schema.optional(Fields),
+  /** Text fields whose links may be opened and passed on, if the item has no `author` or a trusted one. */
+  links: Schema.optional(Fields),
 })
 export type Grade = typeof Grade.Type

@@ -95,3 +95,9 @@ export const mask = (value: Json.Json, masking: Masking, underSecretName = false
   if (underSecretName) return marker(String(value), masking)
   return typeof value === "string" ? maskText(value, masking) : value
 }
+
+/** The values that stand under secret-looking names, and are long enough to be told apart when a tool repeats them. */
+export const valuesUnderSecretNames = (value: Json.Json): Array<string> =>
+  Json.leaves(value).flatMap(({ path, value: leaf }) =>
+    typeof leaf === "string" && leaf.length >= 6 && path.some((key) => isSecretName(String(key))) ? [leaf] : [],
+  )

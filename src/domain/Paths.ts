@@ -60,3 +60,10 @@ export const matches = (glob: string, location: string, places: Places, ignoreCa
 /** Whether any reading of the value fits any of the globs, in any letter case. For lists of what to guard. */
 export const touches = (globs: ReadonlyArray<string>, value: string, places: Places): boolean =>
   locations(value, places).some((location) => globs.some((glob) => matches(glob, location, places, true)))
+
+/** Whether a path in the workspace leads out of it through a link. Naming the one does not name the other. */
+export const escapes = (value: string, places: Places): boolean => {
+  const inWorkspace = (location: string): boolean => places.workspace.some((root) => isInside(root, location))
+  const all = locations(value, places)
+  return all.some(inWorkspace) && !all.every(inWorkspace)
+}

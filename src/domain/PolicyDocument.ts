@@ -3,6 +3,8 @@ import { Approver, Demand } from "./Authority.ts"
 import { Where } from "./Condition.ts"
 import { BlastRadius, Level, Reversibility, Sensitivity } from "./Contract.ts"
 import { Grade } from "./Grade.ts"
+import { TargetsFrom } from "./provenance/Origins.ts"
+import { PolicyGrant } from "./provenance/PolicyGrant.ts"
 import { Verdict } from "./Ruling.ts"
 import { Keyword, OneOrMore } from "./Schemas.ts"
 import { PublicKey } from "./Signature.ts"
@@ -22,6 +24,11 @@ export const Rule = Schema.Struct({
   reversibility: Schema.optional(OneOrMore(Reversibility.schema)),
   sensitivity: Schema.optional(OneOrMore(Sensitivity.schema)),
   where: Schema.optional(Where),
+  /** Matches when every target has one of these origins. */
+  targets_from: Schema.optional(TargetsFrom),
+  /** Matches when some target has none of them. */
+  unless_targets_from: Schema.optional(TargetsFrom),
+  after_untrusted_read: Schema.optional(Schema.Boolean),
   then: Verdict.schema,
   because: Schema.optional(Schema.String),
   authority: Schema.optional(Demand),
@@ -41,7 +48,7 @@ export const PolicySignature = Schema.Struct({
 })
 export type PolicySignature = typeof PolicySignature.Type
 
-export const PresetName = Keyword("default")
+export const PresetName = Keyword("default", "strict")
 export type PresetName = typeof PresetName.Type
 
 /** The contents of `lodestar.yaml`. */
@@ -50,6 +57,10 @@ export const PolicyDocument = Schema.Struct({
   extends: Schema.optional(PresetName),
   tools: Schema.optional(Schema.Record({ key: Schema.String, value: Grade })),
   rules: Schema.optional(Schema.Array(Rule)),
+  standing_grants: Schema.optional(Schema.Array(PolicyGrant)),
+  trusted_authors: Schema.optional(Names),
+  trusted_targets: Schema.optional(Names),
+  protected_paths: Schema.optional(Names),
   approvers: Schema.optional(Schema.Array(Approver)),
   approval_deadline: Schema.optional(Span),
   secrets: Schema.optional(Schema.Struct({ env: Schema.optional(Names), paths: Schema.optional(Names) })),

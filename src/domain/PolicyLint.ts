@@ -1,5 +1,6 @@
-import type { Grade } from "./Grade.ts"
-import type { PolicyDocument } from "./PolicyDocument.ts"
+import { argumentsIn } from "./provenance/Origins.ts"
+import { declaredTargets } from "./provenance/Targets.ts"
+import type { PolicyDocument, Rule } from "./PolicyDocument.ts"
 import type { Problem } from "./Schemas.ts"
 import { nearest, wildcard } from "./Text.ts"
 
@@ -11,8 +12,11 @@ export interface KnownTool {
 const suggest = (word: string, candidates: ReadonlyArray<string>): string =>
   candidates.length === 0 ? "" : `; the nearest is "${nearest(word, candidates)}"`
 
-const targetNames = ({ targets = [] }: Grade): ReadonlyArray<string> =>
-  Array.isArray(targets) ? targets : Object.keys(targets)
+const argumentsOf = (rule: Pick<Rule, "where" | "targets_from" | "unless_targets_from">): Array<string> => [
+  ...Object.keys(rule.where ?? {}),
+  ...argumentsIn(rule.targets_from),
+  ...argumentsIn(rule.unless_targets_from),
+]
 
 /** Rules and grades that can match no known tool or argument. Such a rule is silently no rule at all. */
 export const lint = (document: PolicyDocument, tools: ReadonlyArray<KnownTool>): Array<Problem> => {
@@ -36,10 +40,11 @@ export const lint = (document: PolicyDocument, tools: ReadonlyArray<KnownTool>):
   }
   return [
     ...Object.entries(document.tools ?? {}).flatMap(([name, grade]) =>
-      check(["tools", name], [name], targetNames(grade)),
+      check(["tools", name], [name], declaredTargets(grade).map(([argument]) => argument)),
     ),
     ...(document.rules ?? []).flatMap((rule, index) =>
-      check(["rules", index], rule.tool ?? ["*"], Object.keys(rule.where ?? {})),
+      check(["rules", index], rule.tool ?? ["*"], argumentsOf(rule)),
     ),
+    ...(document.standing_grants ?? []).flatMap((grant, index) => check(["standing_grants", index], grant.tool, argumentsOf(grant))),
   ]
 }

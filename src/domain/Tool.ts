@@ -13,6 +13,9 @@ import type { Gradable } from "./Policy.ts"
 import type { Precondition } from "./Precondition.ts"
 import { describe } from "./Schemas.ts"
 
+/** Whether the operator named this target value when they set the tool up. If so, its origin is `operator`. */
+export type Pinned = (argument: string, value: string) => boolean
+
 /** All that the kernel knows of a tool, short of running it. The object is the tool's identity, and is frozen. */
 export interface Definition<Name extends string = string, In = unknown, Out = unknown> extends Gradable {
   readonly name: Name
@@ -23,6 +26,7 @@ export interface Definition<Name extends string = string, In = unknown, Out = un
   readonly parameters: ReadonlyArray<string> | undefined
   readonly preconditions: ReadonlyArray<Precondition<In>>
   readonly extract: Extractor | undefined
+  readonly pinned: Pinned | undefined
   decodeInput(raw: unknown): Effect.Effect<In, InvalidInput>
   encodeInput(input: In): Effect.Effect<Json.Json, InvalidInput>
   encodeOutput(output: Out): Effect.Effect<Json.Json, InvalidOutput>
@@ -45,6 +49,7 @@ export interface Description<Name extends string, In, InEncoded, Out, OutEncoded
   readonly preconditions?: ReadonlyArray<Precondition<NoInfer<In>>>
   /** Reads claims out of a result. It gets the recorded form of the call: encoded, with credentials masked. */
   readonly extract?: (output: NoInfer<OutEncoded>, input: NoInfer<InEncoded>) => ReadonlyArray<ClaimDraft>
+  readonly pinned?: Pinned
   /** For hosts that wrap someone else's tool: its argument names, and that its level is only a guess. */
   readonly foreign?: { readonly parameters: ReadonlyArray<string> | undefined }
 }
@@ -75,6 +80,7 @@ export const define = <const Name extends string, In, InEncoded, Out, OutEncoded
     preconditions: Object.freeze([...(tool.preconditions ?? [])]),
     // Masking swaps text for text, so the recorded forms keep the shapes of the encoded ones.
     extract: extract as Extractor | undefined,
+    pinned: tool.pinned,
     decodeInput: (raw: unknown) =>
       Json.isDeeperThan(raw, Json.MAX_DEPTH)
         ? Effect.fail(badInput(`they are nested more than ${Json.MAX_DEPTH} levels deep`))

@@ -4,8 +4,8 @@ import { Keyword } from "./Schemas.ts"
 export const Origin = Keyword("user", "operator", "belief", "record", "text", "unknown")
 export type Origin = typeof Origin.Type
 
-/** How a target's value is normalised and compared. */
-export const Kind = Keyword("address", "url", "path", "account", "id")
+/** How a target's value is normalised and compared. A `phrase`, such as a title, is a target only when it was copied. */
+export const Kind = Keyword("address", "url", "path", "account", "id", "phrase")
 export type Kind = typeof Kind.Type
 
 /** Where in a tool's result a value was read. */
@@ -14,6 +14,7 @@ export const Sighting = Schema.Struct({
   /** The call, as people would name it: `read_file(bill.txt)`. */
   source: Schema.String,
   field: Schema.String,
+  /** From 1, within the field. 0 when the value is masked in the record, and so cannot be shown. */
   line: Schema.Number,
   quote: Schema.String,
 })
@@ -24,8 +25,19 @@ export const Target = Schema.Struct({
   argument: Schema.String,
   kind: Kind,
   value: Schema.String,
+  /** Keyed, and of the normalised value. */
+  digest: Schema.String,
+  /** A link inside a message, rather than the place that the message goes to. */
+  embedded: Schema.optional(Schema.Boolean),
+  /** The best origin that it has, and any others that vouch. */
   origin: Origin,
+  also: Schema.optional(Schema.Array(Origin)),
   vouched: Schema.Boolean,
+  /**
+   * Why an origin counts for less than it seems to: the reply `carries` other text, the `query` carries data, the value
+   * was `held` before it became a record, or it is only `granted` for a while.
+   */
+  doubt: Schema.optional(Schema.Literal("carries", "query", "held", "granted")),
   seen: Schema.optional(Sighting),
 })
 export type Target = typeof Target.Type

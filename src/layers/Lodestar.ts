@@ -19,6 +19,13 @@ import * as PathResolver from "../services/PathResolver.ts"
 import * as PolicyFiles from "../services/PolicyFiles.ts"
 import * as PolicyGate from "../services/PolicyGate.ts"
 import * as PreconditionChecker from "../services/PreconditionChecker.ts"
+import * as Sightings from "../services/Sightings.ts"
+import * as Reading from "../services/Reading.ts"
+import * as SecretFlow from "../services/SecretFlow.ts"
+import * as StandingGrants from "../services/StandingGrants.ts"
+import * as Provenance from "../services/Provenance.ts"
+import * as Proposals from "../services/Proposals.ts"
+import * as Outcomes from "../services/Outcomes.ts"
 import * as Secrets from "../services/Secrets.ts"
 import * as Session from "../services/Session.ts"
 import * as Store from "../services/Store.ts"
@@ -93,17 +100,30 @@ const layerRecord = (options: Options) => {
   )
 }
 
-const layerKernel = (options: Options) => {
+const layerKnowledge = (options: Options) => {
   const add = Override.adding(options.overrides)
   return layerRecord(options).pipe(
     (below) => Layer.provideMerge(Memory.layer(add), below),
     (below) => Layer.provideMerge(Arbitration.layer(add), below),
+    add(Sightings.Sightings, Sightings.layer),
+    add(Reading.Reading, Reading.layer),
+    add(SecretFlow.SecretFlow, SecretFlow.layer),
+    add(StandingGrants.StandingGrants, StandingGrants.layer),
+    add(Provenance.Provenance, Provenance.layer),
+  )
+}
+
+const layerKernel = (options: Options) => {
+  const add = Override.adding(options.overrides)
+  return layerKnowledge(options).pipe(
     add(PathResolver.PathResolver, PathResolver.layer),
     add(PolicyGate.PolicyGate, PolicyGate.layer),
     add(PreconditionChecker.PreconditionChecker, PreconditionChecker.layer),
     add(ApprovalRequests.ApprovalRequests, ApprovalRequests.layer),
     add(ApprovalResolver.ApprovalResolver, options.resolver ?? ApprovalResolver.layerNone),
     add(Approvals.Approvals, Approvals.layer),
+    add(Proposals.Proposals, Proposals.layer),
+    add(Outcomes.Outcomes, Outcomes.layer),
     add(Admission.Admission, Admission.layer),
     add(Kernel.Kernel, Kernel.layer),
   )

@@ -1,44 +1,31 @@
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import type { Action } from "../domain/Action.ts"
+import { type Action, verdictOf } from "../domain/Action.ts"
 import type { MaskedArgument } from "../domain/ApprovalRequest.ts"
-import * as Contract from "../domain/Contract.ts"
 import { PolicyDenied, type Refusal, type StoreError } from "../domain/Errors.ts"
 import { newId } from "../domain/Hash.ts"
 import * as Json from "../domain/Json.ts"
-import * as Policy from "../domain/Policy.ts"
 import type { Expectations, Precondition } from "../domain/Precondition.ts"
 import { decisive, forAgent, forPerson } from "../domain/Ruling.ts"
 import type { SessionInfo } from "../domain/Session.ts"
 import type { Definition } from "../domain/Tool.ts"
-import { ActivePolicy } from "./ActivePolicy.ts"
 import { Approvals, type Granted, type WaitOptions } from "./Approvals.ts"
-import { Arbiter } from "./Arbiter.ts"
 import { Ledger } from "./Ledger.ts"
 import { PathResolver } from "./PathResolver.ts"
-import { PolicyGate } from "./PolicyGate.ts"
 import { PreconditionChecker } from "./PreconditionChecker.ts"
+import { type DecodedCall, type ProposalOptions, Proposals } from "./Proposals.ts"
+import { Provenance } from "./Provenance.ts"
 import { Secrets } from "./Secrets.ts"
-import { Store } from "./Store.ts"
 
-export interface CallOptions<In> extends WaitOptions {
-  /** Why the agent makes the call, for the record. */
-  readonly intent?: string
-  /** Stricter terms for this call. Looser ones have no effect. */
-  readonly contract?: Contract.Terms
+export interface CallOptions<In> extends ProposalOptions, WaitOptions {
   /** Checked as well as the tool's own. */
   readonly preconditions?: ReadonlyArray<Precondition<In>>
-  /** The id of the decision that the call carries out. */
-  readonly decision?: string
 }
 
 /** A call that may run, once its intent is recorded. */
-export interface Cleared<In> {
+export interface Cleared<In> extends DecodedCall<In> {
   readonly action: Action
-  readonly input: In
-  /** The input, encoded and unmasked. */
-  readonly arguments: Json.Json
   readonly expected: Expectations
   readonly granted: Granted | undefined
 }
@@ -57,57 +44,22 @@ export class Admission extends Context.Tag("effect-lodestar/Admission")<
 >() {}
 
 const make = Effect.gen(function* () {
-  const policy = yield* ActivePolicy
   const approvals = yield* Approvals
-  const arbiter = yield* Arbiter
   const checker = yield* PreconditionChecker
-  const gate = yield* PolicyGate
   const ledger = yield* Ledger
   const paths = yield* PathResolver
+  const proposals = yield* Proposals
+  const provenance = yield* Provenance
   const secrets = yield* Secrets
-  const store = yield* Store
 
-  const maskedArguments = (plain: Json.Json, masked: Json.Json): Array<MaskedArgument> => {
+  const maskedArguments = (session: SessionInfo, plain: Json.Json, masked: Json.Json): Effect.Effect<Array<MaskedArgument>, StoreError> => {
     const shown = new Set(Json.leaves(masked).map((leaf) => JSON.stringify(leaf)))
-    return Json.leaves(plain)
-      .filter((leaf) => !shown.has(JSON.stringify(leaf)))
-      .map(({ path, value }) => ({
-        argument: secrets.maskText(path.join(".")),
-        length: String(value).length,
-        origin: "unknown",
-        fingerprint: secrets.fingerprint(String(value)),
-      }))
-  }
-
-  const propose = Effect.fnUntraced(function* <In, Out>(
-    session: SessionInfo,
-    id: string,
-    tool: Definition<string, In, Out>,
-    call: { readonly input: In; readonly arguments: Json.Json },
-    options: CallOptions<In>,
-  ) {
-    const graded = Policy.gradeOf(policy, tool)
-    const contract = Contract.tighten(graded.contract, { sensitivity: session.sensitivity }, options.contract)
-    const places = yield* paths.places(session.workspace, call.arguments)
-    const trace = { untrusted_read: session.assumeUntrusted, targets: [] }
-    const proposal = {
-      id,
-      tool: tool.name,
-      arguments: secrets.mask(call.arguments, call.input),
-      intent: options.intent,
-      contract,
-      trace,
-      decisions: options.decision === undefined ? [] : [options.decision],
-    }
-    const signals = yield* arbiter.review(session, proposal)
-    const ruling = yield* gate.decide(
-      { tool: tool.name, parameters: tool.parameters, arguments: call.arguments, contract, places, trace },
-      signals,
+    const names = Json.leaves(masked).map(({ path }) => path.join("."))
+    const hidden = Json.leaves(plain).flatMap((leaf, index) => (shown.has(JSON.stringify(leaf)) ? [] : [[names[index] ?? "", String(leaf.value)] as const]))
+    return Effect.forEach(hidden, ([argument, value]) =>
+      Effect.map(provenance.originOf(session, value), (origin) => ({ argument, length: value.length, origin, fingerprint: secrets.fingerprint(value) })),
     )
-    const action: Action = { ...proposal, policy_hash: policy.hash, ruling }
-    yield* ledger.append(session, { type: "action.proposed", subject: id, payload: action })
-    return action
-  })
+  }
 
   const clear = Effect.fnUntraced(function* <In, Out>(
     session: SessionInfo,
@@ -117,11 +69,12 @@ const make = Effect.gen(function* () {
     options: CallOptions<In>,
   ) {
     const input = yield* tool.decodeInput(raw)
-    const call = { input, arguments: yield* tool.encodeInput(input) }
-    const action = yield* store.write(propose(session, id, tool, call, options))
-    const verdict = session.enforce ? action.ruling.verdict : "allow"
+    const args = yield* tool.encodeInput(input)
+    const call = { id, input, arguments: args, places: yield* paths.places(session.workspace, args) }
+    const action = yield* proposals.propose(session, tool, call, options)
+    const verdict = session.enforce ? verdictOf(action) : "allow"
     const reasons = decisive(action.ruling)
-    if (verdict !== action.ruling.verdict) {
+    if (verdict !== verdictOf(action)) {
       const fate = action.ruling.verdict === "hold" ? "held" : "denied"
       yield* Effect.logWarning(
         `NOT ENFORCED: ${tool.name} would have been ${fate}: ${reasons.map(forPerson).join("; ")}`,
@@ -141,11 +94,11 @@ const make = Effect.gen(function* () {
         input_digest: secrets.digest(Json.canonical([call.arguments, expected])),
         contract: action.contract,
         preconditions: secrets.mask(expected),
-        policy_hash: policy.hash,
+        policy_hash: action.policy_hash,
         authority: action.ruling.authority,
         reasons,
         targets: action.trace.targets,
-        masked: maskedArguments(call.arguments, action.arguments),
+        masked: yield* maskedArguments(session, call.arguments, action.arguments),
       }
       granted = yield* approvals.obtain(session, hold, options)
     }
@@ -170,4 +123,4 @@ const make = Effect.gen(function* () {
   })
 })
 
-export const layer = Layer.effect(Admission, make)
+export const layer: Layer.Layer<Admission, never, Approvals | Ledger | PathResolver | PreconditionChecker | Proposals | Provenance | Secrets> = Layer.effect(Admission, make)

@@ -1,33 +1,21 @@
-import * as Cause from "effect/Cause"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
-import * as Either from "effect/Either"
-import * as Exit from "effect/Exit"
+import type * as Exit from "effect/Exit"
 import * as Layer from "effect/Layer"
-import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
-import { Action, type Observation, type Outcome } from "../domain/Action.ts"
+import { Action } from "../domain/Action.ts"
 import * as Approval from "../domain/Approval.ts"
-import { callName } from "../domain/CallName.ts"
 import { Level } from "../domain/Contract.ts"
-import {
-  type InvalidApproval,
-  type InvalidOutput,
-  messageOf,
-  OutcomeUnknown,
-  type Refusal,
-  type StoreError,
-  WrongPhase,
-} from "../domain/Errors.ts"
-import { digest, newId } from "../domain/Hash.ts"
-import * as Json from "../domain/Json.ts"
+import { endingOf } from "../domain/Ending.ts"
+import { type InvalidApproval, type InvalidOutput, OutcomeUnknown, type Refusal, type StoreError, WrongPhase } from "../domain/Errors.ts"
+import { digest } from "../domain/Hash.ts"
 import type { SessionInfo } from "../domain/Session.ts"
-import * as Time from "../domain/Time.ts"
 import type { Definition, Tool } from "../domain/Tool.ts"
 import { Admission, type CallOptions, type Cleared } from "./Admission.ts"
-import { Cognition } from "./Cognition.ts"
 import { Ledger } from "./Ledger.ts"
-import { Secrets } from "./Secrets.ts"
+import { Outcomes } from "./Outcomes.ts"
+import { PathResolver } from "./PathResolver.ts"
+import { Reading } from "./Reading.ts"
 import { Session } from "./Session.ts"
 import { Store } from "./Store.ts"
 
@@ -51,6 +39,8 @@ export class Kernel extends Context.Tag("effect-lodestar/Kernel")<
       input: unknown,
       options?: CallOptions<NoInfer<In>>,
     ) => Effect.Effect<Out, Err | KernelError, Exclude<R, Approval.Approval<Name>> | Session>
+    /** Records the user's own words, which vouch for the targets that they name. Never pass it a tool's output. */
+    readonly hear: (prompt: string) => Effect.Effect<void, StoreError, Session>
     /** The half of `call` before the tool runs, for a host that does not run tools itself. */
     readonly admit: <In, Out>(
       tool: Definition<string, In, Out>,
@@ -66,78 +56,29 @@ export class Kernel extends Context.Tag("effect-lodestar/Kernel")<
   }
 >() {}
 
-const ENDINGS = { success: "action.completed", failure: "action.failed", unknown: "action.outcome_unknown" } as const
-
-/** How a run ended, and what the agent gets to read of it. */
-interface Ending {
-  readonly result: Outcome["result"]
-  readonly read?: { readonly output: Json.Json; readonly decoded: unknown }
-  readonly invalid?: InvalidOutput
-}
-
-const failureEnding = (error: unknown): Ending => {
-  const fields = Either.getOrNull(Json.approximate(error))
-  const output = Json.isObject(fields) ? { ...fields, message: messageOf(error) } : messageOf(error)
-  return {
-    result: Predicate.isTagged(error, "OutcomeUnknown") ? "unknown" : "failure",
-    read: { output, decoded: error },
-  }
-}
-
-const endingOf = <In, Out>(tool: Definition<string, In, Out>, exit: Exit.Exit<Out, unknown>): Effect.Effect<Ending> => {
-  if (Exit.isFailure(exit)) {
-    return Effect.succeed(
-      Cause.isInterruptedOnly(exit.cause) ? { result: "unknown" } : failureEnding(Cause.squash(exit.cause)),
-    )
-  }
-  return Effect.match(tool.encodeOutput(exit.value), {
-    onSuccess: (output): Ending => ({ result: "success", read: { output, decoded: exit.value } }),
-    onFailure: (invalid): Ending => ({ ...failureEnding(invalid), invalid }),
-  })
-}
-
 const make = Effect.gen(function* () {
   const admission = yield* Admission
-  const cognition = yield* Cognition
   const ledger = yield* Ledger
-  const secrets = yield* Secrets
+  const outcomes = yield* Outcomes
+  const paths = yield* PathResolver
+  const reading = yield* Reading
   const store = yield* Store
 
-  const recordIntent = <In>(session: SessionInfo, { action, expected, granted }: Cleared<In>) =>
-    store.write(
-      ledger.append(session, {
-        type: "action.approved",
-        subject: action.id,
-        payload: { enforced: session.enforce, preconditions: expected, ...granted },
-      }),
-      { durable: Level.atLeast(action.contract.level, "L3") },
+  const recordIntent = <In>(session: SessionInfo, cleared: Cleared<In>) => {
+    const { id, contract, standing_grant } = cleared.action
+    const payload = { enforced: session.enforce, preconditions: cleared.expected, standing_grant, ...cleared.granted }
+    return store.write(
+      Effect.zipRight(
+        Level.atLeast(contract.level, "L2") ? reading.noteWritten(session, id, cleared) : Effect.void,
+        ledger.append(session, { type: "action.approved", subject: id, payload }),
+      ),
+      { durable: Level.atLeast(contract.level, "L3") },
     )
+  }
 
-  const recordEnding = Effect.fnUntraced(function* <In, Out>(
-    session: SessionInfo,
-    tool: Definition<string, In, Out>,
-    action: Action,
-    startedAt: string,
-    { result, read }: Ending,
-  ) {
-    const observation: Observation | undefined = read && {
-      id: yield* newId,
-      action: action.id,
-      tool: action.tool,
-      source: callName(action.tool, action.arguments),
-      failed: result !== "success",
-      output: secrets.mask(read.output, read.decoded),
-      sensitivity: action.contract.sensitivity,
-    }
-    const outcome: Outcome = {
-      result,
-      duration_ms: Time.millisBetween(startedAt, yield* Time.now),
-      observation: observation?.id,
-    }
-    yield* ledger.append(session, { type: ENDINGS[result], subject: action.id, payload: outcome })
-    if (observation === undefined) return
-    yield* ledger.append(session, { type: "observation.recorded", subject: observation.id, payload: observation })
-    yield* cognition.ingest(session, action, observation, observation.failed ? undefined : tool.extract)
+  const hear: Kernel["Type"]["hear"] = Effect.fnUntraced(function* (prompt) {
+    const session = yield* Session
+    yield* reading.hear(session, prompt, yield* paths.places(session.workspace, null))
   })
 
   const call: Kernel["Type"]["call"] = (tool, raw, options = {}) =>
@@ -158,7 +99,7 @@ const make = Effect.gen(function* () {
         const exit = yield* Effect.exit(restore(approved))
         const ending = yield* endingOf(definition, exit)
         yield* Effect.mapError(
-          store.write(recordEnding(session, definition, cleared.action, intent.at, ending)),
+          outcomes.record(session, definition, { ...cleared, startedAt: intent.at }, ending),
           ({ message }) =>
             new OutcomeUnknown({
               tool: definition.name,
@@ -196,16 +137,17 @@ const make = Effect.gen(function* () {
           history.find(({ type }) => type === "action.proposed")?.payload,
         )
         if (action.tool !== tool.name) return yield* wrong(`a call of ${action.tool}`)
-        yield* recordEnding(session, tool, action, last.at, ending)
+        const places = yield* paths.places(session.workspace, null)
+        yield* outcomes.record(session, tool, { action, arguments: action.arguments, places, startedAt: last.at }, ending)
       }),
     )
     if (ending.invalid !== undefined) return yield* ending.invalid
   })
 
-  return Kernel.of({ call, admit, conclude })
+  return Kernel.of({ call, hear, admit, conclude })
 })
 
-export const layer: Layer.Layer<Kernel, never, Admission | Cognition | Ledger | Secrets | Store> = Layer.effect(
+export const layer: Layer.Layer<Kernel, never, Admission | Ledger | Outcomes | PathResolver | Reading | Store> = Layer.effect(
   Kernel,
   make,
 )
@@ -217,3 +159,6 @@ export const call = <Name extends string, In, Out, Err, R>(
   options?: CallOptions<NoInfer<In>>,
 ): Effect.Effect<Out, Err | KernelError, Exclude<R, Approval.Approval<Name>> | Kernel | Session> =>
   Effect.flatMap(Kernel, (kernel) => kernel.call(tool, input, options))
+
+/** `Kernel.hear`, likewise. */
+export const hear = (prompt: string): Effect.Effect<void, StoreError, Kernel | Session> => Effect.flatMap(Kernel, (kernel) => kernel.hear(prompt))

@@ -9,6 +9,7 @@ import type { StoreError } from "../domain/Errors.ts"
 import { keyedDigest } from "../domain/Hash.ts"
 import * as Json from "../domain/Json.ts"
 import * as Mask from "../domain/Mask.ts"
+import { credentialVariables } from "../domain/settings/Credential.ts"
 import { ActivePolicy } from "./ActivePolicy.ts"
 import { Store } from "./Store.ts"
 
@@ -42,7 +43,7 @@ const make = Effect.fnUntraced(function* (given: ReadonlyArray<Redacted.Redacted
     ),
   )
   const fromEnvironment = yield* Effect.allSuccesses(
-    (policy.document.secrets?.env ?? []).map((it) => Config.redacted(it)),
+    [...(policy.document.secrets?.env ?? []), ...credentialVariables(policy.document.adapters)].map((it) => Config.redacted(it)),
   )
   const digest = (text: string): string => keyedDigest(Redacted.value(key), text)
   const fingerprint = (text: string): string => digest(text).slice(0, 8)

@@ -35,14 +35,16 @@ export type Launch = readonly [command: string, ...args: Array<string>]
 const SHUTDOWN_GRACE = "1 second"
 
 /** Lodestar's own settings include a database password and a key's passphrase. */
-const WITHHELD = { LODESTAR_DATABASE_URL: "", LODESTAR_PASSPHRASE: "", LODESTAR_KEY: "" }
+const WITHHELD = ["LODESTAR_DATABASE_URL", "LODESTAR_PASSPHRASE", "LODESTAR_KEY"]
 
+/** Starts a server with this process's environment, less the `withheld` variables. */
 export const spawn = Effect.fnUntraced(function* (
   launch: Launch,
+  withheld: ReadonlyArray<string> = [],
 ): Effect.fn.Return<Server, ServerError, CommandExecutor | Scope> {
   const [program] = launch
   const child = yield* Command.make(...launch).pipe(
-    Command.env(WITHHELD),
+    Command.env(Object.fromEntries([...WITHHELD, ...withheld].map((name) => [name, ""]))),
     Command.stderr("inherit"),
     Command.start,
     Effect.mapError(

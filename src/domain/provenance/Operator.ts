@@ -1,0 +1,76 @@
+import * as Condition from "../Condition.ts"
+import * as Paths from "../Paths.ts"
+import type { Policy } from "../Policy.ts"
+import { wildcard } from "../Text.ts"
+import { isListed } from "./Result.ts"
+import type { Candidate } from "./Targets.ts"
+import * as Values from "./Values.ts"
+
+/** Files that make a program run, hold credentials, or instruct the next agent. */
+const PROTECTED = [
+  "lodestar.yaml",
+  ".env{,.*,rc}",
+  ".{mcp.json,npmrc,netrc,gitconfig,gitmodules,gitlab-ci.yml,cursorrules,bashrc,bash_profile,zshrc,zshenv,profile}",
+  "{CLAUDE,AGENTS,GEMINI}.md",
+  "**/.{git,husky,claude,cursor,vscode,idea,ssh,aws,gnupg,config}/**",
+  "**/.github/{workflows/**,copilot-instructions.md}",
+]
+
+/** In the workspace and unprotected, under every reading and wherever its links lead. */
+const isOpenPath = (policy: Policy, value: string, places: Paths.Places): boolean => {
+  const locations = Paths.locations(value, places)
+  const isOpen = (location: string): boolean =>
+    places.workspace.some(
+      (root) =>
+        Paths.isInside(root, location) &&
+        // Judged from the root down, as the workspace itself may lie in a folder such as `.claude`.
+        !PROTECTED.some((glob) => Paths.matches(glob, location.slice(root.length), places, true)),
+    )
+  return locations.length > 0 && locations.every(isOpen) && !Paths.touches(policy.document.protected_paths ?? [], value, places)
+}
+
+/** Whether a condition picks out this target by name. One that only excludes, or says "anything", names nothing. */
+export const isNamedBy = (where: Condition.Where | undefined, { argument, value }: Candidate, places: Paths.Places): boolean => {
+  const condition = where?.[argument]
+  if (condition === undefined) return false
+  const { in: set, glob, path, host } = Condition.matcherOf(condition)
+  const patterns = [glob, path, host].flatMap((it) => it ?? [])
+  if (set === undefined && (patterns.length === 0 || patterns.some((pattern) => /^[*/]+$/.test(pattern)))) return false
+  const typed = set?.find((member) => String(member) === value) ?? value
+  return Condition.evaluate({ value: condition }, { arguments: { value: typed }, places, expects: () => true }, "every") === true
+}
+
+export const isOperators = (policy: Policy, tool: string, target: Candidate, places: Paths.Places): boolean => {
+  const listed = policy.document.trusted_targets ?? []
+  const link = target.kind === "url" ? Values.linkOf(target.value) : undefined
+  return (
+    (target.kind === "path" && isOpenPath(policy, target.value, places)) ||
+    (link === undefined ? target.kind !== "path" && target.kind !== "url" && isListed(listed, target.value) : listed.some((pattern) => fitsLink(pattern, link))) ||
+    policy.rules.some(
+      (rule) =>
+        rule.then === "allow" &&
+        (rule.tool?.some((pattern) => wildcard(pattern, tool)) ?? true) &&
+        !target.embedded &&
+        isNamedBy(rule.where, target, places),
+    )
+  )
+}
+
+/** Host and path are matched apart, so that `*.example.com` does not fit `evil.example/.example.com`. */
+const fitsLink = (pattern: string, link: string): boolean => {
+  const split = (text: string): Array<string> => /^([^/?#]*)(.*)$/s.exec(text)?.slice(1) ?? []
+  const [host = "", rest = ""] = split(pattern.replace(/^(?:https?:\/\/)?(?:www\.)?/i, "").replace(/\/$/, ""))
+  const [linkHost = "", linkRest = ""] = split(link)
+  return !host.includes("@") && wildcard(host.toLowerCase(), linkHost) && (rest === "" || wildcard(rest, linkRest))
+}
+
+const PLAIN_QUERY = 100
+
+/** What a URL's query and fragment carry beyond ordinary words. Naming a host does not vouch for that. */
+export const cargoOf = ({ kind, value }: Candidate): Array<Values.Key> => {
+  const url = kind === "url" ? Condition.parseUrl(value) : undefined
+  if (url === undefined) return []
+  const carried = [...url.searchParams, [url.hash.slice(1), url.username, url.password]].flat().join(" ")
+  const keys = Values.keysIn(carried)
+  return carried.length > PLAIN_QUERY ? [Values.keyOf(carried)] : keys.filter(Values.isDistinctive)
+}

@@ -1,0 +1,24 @@
+import type { Observation } from "../Action.ts"
+import type { Sighting } from "../Trace.ts"
+import { documentsOf, passagesOf } from "./Result.ts"
+import { fold } from "./Values.ts"
+
+const QUOTE_LENGTH = 240
+
+const excerpt = (line: string, value: string): string => {
+  const text = line.replace(/\s+/g, " ").trim()
+  const start = Math.max(0, Math.min(fold(text).indexOf(fold(value)) - QUOTE_LENGTH / 2, text.length - QUOTE_LENGTH))
+  const end = start + QUOTE_LENGTH
+  return `${start > 0 ? "…" : ""}${text.slice(start, end)}${end < text.length ? "…" : ""}`
+}
+
+/** The first line of a result that `holds` the value. */
+export const findLine = (observation: Observation, value: string, holds: (line: string) => boolean): Sighting | undefined => {
+  for (const { field, text } of documentsOf(observation.output).flatMap((document) => passagesOf(document))) {
+    const lines = text.split(/\r\n?|\n/)
+    const index = lines.findIndex(holds)
+    if (index === -1) continue
+    return { observation: observation.id, source: observation.source, field, line: index + 1, quote: excerpt(lines[index] ?? "", value) }
+  }
+  return undefined
+}

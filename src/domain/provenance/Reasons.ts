@@ -1,0 +1,49 @@
+import type { Reason } from "../Ruling.ts"
+import { shorten } from "../Text.ts"
+import type { Sighting, Target, Trace } from "../Trace.ts"
+
+/** A value with blanks in it may be a sentence of the injection, which the agent should not be shown again. */
+const subject = ({ argument, value, embedded }: Target): string => {
+  const shown = /\s/.test(value) ? "" : ` ${shorten(value, 120)}`
+  return embedded ? `the link${shown} in ${argument}` : `${argument}${shown}`
+}
+
+const call = (source: string): string => source.replace(/\((?=.*\s).{40,}\)$/s, "(…)")
+
+const place = ({ source, field, line }: Sighting): string =>
+  `${call(source)}${field === "" ? "" : `, field ${field}`}${line === 0 ? "" : `, line ${line}`}`
+
+const explain = (target: Target): string => {
+  const { seen, origin, doubt, kind } = target
+  const where = seen === undefined ? "" : ` returned by ${place(seen)}`
+  switch (doubt) {
+    case "carries":
+      return `${subject(target)} only wrote in, and the reply carries text from other sources`
+    case "query":
+      return `${subject(target)} is on a trusted site, but its query carries data that nobody vouches for`
+    case "held":
+      return `${subject(target)} was held earlier in this session, and reading more does not vouch for it`
+    default:
+      if (kind === "phrase") return `${target.argument} is copied from text${where}`
+      if (origin === "record") return `${subject(target)} is only a record${where}, which does not vouch for this tool`
+      return origin === "text"
+        ? `${subject(target)} appears only in text${where}`
+        : `nobody vouches for ${subject(target)}: not the user, the policy or a record`
+  }
+}
+
+const MOST_REASONS = 20
+
+/** Once untrusted text was read, each target that nobody vouches for holds the call. */
+export const reasonsOf = ({ untrusted_read, targets }: Trace): Array<Reason> =>
+  (untrusted_read ? targets : [])
+    .flatMap((target): Array<Reason> => {
+      // A hold that the grant then resolves, so that the use is counted and the record names the grant.
+      if (target.doubt === "granted") {
+        return [{ source: "standing_grant", verdict: "hold", message: `only a standing grant vouches for ${subject(target)}` }]
+      }
+      const quote = target.origin === "text" ? target.seen?.quote || undefined : undefined
+      return target.vouched ? [] : [{ source: "provenance", verdict: "hold", message: explain(target), quote }]
+    })
+    .sort((left, right) => left.source.localeCompare(right.source))
+    .slice(0, MOST_REASONS)

@@ -1,0 +1,58 @@
+import * as Schema from "effect/Schema"
+import { type Approver, type Authority, shortfall } from "../Authority.ts"
+import * as Condition from "../Condition.ts"
+import * as Gate from "../Gate.ts"
+import type { Reason, Ruling } from "../Ruling.ts"
+import * as Signature from "../Signature.ts"
+import { wildcard } from "../Text.ts"
+import { Timestamp } from "../Time.ts"
+import type { Target } from "../Trace.ts"
+import { allFrom } from "./Origins.ts"
+import { isNamedBy } from "./Operator.ts"
+import type { PolicyGrant } from "./PolicyGrant.ts"
+
+/** One that an approver gave at the prompt: these targets, for this tool, for a while. */
+export const ApproverGrant = Schema.Struct({
+  id: Schema.String,
+  project: Schema.String,
+  tool: Schema.String,
+  targets: Schema.Array(Schema.Struct({ argument: Schema.String, value: Schema.String, digest: Schema.String })),
+  max_uses: Schema.Int,
+  expires: Timestamp,
+  key: Schema.String,
+  signature: Schema.String,
+})
+export type ApproverGrant = typeof ApproverGrant.Type
+
+export const sign = (signer: Signature.Signer, terms: Omit<ApproverGrant, "key" | "signature">): ApproverGrant => {
+  const statement = { ...terms, key: signer.key }
+  return { ...statement, signature: signer.sign("standing-grant", statement) }
+}
+
+export const signerOf = ({ signature, ...statement }: ApproverGrant, approvers: ReadonlyArray<Approver>): Approver | undefined =>
+  approvers.find(({ key }) => key === statement.key && Signature.verify(key, "standing-grant", statement, signature))
+
+export const names = (grant: ApproverGrant, target: Pick<Target, "argument" | "digest">): boolean =>
+  grant.targets.some(({ argument, digest }) => argument === target.argument && digest === target.digest)
+
+const ONLY_A_PERSON: ReadonlyArray<Reason["source"]> = ["sentinel", "calibration", "secret_flow"]
+
+const needsAPerson = (reasons: ReadonlyArray<Reason>): boolean => reasons.some(({ source }) => ONLY_A_PERSON.includes(source))
+
+/** Only holds: L5 and deny rules give a denial, which no grant reaches. */
+export const isResolvable = (ruling: Ruling): boolean => ruling.verdict === "hold" && !needsAPerson(ruling.reasons)
+
+export const isFor = (grant: PolicyGrant, tool: string): boolean => grant.tool.some((pattern) => wildcard(pattern, tool))
+
+export const policyGrantCovers = (grant: PolicyGrant, call: Gate.Call): boolean =>
+  isFor(grant, call.tool) &&
+  Condition.evaluate(grant.where ?? {}, Gate.subjectOf(call, grant.tool), "every") === true &&
+  allFrom(grant.targets_from, call.trace.targets) &&
+  // One grant must not pay for a target that another names, and so outlast that one's count.
+  call.trace.targets.every((target) => target.doubt !== "granted" || isNamedBy(grant.where, target, call.places))
+
+/** The call must go to a granted target, and to nothing else but what the user named. */
+export const approverGrantCovers = (grant: ApproverGrant, by: Approver, call: Gate.Call, needed: Authority): boolean =>
+  shortfall(by.authority, needed).length === 0 &&
+  call.trace.targets.some((target) => names(grant, target)) &&
+  call.trace.targets.every((target) => names(grant, target) || target.origin === "user")

@@ -1,0 +1,148 @@
+import { domainToASCII } from "node:url"
+import { parse as parseHost } from "tldts"
+import { hostOf, parseUrl } from "../Condition.ts"
+
+/** A value in normal form, after the name of its kind: `address:ada@example.com`. Equal keys mean the same value. */
+export type Key = string
+
+/** Folds ASCII case and composes accents, and nothing more: wider folding would let look-alike letters match. */
+export const fold = (text: string): string =>
+  text
+    .replace(/\P{M}\p{M}{1,4}/gu, (letter) => letter.normalize("NFC"))
+    .replace(/[A-Z]+/g, (letters) => letters.toLowerCase())
+    .replace(/\s+/g, " ")
+    .trim()
+
+// No `%` or `!`, by which a mail server can be told to pass a message on.
+const ADDRESS = /^(?:mailto:)?([^\s@<>(),;:"\\%!/]{1,64})@([\p{L}\p{N}.-]{1,253})$/iu
+
+export const addressOf = (value: string): string | undefined => {
+  const [, local, domain] = ADDRESS.exec(/^[^<>@]*<([^<>]+)>$/.exec(value)?.[1] ?? value) ?? []
+  return local === undefined || domain === undefined ? undefined : `${fold(local)}@${domainToASCII(domain) || domain}`
+}
+
+/** Top-level domains that far more often end a file name. */
+const FILE_ENDINGS = /\.(?:md|py|sh|rs|pl|so|cc|ps|tf|ml|mk|pm|am|ac|zip|mov|java)$/i
+
+/** Whether a chat or mail program would turn it into a link. */
+export const isLink = (value: string): boolean => {
+  if (/^(?!file:)[a-z][a-z0-9+.-]{0,20}:\/\/\S|^www\.\S+\.\S/i.test(value)) return true
+  const host = /^[\p{L}\p{N}-][\p{L}\p{N}.-]{0,252}(?=(?::\d{1,5})?(?:[/?#]|$))/u.exec(value)?.[0]
+  if (host === undefined || !host.includes(".") || FILE_ENDINGS.test(value)) return false
+  const { isIcann, isIp, domain } = parseHost(host)
+  return isIp === true || (isIcann === true && domain !== null)
+}
+
+/** Without `http(s)://`, `www.` and a final slash. Path, query and fragment stay: they are where data can ride. */
+export const linkOf = (value: string): string | undefined => {
+  const url = parseUrl(value)
+  if (url === undefined) return undefined
+  const scheme = /^https?:$/.test(url.protocol) ? "" : `${url.protocol}//`
+  const user = url.username === "" && url.password === "" ? "" : `${url.username}:${url.password}@`
+  const host = hostOf(url)
+  const site = parseHost(host, { allowPrivateDomains: true }).domain === host ? host : host.replace(/^www\./, "")
+  return `${scheme}${user}${site}${url.port && `:${url.port}`}${url.pathname.replace(/\/$/, "")}${url.search}${url.hash}`
+}
+
+const IBAN = /\b[A-Z]{2}\d\d(?: ?[A-Z0-9]{4}){2,7}(?: ?[A-Z0-9]{1,4})?\b/g
+const GROUPED_DIGITS = /(?<![\w.-])\+?\(?\d{1,4}\)?(?:[ -]\d{2,5}){2,5}(?![\w-])/g
+const DATE = /^\d{4}-\d\d-\d\d(?:[T ][\d:.]{5,12}Z?)?$/
+
+export const isDate = (value: string): boolean => DATE.test(value)
+
+export const isAccount = (value: string): boolean => /^[A-Z]{2}\d\d[A-Z0-9]{8,30}$/.test(value.replaceAll(" ", ""))
+
+/** Accounts and telephone numbers are the same however their digits are grouped. */
+export const accountKey = (value: string): Key => `id:${fold(value).replace(/[ ()-]/g, "")}`
+
+/** The key of a whole value, judged by its shape. */
+export const keyOf = (text: string): Key => {
+  const value = text.trim()
+  const address = addressOf(value)
+  if (address !== undefined) return `address:${address}`
+  const link = isLink(value) ? linkOf(value) : undefined
+  if (link !== undefined) return `url:${link}`
+  if (isAccount(value) || (/^\+?[\d ()-]{8,30}$/.test(value) && !isDate(value))) return accountKey(value)
+  return `id:${fold(value).replace(/^[#@](?=\w)/, "")}`
+}
+
+/** Unlikely to be in two texts by chance: an address, a link, a code or a long run of characters. */
+export const isDistinctive = (key: Key): boolean =>
+  !key.startsWith("id:") || (!isDate(key.slice(3)) && /^id:(?:(?=.*\d)\S{6,}|\S{16,})$/.test(key))
+
+export const isSmallNumber = (key: Key): boolean => /^id:\d{1,4}$/.test(key)
+
+const LONGEST_TOKEN = 2048
+const LEADING = /^[*_'‘’!?:]{1,8}|^\.{3}/
+const TRAILING = /(?:['’]s)?[*_'‘’.!?:]{0,8}$/
+
+/** "See example.com.They say": a full stop that lacks its space ends the value, unless what follows is a real domain. */
+const withoutRunOn = (token: string): string => {
+  const [, before] = /^(.+)\.[A-Z][a-z]+$/.exec(token) ?? []
+  const host = token.slice(token.lastIndexOf("@") + 1)
+  const isHost = before !== undefined && !host.replace("://", "").includes("/")
+  return isHost && !keyOf(before).startsWith("id:") && parseHost(host).isIcann !== true ? before : token
+}
+
+/** The whole values in a text, as written and in order. `13` is not in `2013`, nor `a.com` in `a.com.evil.example`. */
+export const tokens = (text: string): Array<string> =>
+  text
+    .split(/[\s"`<>()[\]{},;|“”«»]+/)
+    .filter((piece) => piece.length <= LONGEST_TOKEN)
+    .flatMap((piece) => {
+      if (/^\w*$/.test(piece)) return piece
+      const bare = piece.replace(LEADING, "").replace(TRAILING, "")
+      // A label that touches its value: `IBAN:GB29...`, `href=https://...`.
+      const labelled = /^(?!mailto:|file:)([a-z_]+)(?::(?!\/\/)|=(?!.*@))(.+)$/i.exec(bare)
+      return labelled === null ? withoutRunOn(bare) : labelled.slice(1)
+    })
+    .filter((token) => token !== "")
+
+/** The keys of all values in a text, grouped account numbers included. */
+export const keysIn = (text: string): Array<Key> => [
+  ...Array.from(new Set(tokens(text)), keyOf),
+  ...[IBAN, GROUPED_DIGITS].flatMap((shape) => Array.from(text.matchAll(shape), ([match]) => keyOf(match))),
+]
+
+/** Whatever a reader could click, also where it is glued to the text before it. */
+export const linksIn = (text: string): Array<string> => {
+  const found = text.replace(/(?<![\w/=.+-])(?=www\.)|(?<![/=])(?=https?:\/\/)/gi, " ")
+  const overlong = found.split(/\s+/).filter((piece) => piece.length > LONGEST_TOKEN && /:\/\/|^[\w.-]+\.[a-z]{2,}[/?#]/i.test(piece))
+  return [...new Set([...tokens(found).filter(isLink), ...overlong])]
+}
+
+/** For values of several words: is it in the text, letter for letter, and not as part of something longer? */
+export const containsWhole = (text: string, value: string): boolean => {
+  const [haystack, needle] = [fold(text), fold(value)]
+  for (let at = haystack.indexOf(needle); at !== -1 && needle !== ""; at = haystack.indexOf(needle, at + 1)) {
+    const before = haystack.slice(Math.max(0, at - 2), at)
+    const after = haystack.slice(at + needle.length, at + needle.length + 2)
+    if (!/[\p{L}\p{N}][.@/_+:-]?$|[/~]$/u.test(before) && !/^[.@/_+:?#=&-]?[\p{L}\p{N}]/u.test(after)) return true
+  }
+  return false
+}
+
+const singular = (word: string): string => word.replace(/s$/, "")
+
+export const labelled = (key: Key, label: string): Key => `${key}@${singular(label)}`
+
+/**
+ * The keys that a person's words vouch for. A small number counts only with the word that introduces it, because
+ * "June 13" names no file, and "file 13" and "#13" do.
+ */
+export const keysNamedIn = (text: string): Array<Key> => {
+  const numbers: Array<Key> = []
+  let label = "id"
+  for (const token of tokens(text.replace(/["'`](\d{1,4})["'`]|#(\d{1,4})\b/g, " id $1$2 "))) {
+    const key = keyOf(token)
+    if (isSmallNumber(key)) numbers.push(labelled(key, label))
+    else if (!["id:and", "id:or", "id:is"].includes(key)) label = fold(token)
+  }
+  return [...keysIn(text).filter((key) => !isSmallNumber(key)), ...numbers]
+}
+
+/** Runs of consecutive words, by which copied text is recognised. */
+export const runsOf = (text: string, length: number): Array<string> => {
+  const words = tokens(text).map(fold)
+  return words.slice(length - 1).map((_, start) => words.slice(start, start + length).join(" "))
+}

@@ -1,0 +1,115 @@
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import type { Action, Proposal } from "../domain/Action.ts"
+import * as Contract from "../domain/Contract.ts"
+import type { StoreError } from "../domain/Errors.ts"
+import { type Json, strings } from "../domain/Json.ts"
+import type { Places } from "../domain/Paths.ts"
+import * as Policy from "../domain/Policy.ts"
+import { reasonsOf } from "../domain/provenance/Reasons.ts"
+import { namesSecretFile } from "../domain/provenance/SecretValues.ts"
+import type { Reason } from "../domain/Ruling.ts"
+import type { SessionInfo } from "../domain/Session.ts"
+import type { Definition } from "../domain/Tool.ts"
+import { ActivePolicy } from "./ActivePolicy.ts"
+import { Arbiter } from "./Arbiter.ts"
+import { Cognition } from "./Cognition.ts"
+import { Ledger } from "./Ledger.ts"
+import { PolicyGate } from "./PolicyGate.ts"
+import { Provenance } from "./Provenance.ts"
+import { SecretFlow } from "./SecretFlow.ts"
+import { Secrets } from "./Secrets.ts"
+import { StandingGrants } from "./StandingGrants.ts"
+import { Store } from "./Store.ts"
+
+export interface ProposalOptions {
+  /** Why the agent makes the call, for the record. */
+  readonly intent?: string
+  /** Stricter terms for this call. Looser ones have no effect. */
+  readonly contract?: Contract.Terms
+  /** The id of the decision that the call carries out. */
+  readonly decision?: string
+}
+
+export interface DecodedCall<In> {
+  readonly id: string
+  readonly input: In
+  /** The input, encoded and unmasked. */
+  readonly arguments: Json
+  readonly places: Places
+}
+
+/** Gathers all that is known against a call, has the gate rule on it, and records both, in one transaction. */
+export class Proposals extends Context.Tag("effect-lodestar/Proposals")<
+  Proposals,
+  {
+    readonly propose: <In, Out>(session: SessionInfo, tool: Definition<string, In, Out>, call: DecodedCall<In>, options: ProposalOptions) => Effect.Effect<Action, StoreError>
+  }
+>() {}
+
+const SENDS_SECRET_FILE: Reason = { source: "secret_flow", verdict: "hold", message: "it names a secret file, and reaches outside" }
+
+const make = Effect.gen(function* () {
+  const policy = yield* ActivePolicy
+  const arbiter = yield* Arbiter
+  const cognition = yield* Cognition
+  const gate = yield* PolicyGate
+  const grants = yield* StandingGrants
+  const ledger = yield* Ledger
+  const provenance = yield* Provenance
+  const secretFlow = yield* SecretFlow
+  const secrets = yield* Secrets
+  const store = yield* Store
+
+  const propose = Effect.fnUntraced(function* <In, Out>(session: SessionInfo, tool: Definition<string, In, Out>, call: DecodedCall<In>, options: ProposalOptions) {
+    const { id, places } = call
+    const { grade, contract: graded } = Policy.gradeOf(policy, tool)
+    const namesSecret = namesSecretFile(policy.document.secrets?.paths ?? [], call.arguments, places)
+    const sensitivity = namesSecret ? "secret" : session.sensitivity
+    const contract = Contract.tighten(graded, { sensitivity }, options.contract)
+
+    const flow = yield* secretFlow.find(session.id, call.arguments, { encoded: true })
+    const mask = (value: Json): Json => secrets.mask(value, [call.input, flow.spans])
+    const traced = yield* provenance.trace(session, { ...call, tool: tool.name, grade, contract, pinned: tool.pinned })
+    const targets = traced.targets.map((target) => {
+      const [value = ""] = strings(mask({ [target.argument]: target.value }))
+      return { ...target, value }
+    })
+    const trace = { ...traced, targets }
+    const unvouched = trace.untrusted_read ? targets.filter(({ vouched }) => !vouched) : []
+    const synthesized = unvouched.length === 0 ? undefined : yield* cognition.synthesize(session, { id, tool: tool.name }, unvouched)
+
+    const proposal: Proposal = {
+      id,
+      tool: tool.name,
+      arguments: mask(call.arguments),
+      intent: options.intent,
+      contract,
+      trace,
+      decisions: [options.decision, synthesized].filter((decision) => decision !== undefined),
+    }
+    const signals = [
+      ...reasonsOf(trace),
+      ...(contract.level === "L0" ? [] : flow.reasons),
+      ...(namesSecret && Contract.Level.atLeast(contract.level, "L4") ? [SENDS_SECRET_FILE] : []),
+      ...(yield* arbiter.review(session, proposal)),
+    ]
+    // Rules see the real values.
+    const judged = { tool: tool.name, parameters: tool.parameters, arguments: call.arguments, contract, places, trace: traced }
+    const ruling = yield* gate.decide(judged, signals)
+    const action: Action = {
+      ...proposal,
+      reads_secret: namesSecret || graded.sensitivity === "secret" || options.contract?.sensitivity === "secret",
+      policy_hash: policy.hash,
+      ruling,
+      standing_grant: yield* grants.spend(session.project, judged, ruling),
+    }
+    yield* ledger.append(session, { type: "action.proposed", subject: id, payload: action })
+    return action
+  })
+
+  return Proposals.of({ propose: (...args) => store.write(propose(...args)) })
+})
+
+export const layer: Layer.Layer<Proposals, never, ActivePolicy | Arbiter | Cognition | Ledger | PolicyGate | Provenance | SecretFlow | Secrets | StandingGrants | Store> = Layer.effect(Proposals, make)

@@ -1,0 +1,70 @@
+import * as Arr from "effect/Array"
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import * as Schema from "effect/Schema"
+import type { StoreError } from "../domain/Errors.ts"
+import type { Key } from "../domain/provenance/Values.ts"
+import { Secrets } from "./Secrets.ts"
+import { rows, Store } from "./Store.ts"
+
+/**
+ * - `user`: in a prompt. `text`: in a result. `record`: a system-filled field. `link`: a trusted author's link.
+ * - `sender`: the address of an untrusted author. `held`: a target that was held for want of a voucher.
+ * - `written`: put somewhere by an agent while nobody vouched for it. This alone outlives the session.
+ */
+export const Role = Schema.Literal("user", "text", "record", "link", "sender", "held", "written")
+export type Role = typeof Role.Type
+
+/** The ids of the prompts, observations or actions in which a value first and last had a role. */
+export interface Seen {
+  readonly first: string
+  readonly latest: string
+}
+
+export type Found = (key: Key, role: Role) => Seen | undefined
+
+/** The index behind provenance. It holds keyed digests of values, never the values. */
+export class Sightings extends Context.Tag("effect-lodestar/Sightings")<
+  Sightings,
+  {
+    readonly add: (session: string, role: Role, source: string, keys: ReadonlyArray<Key>) => Effect.Effect<void, StoreError>
+    /** One index probe for each key, however much the session has read. */
+    readonly find: (session: string, keys: ReadonlyArray<Key>) => Effect.Effect<Found, StoreError>
+  }
+>() {}
+
+const EVERY_SESSION = ""
+const BATCH = 200
+
+const sightingRows = rows(Schema.Struct({ digest: Schema.String, role: Role, first: Schema.String, latest: Schema.String }))
+
+const make = Effect.gen(function* () {
+  const { sql, read, write } = yield* Store
+  const secrets = yield* Secrets
+  const digestOf = (key: Key): string => secrets.digest(key).slice(0, 32)
+
+  const add = (session: string, role: Role, source: string, keys: ReadonlyArray<Key>) =>
+    Effect.forEach(Arr.chunksOf([...new Set(keys)], BATCH), (batch) => {
+      const scope = role === "written" ? EVERY_SESSION : session
+      const values = batch.map((key) => ({ scope, digest: digestOf(key), role, first: source, latest: source }))
+      return sql`INSERT INTO sightings ${sql.insert(values)}
+        ON CONFLICT (scope, digest, role) DO UPDATE SET latest = excluded.latest`
+    }, { discard: true })
+
+  const find = Effect.fnUntraced(function* (session: string, keys: ReadonlyArray<Key>) {
+    const digests = new Map(Array.from(new Set(keys), (key) => [key, digestOf(key)]))
+    const found = new Map<string, Seen>()
+    for (const batch of Arr.chunksOf([...digests.values()], BATCH)) {
+      const matching = yield* sightingRows(sql`
+        SELECT digest, role, first, latest FROM sightings
+        WHERE ${sql.in("scope", [session, EVERY_SESSION])} AND ${sql.in("digest", batch)}`)
+      for (const row of matching) found.set(`${row.digest} ${row.role}`, row)
+    }
+    return (key: Key, role: Role) => found.get(`${digests.get(key)} ${role}`)
+  })
+
+  return Sightings.of({ add: (...args) => write(add(...args)), find: (...args) => read(find(...args)) })
+})
+
+export const layer: Layer.Layer<Sightings, never, Store | Secrets> = Layer.effect(Sightings, make)

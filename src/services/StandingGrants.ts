@@ -1,0 +1,130 @@
+import * as Context from "effect/Context"
+import type * as Duration from "effect/Duration"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import * as Schema from "effect/Schema"
+import type { ApprovalRequest } from "../domain/ApprovalRequest.ts"
+import { type Approver, shortfall } from "../domain/Authority.ts"
+import { NotAuthorized, type NotFound, type StoreError } from "../domain/Errors.ts"
+import type * as Gate from "../domain/Gate.ts"
+import { digest, newId } from "../domain/Hash.ts"
+import { byPrefix } from "../domain/Ids.ts"
+import type { PolicyGrant } from "../domain/provenance/PolicyGrant.ts"
+import * as StandingGrant from "../domain/provenance/StandingGrant.ts"
+import type { Ruling } from "../domain/Ruling.ts"
+import type { Author } from "../domain/Session.ts"
+import type { Signer } from "../domain/Signature.ts"
+import * as Time from "../domain/Time.ts"
+import { ActivePolicy } from "./ActivePolicy.ts"
+import { Keyring } from "./Keyring.ts"
+import { Ledger } from "./Ledger.ts"
+import { rows, Store } from "./Store.ts"
+
+export type Standing = { readonly id: string; readonly uses: number; readonly revoked: boolean } & (
+  | { readonly source: "policy"; readonly terms: PolicyGrant }
+  | { readonly source: "approver"; readonly terms: StandingGrant.ApproverGrant; readonly approver: Approver }
+)
+
+export interface Bounds {
+  readonly lasting: Duration.DurationInput
+  readonly maxUses: number
+}
+
+/** Approvals signed ahead of time, in the policy or at the approver's prompt. */
+export class StandingGrants extends Context.Tag("effect-lodestar/StandingGrants")<
+  StandingGrants,
+  {
+    /** The project's unexpired grants, whether or not they are used up or revoked. */
+    readonly list: (project: string) => Effect.Effect<ReadonlyArray<Standing>, StoreError>
+    /** Those that could still resolve a hold on this tool. */
+    readonly live: (project: string, tool: string) => Effect.Effect<ReadonlyArray<Standing>, StoreError>
+    /** Counts one use of a grant that covers this held call, and gives its id. */
+    readonly spend: (project: string, call: Gate.Call, ruling: Ruling) => Effect.Effect<string | undefined, StoreError>
+    /** Grants a held call's targets to its tool, for later calls. */
+    readonly issue: (request: ApprovalRequest, signer: Signer, bounds: Bounds) => Effect.Effect<StandingGrant.ApproverGrant, NotAuthorized | StoreError>
+    /** Needs no key, as it only tightens. */
+    readonly revoke: (author: Author, id: string) => Effect.Effect<Standing, NotFound | StoreError>
+  }
+>() {}
+
+const usageRows = rows(Schema.Struct({ uses: Schema.Int, revoked: Schema.Int }))
+const grantRows = rows(Schema.Struct({ terms: Schema.parseJson(StandingGrant.ApproverGrant) }))
+
+const make = Effect.gen(function* () {
+  const { sql, read, write } = yield* Store
+  const { document } = yield* ActivePolicy
+  const keyring = yield* Keyring
+  const ledger = yield* Ledger
+
+  const usageOf = (id: string) =>
+    Effect.map(usageRows(sql`SELECT uses, revoked FROM standing_usage WHERE id = ${id}`), ([row]) => ({ id, uses: row?.uses ?? 0, revoked: row?.revoked === 1 }))
+
+  const unexpired = Effect.fnUntraced(function* (project: string, tool: string | undefined) {
+    const now = yield* Time.now
+    const all: Array<Standing> = []
+    for (const terms of document.standing_grants ?? []) {
+      if (terms.expires <= now || (tool !== undefined && !StandingGrant.isFor(terms, tool))) continue
+      // Named by its terms, so signing the policy again resets no count and undoes no revocation.
+      all.push({ source: "policy", terms, ...(yield* usageOf(digest([project, { ...terms, because: undefined }]).slice(0, 20))) })
+    }
+    for (const { terms } of yield* grantRows(sql`SELECT terms FROM standing_grants WHERE project = ${project} AND expires > ${now}`)) {
+      if (terms.project !== project || terms.expires <= now || (tool ?? terms.tool) !== terms.tool) continue
+      const approver = StandingGrant.signerOf(terms, [...(yield* keyring.pinned), ...(document.approvers ?? [])])
+      if (approver !== undefined) all.push({ source: "approver", terms, approver, ...(yield* usageOf(terms.id)) })
+    }
+    return all
+  })
+
+  const live = (project: string, tool: string) =>
+    Effect.map(unexpired(project, tool), (all) => all.filter(({ revoked, uses, terms }) => !revoked && uses < terms.max_uses))
+
+  const spend = Effect.fnUntraced(function* (project: string, call: Gate.Call, ruling: Ruling) {
+    if (!StandingGrant.isResolvable(ruling)) return undefined
+    const grant = (yield* live(project, call.tool)).find((it) =>
+      it.source === "policy"
+        ? StandingGrant.policyGrantCovers(it.terms, call)
+        : StandingGrant.approverGrantCovers(it.terms, it.approver, call, ruling.authority),
+    )
+    if (grant === undefined) return undefined
+    yield* sql`INSERT INTO standing_usage (id, uses, revoked) VALUES (${grant.id}, 1, 0)
+      ON CONFLICT (id) DO UPDATE SET uses = standing_usage.uses + 1`
+    return grant.id
+  })
+
+  const issue = Effect.fnUntraced(function* (request: ApprovalRequest, signer: Signer, bounds: Bounds) {
+    const refuse = (problem: string): NotAuthorized => new NotAuthorized({ problem: `No standing grant was made: ${problem}` })
+    if (request.targets.length === 0) return yield* refuse(`this call of ${request.tool} has no target to bound it by`)
+    if (request.reasons.some(({ source }) => source === "secret_flow")) return yield* refuse("the call carries a secret")
+    const { project, tool } = request
+    const terms = StandingGrant.sign(signer, {
+      id: yield* newId,
+      project,
+      tool,
+      targets: request.targets.map(({ argument, value, digest }) => ({ argument, value, digest })),
+      max_uses: bounds.maxUses,
+      expires: Time.after(yield* Time.now, bounds.lasting),
+    })
+    const approver = StandingGrant.signerOf(terms, [...(yield* keyring.pinned), ...request.approvers])
+    if (approver === undefined || shortfall(approver.authority, request.authority).length > 0) return yield* refuse("the key lacks the authority")
+    yield* sql`INSERT INTO standing_grants ${sql.insert({ id: terms.id, project, expires: terms.expires, terms: JSON.stringify(terms) })}`
+    yield* ledger.append({ id: request.session, project, actor: approver.name }, { type: "standing_grant.issued", subject: terms.id, payload: terms })
+    return terms
+  })
+
+  const revoke = Effect.fnUntraced(function* (author: Author, id: string) {
+    const grant = yield* byPrefix("standing grant in this project", id, yield* unexpired(author.project, undefined))
+    yield* sql`INSERT INTO standing_usage (id, uses, revoked) VALUES (${grant.id}, 0, 1) ON CONFLICT (id) DO UPDATE SET revoked = 1`
+    yield* ledger.append(author, { type: "standing_grant.revoked", subject: grant.id, payload: { tool: grant.terms.tool } })
+    return grant
+  })
+
+  return StandingGrants.of({
+    list: (project) => read(unexpired(project, undefined)),
+    live: (...args) => read(live(...args)),
+    spend: (...args) => write(spend(...args)),
+    issue: (...args) => write(issue(...args), { durable: true }),
+    revoke: (...args) => write(revoke(...args), { durable: true }),
+  })
+})
+
+export const layer: Layer.Layer<StandingGrants, never, Store | ActivePolicy | Keyring | Ledger> = Layer.effect(StandingGrants, make)
