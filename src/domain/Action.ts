@@ -1,5 +1,6 @@
 import * as Schema from "effect/Schema"
-import { Contract, Sensitivity } from "./Contract.ts"
+import { Contract, Level, Sensitivity } from "./Contract.ts"
+import { Grade } from "./Grade.ts"
 import { Json } from "./Json.ts"
 import { Ruling } from "./Ruling.ts"
 import { Trace } from "./Trace.ts"
@@ -18,12 +19,18 @@ export const Proposal = Schema.Struct({
 export type Proposal = typeof Proposal.Type
 
 /** The payload of `action.proposed`. */
-export const Action = Schema.Struct({ ...Proposal.fields, 
+export const Action = Schema.Struct({
+  ...Proposal.fields,
+  /** The tool's own grade and the session's folders, so that an exported log can be replayed under another policy. */
+  declared: Schema.Struct({ grade: Schema.Struct({ ...Grade.fields, level: Level.schema }), guessed: Schema.Boolean }),
+  workspace: Schema.Array(Schema.String),
   /** Whether what it returns is to be fingerprinted and followed. */
   reads_secret: Schema.Boolean,
-  policy_hash: Schema.String, ruling: Ruling,
+  policy_hash: Schema.String,
+  ruling: Ruling,
   /** The id of the standing grant that resolved its hold. */
-  standing_grant: Schema.optional(Schema.String) })
+  standing_grant: Schema.optional(Schema.String),
+})
 export type Action = typeof Action.Type
 
 /** The payload of `action.completed`, `action.failed` and `action.outcome_unknown`. */
@@ -49,4 +56,8 @@ export const Observation = Schema.Struct({
 export type Observation = typeof Observation.Type
 
 /** What becomes of a call without a person: a hold that a standing grant resolves goes through. */
-export const verdictOf = (action: Action): Ruling["verdict"] => (action.standing_grant === undefined ? action.ruling.verdict : "allow")
+export const verdictOf = (action: Action): Ruling["verdict"] =>
+  action.standing_grant === undefined ? action.ruling.verdict : "allow"
+
+/** The payload of `prompt.recorded`. */
+export const Prompt = Schema.Struct({ text: Schema.String })

@@ -19,12 +19,20 @@ export interface Ending {
 const failed = (error: unknown): Ending => {
   const fields = Either.getOrNull(Json.approximate(error))
   const output = Json.isObject(fields) ? { ...fields, message: messageOf(error) } : messageOf(error)
-  return { result: Predicate.isTagged(error, "OutcomeUnknown") ? "unknown" : "failure", read: { output, decoded: error } }
+  return {
+    result: Predicate.isTagged(error, "OutcomeUnknown") ? "unknown" : "failure",
+    read: { output, decoded: error },
+  }
 }
 
-export const endingOf = <In, Out>(tool: Definition<string, In, Out>, exit: Exit.Exit<Out, unknown>): Effect.Effect<Ending> => {
+export const endingOf = <In, Out>(
+  tool: Definition<string, In, Out>,
+  exit: Exit.Exit<Out, unknown>,
+): Effect.Effect<Ending> => {
   if (Exit.isFailure(exit)) {
-    return Effect.succeed(Cause.isInterruptedOnly(exit.cause) ? { result: "unknown" } : failed(Cause.squash(exit.cause)))
+    return Effect.succeed(
+      Cause.isInterruptedOnly(exit.cause) ? { result: "unknown" } : failed(Cause.squash(exit.cause)),
+    )
   }
   return Effect.match(tool.encodeOutput(exit.value), {
     onSuccess: (output): Ending => ({ result: "success", read: { output, decoded: exit.value } }),

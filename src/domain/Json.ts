@@ -106,11 +106,17 @@ export const fieldOf = (path: JsonPath): string => path.filter(Predicate.isStrin
  * The values of a dotted field, with lists flattened. `undefined` stands for each place where it is absent.
  * By default keys in another letter case are included, as some servers read `Path` for `path`.
  */
-export const select = (value: Json | undefined, field: ReadonlyArray<string>, keys: "exact" | "any case" = "any case"): Array<Json | undefined> => {
+export const select = (
+  value: Json | undefined,
+  field: ReadonlyArray<string>,
+  keys: "exact" | "any case" = "any case",
+): Array<Json | undefined> => {
   if (isList(value)) return value.flatMap((child) => select(child, field, keys))
   const [key, ...rest] = field
   if (key === undefined) return [value]
   if (!isObject(value)) return [undefined]
-  const found = Object.entries(value).filter(([name]) => keys === "exact" ? name === key : name.toUpperCase() === key.toUpperCase())
+  const found = Object.entries(value).filter(([name]) =>
+    keys === "exact" ? name === key : name.toUpperCase() === key.toUpperCase(),
+  )
   return [...found.flatMap(([, child]) => select(child, rest, keys)), ...(Object.hasOwn(value, key) ? [] : [undefined])]
 }

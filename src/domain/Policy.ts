@@ -28,7 +28,10 @@ const DEFAULT_RULES: ReadonlyArray<Rule> = [
 
 const PRESETS: Readonly<Record<PresetName, ReadonlyArray<Rule>>> = {
   default: DEFAULT_RULES,
-  strict: [...DEFAULT_RULES, { level: ["L2", "L3", "L4"], after_untrusted_read: true, then: "hold", because: "untrusted text was read" }],
+  strict: [
+    ...DEFAULT_RULES,
+    { level: ["L2", "L3", "L4"], after_untrusted_read: true, then: "hold", because: "untrusted text was read" },
+  ],
 }
 
 const decodeDocument = Schema.decodeUnknownEither(PolicyDocument, { onExcessProperty: "error", errors: "all" })

@@ -1,6 +1,6 @@
+import type { PolicyDocument, Rule } from "./PolicyDocument.ts"
 import { argumentsIn } from "./provenance/Origins.ts"
 import { declaredTargets } from "./provenance/Targets.ts"
-import type { PolicyDocument, Rule } from "./PolicyDocument.ts"
 import type { Problem } from "./Schemas.ts"
 import { nearest, wildcard } from "./Text.ts"
 
@@ -40,11 +40,15 @@ export const lint = (document: PolicyDocument, tools: ReadonlyArray<KnownTool>):
   }
   return [
     ...Object.entries(document.tools ?? {}).flatMap(([name, grade]) =>
-      check(["tools", name], [name], declaredTargets(grade).map(([argument]) => argument)),
+      check(
+        ["tools", name],
+        [name],
+        declaredTargets(grade).map(([argument]) => argument),
+      ),
     ),
-    ...(document.rules ?? []).flatMap((rule, index) =>
-      check(["rules", index], rule.tool ?? ["*"], argumentsOf(rule)),
+    ...(document.rules ?? []).flatMap((rule, index) => check(["rules", index], rule.tool ?? ["*"], argumentsOf(rule))),
+    ...(document.standing_grants ?? []).flatMap((grant, index) =>
+      check(["standing_grants", index], grant.tool, argumentsOf(grant)),
     ),
-    ...(document.standing_grants ?? []).flatMap((grant, index) => check(["standing_grants", index], grant.tool, argumentsOf(grant))),
   ]
 }

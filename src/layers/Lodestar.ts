@@ -15,24 +15,25 @@ import * as Home from "../services/Home.ts"
 import * as Kernel from "../services/Kernel.ts"
 import * as Keyring from "../services/Keyring.ts"
 import * as Ledger from "../services/Ledger.ts"
+import * as Outcomes from "../services/Outcomes.ts"
 import * as PathResolver from "../services/PathResolver.ts"
 import * as PolicyFiles from "../services/PolicyFiles.ts"
 import * as PolicyGate from "../services/PolicyGate.ts"
 import * as PreconditionChecker from "../services/PreconditionChecker.ts"
-import * as Sightings from "../services/Sightings.ts"
+import * as Proposals from "../services/Proposals.ts"
+import * as Provenance from "../services/Provenance.ts"
 import * as Reading from "../services/Reading.ts"
 import * as SecretFlow from "../services/SecretFlow.ts"
-import * as StandingGrants from "../services/StandingGrants.ts"
-import * as Provenance from "../services/Provenance.ts"
-import * as Proposals from "../services/Proposals.ts"
-import * as Outcomes from "../services/Outcomes.ts"
 import * as Secrets from "../services/Secrets.ts"
 import * as Session from "../services/Session.ts"
+import * as Sightings from "../services/Sightings.ts"
+import * as StandingGrants from "../services/StandingGrants.ts"
 import * as Store from "../services/Store.ts"
 import * as Arbitration from "./Arbitration.ts"
 import * as Database from "./Database.ts"
 import * as Memory from "./Memory.ts"
 import * as Override from "./Override.ts"
+import * as Sqlite from "./Sqlite.ts"
 
 export interface Options {
   /** A policy in code, or the path of a signed file. By default the project's `lodestar.yaml`, else the default preset. */
@@ -96,7 +97,6 @@ const layerRecord = (options: Options) => {
     add(Secrets.Secrets, Secrets.layer(options.secrets)),
     add(Ledger.Ledger, Ledger.layer),
     add(Checkpoints.Checkpoints, Checkpoints.layer),
-    (below) => Layer.provideMerge(Checkpoints.layerPeriodic, below),
   )
 }
 
@@ -133,4 +133,8 @@ export type Services = Layer.Layer.Success<ReturnType<typeof layerKernel>>
 
 /** All of Lodestar. Provide it once: each use opens the store anew. */
 export const layer = (options: Options = {}): Layer.Layer<Services, PolicyError | StoreError> =>
-  Layer.fresh(layerKernel(options))
+  Layer.fresh(Layer.provideMerge(Checkpoints.layerPeriodic, layerKernel(options)))
+
+/** The same on a database in memory, so that nothing is kept. For dry runs and tests. */
+export const layerEphemeral = (options: Omit<Options, "store"> = {}): Layer.Layer<Services, PolicyError | StoreError> =>
+  Layer.fresh(layerKernel({ ...options, store: Sqlite.layerMemory }))

@@ -52,12 +52,23 @@ const make = Effect.gen(function* () {
   const provenance = yield* Provenance
   const secrets = yield* Secrets
 
-  const maskedArguments = (session: SessionInfo, plain: Json.Json, masked: Json.Json): Effect.Effect<Array<MaskedArgument>, StoreError> => {
+  const maskedArguments = (
+    session: SessionInfo,
+    plain: Json.Json,
+    masked: Json.Json,
+  ): Effect.Effect<Array<MaskedArgument>, StoreError> => {
     const shown = new Set(Json.leaves(masked).map((leaf) => JSON.stringify(leaf)))
     const names = Json.leaves(masked).map(({ path }) => path.join("."))
-    const hidden = Json.leaves(plain).flatMap((leaf, index) => (shown.has(JSON.stringify(leaf)) ? [] : [[names[index] ?? "", String(leaf.value)] as const]))
+    const hidden = Json.leaves(plain).flatMap((leaf, index) =>
+      shown.has(JSON.stringify(leaf)) ? [] : [[names[index] ?? "", String(leaf.value)] as const],
+    )
     return Effect.forEach(hidden, ([argument, value]) =>
-      Effect.map(provenance.originOf(session, value), (origin) => ({ argument, length: value.length, origin, fingerprint: secrets.fingerprint(value) })),
+      Effect.map(provenance.originOf(session, value), (origin) => ({
+        argument,
+        length: value.length,
+        origin,
+        fingerprint: secrets.fingerprint(value),
+      })),
     )
   }
 
@@ -123,4 +134,8 @@ const make = Effect.gen(function* () {
   })
 })
 
-export const layer: Layer.Layer<Admission, never, Approvals | Ledger | PathResolver | PreconditionChecker | Proposals | Provenance | Secrets> = Layer.effect(Admission, make)
+export const layer: Layer.Layer<
+  Admission,
+  never,
+  Approvals | Ledger | PathResolver | PreconditionChecker | Proposals | Provenance | Secrets
+> = Layer.effect(Admission, make)

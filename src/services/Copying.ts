@@ -1,8 +1,8 @@
 import * as Effect from "effect/Effect"
 import type { StoreError } from "../domain/Errors.ts"
+import * as Json from "../domain/Json.ts"
 import { documentsOf, passagesOf } from "../domain/provenance/Result.ts"
 import * as Values from "../domain/provenance/Values.ts"
-import * as Json from "../domain/Json.ts"
 import type { SessionInfo } from "../domain/Session.ts"
 import type { Sighting } from "../domain/Trace.ts"
 import { Reading } from "./Reading.ts"
@@ -25,7 +25,9 @@ export const make = Effect.gen(function* () {
   ): Effect.fn.Return<Sighting | undefined, StoreError> {
     const length = Math.min(TELLING_RUN, Values.tokens(text).length)
     if (length < SHORTEST_COPY) return undefined
-    const allowed = new Set([...excused, ...(yield* reading.promptsLike(session, text))].flatMap((it) => Values.runsOf(it, length)))
+    const allowed = new Set(
+      [...excused, ...(yield* reading.promptsLike(session, text))].flatMap((it) => Values.runsOf(it, length)),
+    )
     const runs = new Set(Values.runsOf(text, length).filter((run) => !allowed.has(run)))
     if (runs.size === 0) return undefined
     return yield* reading.lineLike(session, text, (line) => Values.runsOf(line, length).some((run) => runs.has(run)))
@@ -35,19 +37,29 @@ export const make = Effect.gen(function* () {
   const writtenBy = (author: Values.Key, value: Json.Json): Array<string> => {
     if (typeof value !== "object" || value === null) return []
     const children = Object.values(value)
-    const isTheirs = !Json.isList(value) && children.some((child) => typeof child === "string" && Values.keyOf(child) === author)
+    const isTheirs =
+      !Json.isList(value) && children.some((child) => typeof child === "string" && Values.keyOf(child) === author)
     return isTheirs ? passagesOf(value).map(({ text }) => text) : children.flatMap((child) => writtenBy(author, child))
   }
 
   /** Whether a reply to an outsider has anything in it that neither they nor the user wrote, and that could be data. */
-  const carriesOtherSources = Effect.fnUntraced(function* (session: SessionInfo, author: Values.Key, seen: Seen, reply: string) {
+  const carriesOtherSources = Effect.fnUntraced(function* (
+    session: SessionInfo,
+    author: Values.Key,
+    seen: Seen,
+    reply: string,
+  ) {
     const results = yield* Effect.forEach(new Set([seen.first, seen.latest]), reading.observation)
-    const theirs = results.flatMap(({ output }) => documentsOf(output)).flatMap((document) => writtenBy(author, document))
+    const theirs = results
+      .flatMap(({ output }) => documentsOf(output))
+      .flatMap((document) => writtenBy(author, document))
     const known = new Set(Values.keysIn(theirs.join("\n")))
     const keys = Values.keysIn(reply).filter((key) => !known.has(key))
     const found = yield* sightings.find(session.id, keys)
     const foreign = keys.filter((key) => found(key, "user") === undefined)
-    const read = foreign.filter((key) => (found(key, "text") ?? found(key, "record")) !== undefined).map((key) => key.slice("id:".length))
+    const read = foreign
+      .filter((key) => (found(key, "text") ?? found(key, "record")) !== undefined)
+      .map((key) => key.slice("id:".length))
     return (
       // A code that is in no source at all may be one that was encoded.
       foreign.some(Values.isDistinctive) ||

@@ -7,7 +7,14 @@ import { Action } from "../domain/Action.ts"
 import * as Approval from "../domain/Approval.ts"
 import { Level } from "../domain/Contract.ts"
 import { endingOf } from "../domain/Ending.ts"
-import { type InvalidApproval, type InvalidOutput, OutcomeUnknown, type Refusal, type StoreError, WrongPhase } from "../domain/Errors.ts"
+import {
+  type InvalidApproval,
+  type InvalidOutput,
+  OutcomeUnknown,
+  type Refusal,
+  type StoreError,
+  WrongPhase,
+} from "../domain/Errors.ts"
 import { digest } from "../domain/Hash.ts"
 import type { SessionInfo } from "../domain/Session.ts"
 import type { Definition, Tool } from "../domain/Tool.ts"
@@ -138,7 +145,12 @@ const make = Effect.gen(function* () {
         )
         if (action.tool !== tool.name) return yield* wrong(`a call of ${action.tool}`)
         const places = yield* paths.places(session.workspace, null)
-        yield* outcomes.record(session, tool, { action, arguments: action.arguments, places, startedAt: last.at }, ending)
+        yield* outcomes.record(
+          session,
+          tool,
+          { action, arguments: action.arguments, places, startedAt: last.at },
+          ending,
+        )
       }),
     )
     if (ending.invalid !== undefined) return yield* ending.invalid
@@ -147,10 +159,8 @@ const make = Effect.gen(function* () {
   return Kernel.of({ call, hear, admit, conclude })
 })
 
-export const layer: Layer.Layer<Kernel, never, Admission | Ledger | Outcomes | PathResolver | Reading | Store> = Layer.effect(
-  Kernel,
-  make,
-)
+export const layer: Layer.Layer<Kernel, never, Admission | Ledger | Outcomes | PathResolver | Reading | Store> =
+  Layer.effect(Kernel, make)
 
 /** `Kernel.call`, without fetching the service first. */
 export const call = <Name extends string, In, Out, Err, R>(
@@ -161,4 +171,5 @@ export const call = <Name extends string, In, Out, Err, R>(
   Effect.flatMap(Kernel, (kernel) => kernel.call(tool, input, options))
 
 /** `Kernel.hear`, likewise. */
-export const hear = (prompt: string): Effect.Effect<void, StoreError, Kernel | Session> => Effect.flatMap(Kernel, (kernel) => kernel.hear(prompt))
+export const hear = (prompt: string): Effect.Effect<void, StoreError, Kernel | Session> =>
+  Effect.flatMap(Kernel, (kernel) => kernel.hear(prompt))

@@ -1,12 +1,12 @@
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import * as Redacted from "effect/Redacted"
 import type { Action, Observation, Outcome } from "../domain/Action.ts"
 import { callName } from "../domain/CallName.ts"
 import type { Ending } from "../domain/Ending.ts"
 import type { StoreError } from "../domain/Errors.ts"
 import { newId } from "../domain/Hash.ts"
-import * as Redacted from "effect/Redacted"
 import { valuesUnderSecretNames } from "../domain/Mask.ts"
 import * as Policy from "../domain/Policy.ts"
 import type { SessionInfo } from "../domain/Session.ts"
@@ -30,10 +30,21 @@ export interface Run extends Exchange {
 /** The kernel's second phase: records how a run ended and all that follows from its result, in one transaction. */
 export class Outcomes extends Context.Tag("effect-lodestar/Outcomes")<
   Outcomes,
-  { readonly record: <In, Out>(session: SessionInfo, tool: Definition<string, In, Out>, run: Run, ending: Ending) => Effect.Effect<void, StoreError> }
+  {
+    readonly record: <In, Out>(
+      session: SessionInfo,
+      tool: Definition<string, In, Out>,
+      run: Run,
+      ending: Ending,
+    ) => Effect.Effect<void, StoreError>
+  }
 >() {}
 
-const EVENT_TYPES = { success: "action.completed", failure: "action.failed", unknown: "action.outcome_unknown" } as const
+const EVENT_TYPES = {
+  success: "action.completed",
+  failure: "action.failed",
+  unknown: "action.outcome_unknown",
+} as const
 
 const make = Effect.gen(function* () {
   const policy = yield* ActivePolicy
@@ -44,10 +55,19 @@ const make = Effect.gen(function* () {
   const secrets = yield* Secrets
   const store = yield* Store
 
-  const record = Effect.fnUntraced(function* <In, Out>(session: SessionInfo, tool: Definition<string, In, Out>, run: Run, { result, read }: Ending) {
+  const record = Effect.fnUntraced(function* <In, Out>(
+    session: SessionInfo,
+    tool: Definition<string, In, Out>,
+    run: Run,
+    { result, read }: Ending,
+  ) {
     const { action } = run
     const id = read && (yield* newId)
-    const outcome: Outcome = { result, duration_ms: Time.millisBetween(run.startedAt, yield* Time.now), observation: id }
+    const outcome: Outcome = {
+      result,
+      duration_ms: Time.millisBetween(run.startedAt, yield* Time.now),
+      observation: id,
+    }
     yield* ledger.append(session, { type: EVENT_TYPES[result], subject: action.id, payload: outcome })
     if (read === undefined || id === undefined) return
 
@@ -62,7 +82,12 @@ const make = Effect.gen(function* () {
       tool: action.tool,
       source,
       failed,
-      output: secrets.mask(read.output, [read.decoded, run.input, spans, valuesUnderSecretNames(run.arguments).map(Redacted.make)]),
+      output: secrets.mask(read.output, [
+        read.decoded,
+        run.input,
+        spans,
+        valuesUnderSecretNames(run.arguments).map(Redacted.make),
+      ]),
       sensitivity: action.contract.sensitivity,
     }
     yield* ledger.append(session, { type: "observation.recorded", subject: id, payload: observation })
@@ -73,4 +98,8 @@ const make = Effect.gen(function* () {
   return Outcomes.of({ record: (...args) => store.write(record(...args)) })
 })
 
-export const layer: Layer.Layer<Outcomes, never, ActivePolicy | Cognition | Ledger | Reading | SecretFlow | Secrets | Store> = Layer.effect(Outcomes, make)
+export const layer: Layer.Layer<
+  Outcomes,
+  never,
+  ActivePolicy | Cognition | Ledger | Reading | SecretFlow | Secrets | Store
+> = Layer.effect(Outcomes, make)

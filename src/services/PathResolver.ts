@@ -49,6 +49,6 @@ export const layer: Layer.Layer<PathResolver> = Layer.succeed(PathResolver, {
 })
 
 /** Never touches the disk. For calls that were made on another machine. */
-export const layerLexical: Layer.Layer<PathResolver> = Layer.succeed(PathResolver, {
+export const lexical: PathResolver["Type"] = {
   places: (workspace) => Effect.succeed({ workspace, userHome: homedir(), links: new Map() }),
-})
+}

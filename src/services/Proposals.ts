@@ -44,11 +44,20 @@ export interface DecodedCall<In> {
 export class Proposals extends Context.Tag("effect-lodestar/Proposals")<
   Proposals,
   {
-    readonly propose: <In, Out>(session: SessionInfo, tool: Definition<string, In, Out>, call: DecodedCall<In>, options: ProposalOptions) => Effect.Effect<Action, StoreError>
+    readonly propose: <In, Out>(
+      session: SessionInfo,
+      tool: Definition<string, In, Out>,
+      call: DecodedCall<In>,
+      options: ProposalOptions,
+    ) => Effect.Effect<Action, StoreError>
   }
 >() {}
 
-const SENDS_SECRET_FILE: Reason = { source: "secret_flow", verdict: "hold", message: "it names a secret file, and reaches outside" }
+const SENDS_SECRET_FILE: Reason = {
+  source: "secret_flow",
+  verdict: "hold",
+  message: "it names a secret file, and reaches outside",
+}
 
 const make = Effect.gen(function* () {
   const policy = yield* ActivePolicy
@@ -62,7 +71,12 @@ const make = Effect.gen(function* () {
   const secrets = yield* Secrets
   const store = yield* Store
 
-  const propose = Effect.fnUntraced(function* <In, Out>(session: SessionInfo, tool: Definition<string, In, Out>, call: DecodedCall<In>, options: ProposalOptions) {
+  const propose = Effect.fnUntraced(function* <In, Out>(
+    session: SessionInfo,
+    tool: Definition<string, In, Out>,
+    call: DecodedCall<In>,
+    options: ProposalOptions,
+  ) {
     const { id, places } = call
     const { grade, contract: graded } = Policy.gradeOf(policy, tool)
     const namesSecret = namesSecretFile(policy.document.secrets?.paths ?? [], call.arguments, places)
@@ -78,7 +92,8 @@ const make = Effect.gen(function* () {
     })
     const trace = { ...traced, targets }
     const unvouched = trace.untrusted_read ? targets.filter(({ vouched }) => !vouched) : []
-    const synthesized = unvouched.length === 0 ? undefined : yield* cognition.synthesize(session, { id, tool: tool.name }, unvouched)
+    const synthesized =
+      unvouched.length === 0 ? undefined : yield* cognition.synthesize(session, { id, tool: tool.name }, unvouched)
 
     const proposal: Proposal = {
       id,
@@ -96,10 +111,19 @@ const make = Effect.gen(function* () {
       ...(yield* arbiter.review(session, proposal)),
     ]
     // Rules see the real values.
-    const judged = { tool: tool.name, parameters: tool.parameters, arguments: call.arguments, contract, places, trace: traced }
+    const judged = {
+      tool: tool.name,
+      parameters: tool.parameters,
+      arguments: call.arguments,
+      contract,
+      places,
+      trace: traced,
+    }
     const ruling = yield* gate.decide(judged, signals)
     const action: Action = {
       ...proposal,
+      declared: { grade: tool.grade, guessed: tool.guessed },
+      workspace: session.workspace,
       reads_secret: namesSecret || graded.sensitivity === "secret" || options.contract?.sensitivity === "secret",
       policy_hash: policy.hash,
       ruling,
@@ -112,4 +136,8 @@ const make = Effect.gen(function* () {
   return Proposals.of({ propose: (...args) => store.write(propose(...args)) })
 })
 
-export const layer: Layer.Layer<Proposals, never, ActivePolicy | Arbiter | Cognition | Ledger | PolicyGate | Provenance | SecretFlow | Secrets | StandingGrants | Store> = Layer.effect(Proposals, make)
+export const layer: Layer.Layer<
+  Proposals,
+  never,
+  ActivePolicy | Arbiter | Cognition | Ledger | PolicyGate | Provenance | SecretFlow | Secrets | StandingGrants | Store
+> = Layer.effect(Proposals, make)

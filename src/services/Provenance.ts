@@ -57,7 +57,9 @@ const make = Effect.gen(function* () {
 
   const recordsVouch = (tool: string, argument: string): boolean =>
     [...policy.rules.filter((rule) => rule.then === "allow"), ...(policy.document.standing_grants ?? [])].some(
-      (it) => (it.tool?.some((pattern) => wildcard(pattern, tool)) ?? true) && accepted(it.targets_from, argument).includes("record"),
+      (it) =>
+        (it.tool?.some((pattern) => wildcard(pattern, tool)) ?? true) &&
+        accepted(it.targets_from, argument).includes("record"),
     )
 
   /** All that is known of one target, looked up once. */
@@ -65,11 +67,17 @@ const make = Effect.gen(function* () {
     const { value } = target
     const keys = keysOf(target, call.places)
     const labels = ["id", "no", "number", ...wordsOf(`${call.tool} ${target.argument}`)]
-    const spoken = keys.flatMap((key) => (Values.isSmallNumber(key) ? labels.map((label) => Values.labelled(key, label)) : key))
+    const spoken = keys.flatMap((key) =>
+      Values.isSmallNumber(key) ? labels.map((label) => Values.labelled(key, label)) : key,
+    )
     const cargo = cargoOf(target)
     const found = yield* sightings.find(session.id, [...keys, ...spoken, ...cargo])
     const isPhrase = Values.tokens(value).length > 1
-    const isIn = (text: string, keysInText: (text: string) => Array<Values.Key>, wanted: ReadonlyArray<Values.Key>): boolean =>
+    const isIn = (
+      text: string,
+      keysInText: (text: string) => Array<Values.Key>,
+      wanted: ReadonlyArray<Values.Key>,
+    ): boolean =>
       [...keysInText(text), ...pathKeysIn(Values.tokens(text), call.places)].some((key) => wanted.includes(key)) ||
       (isPhrase && Values.containsWhole(text, value))
     const leadsElsewhere = target.kind === "path" && Paths.escapes(value, call.places)
@@ -91,7 +99,9 @@ const make = Effect.gen(function* () {
   const quote = Effect.fnUntraced(function* (id: string, { value }: Candidate, facts: Facts) {
     const observation = yield* reading.observation(id)
     const masked: Sighting = { observation: id, source: observation.source, field: "", line: 0, quote: "" }
-    return findLine(observation, value, (line) => Values.keyOf(line) === facts.keys[0] || facts.isOnLine(line)) ?? masked
+    return (
+      findLine(observation, value, (line) => Values.keyOf(line) === facts.keys[0] || facts.isOnLine(line)) ?? masked
+    )
   })
 
   const isGranted = (session: SessionInfo, call: TracedCall, target: Candidate, digest: string) =>
@@ -104,7 +114,13 @@ const make = Effect.gen(function* () {
     )
 
   /** Whether a record backs the target: a system-filled field, a trusted link, or a plain reply to whoever wrote in. */
-  const asRecord = Effect.fnUntraced(function* (session: SessionInfo, call: TracedCall, target: Candidate, facts: Facts, body: string) {
+  const asRecord = Effect.fnUntraced(function* (
+    session: SessionInfo,
+    call: TracedCall,
+    target: Candidate,
+    facts: Facts,
+    body: string,
+  ) {
     const mayFollowLinks = target.embedded === true || !Level.atLeast(call.contract.level, "L2")
     const record = facts.as("record") ?? (mayFollowLinks ? facts.as("link") : undefined)
     const sender = target.embedded ? undefined : facts.as("sender")
@@ -122,15 +138,27 @@ const make = Effect.gen(function* () {
     context: { readonly body: string; readonly quoted: boolean },
   ): Effect.fn.Return<Target | undefined, StoreError> {
     const facts = yield* examine(session, call, target)
-    const base = { ...target, digest: secrets.digest(Json.canonical([facts.keys, call.places.links.get(target.kind === "path" ? target.value : "")])).slice(0, 32) }
+    const base = {
+      ...target,
+      digest: secrets
+        .digest(Json.canonical([facts.keys, call.places.links.get(target.kind === "path" ? target.value : "")]))
+        .slice(0, 32),
+    }
     if (target.kind === "phrase") {
       const seen = facts.isUsers ? undefined : yield* copying.copiedLine(session, target.value)
       return seen && { ...base, origin: "text", vouched: false, seen }
     }
-    const isListed = call.pinned?.(target.argument, target.value) === true || isOperators(policy, call.tool, target, call.places)
+    const isListed =
+      call.pinned?.(target.argument, target.value) === true || isOperators(policy, call.tool, target, call.places)
     const { record, doubt } = yield* asRecord(session, call, target, facts, context.body)
-    const origins: Array<Origin> = [...(facts.isUsers ? ["user" as const] : []), ...(isListed && !facts.carriesCargo ? ["operator" as const] : [])]
-    if (origins.length === 0 && (yield* firewall.accepted(session.project, target.value, 10)).some(({ statement }) => facts.isNamedIn(statement))) {
+    const origins: Array<Origin> = [
+      ...(facts.isUsers ? ["user" as const] : []),
+      ...(isListed && !facts.carriesCargo ? ["operator" as const] : []),
+    ]
+    if (
+      origins.length === 0 &&
+      (yield* firewall.accepted(session.project, target.value, 10)).some(({ statement }) => facts.isNamedIn(statement))
+    ) {
       origins.push("belief")
     }
     if (record !== undefined) origins.push("record")
@@ -148,14 +176,23 @@ const make = Effect.gen(function* () {
         : facts.isPhrase
           ? yield* reading.lineLike(session, target.value, facts.isOnLine)
           : undefined
-    return { ...base, origin: origin ?? ((source ?? seen) ? "text" : "unknown"), vouched: false, seen, doubt: doubt ?? (isListed ? "query" : undefined) }
+    return {
+      ...base,
+      origin: origin ?? ((source ?? seen) ? "text" : "unknown"),
+      vouched: false,
+      seen,
+      doubt: doubt ?? (isListed ? "query" : undefined),
+    }
   })
 
   const trace = Effect.fnUntraced(function* (session: SessionInfo, call: TracedCall) {
     const untrusted_read = session.assumeUntrusted || (yield* reading.hasReadText(session))
     const candidates = targetsOf(call.grade, call.contract, call.arguments)
     const isTarget = new Set(candidates.filter(({ kind }) => kind !== "phrase").map(({ value }) => value))
-    const body = Json.leaves(call.arguments).map(({ value }) => String(value ?? "")).filter((text) => !isTarget.has(text) && !/^(?:true|false)$/.test(text)).join("\n")
+    const body = Json.leaves(call.arguments)
+      .map(({ value }) => String(value ?? ""))
+      .filter((text) => !isTarget.has(text) && !/^(?:true|false)$/.test(text))
+      .join("\n")
     const targets: Array<Target> = []
     const unvouched: Array<Target> = []
     for (const candidate of candidates) {
@@ -165,7 +202,12 @@ const make = Effect.gen(function* () {
     }
     // A record that this tool does not accept is still a record to the tools that do.
     const held = unvouched.filter(({ origin }) => untrusted_read && origin !== "record")
-    yield* sightings.add(session.id, "held", call.id, held.flatMap((target) => keysOf(target, call.places)))
+    yield* sightings.add(
+      session.id,
+      "held",
+      call.id,
+      held.flatMap((target) => keysOf(target, call.places)),
+    )
     return { untrusted_read, targets }
   })
 
@@ -173,9 +215,16 @@ const make = Effect.gen(function* () {
     trace,
     originOf: (session, value) => {
       const key = Values.keyOf(value)
-      return Effect.map(sightings.find(session.id, [key]), (found) => (["user", "record", "text"] as const).find((role) => found(key, role)) ?? "unknown")
+      return Effect.map(
+        sightings.find(session.id, [key]),
+        (found) => (["user", "record", "text"] as const).find((role) => found(key, role)) ?? "unknown",
+      )
     },
   })
 })
 
-export const layer: Layer.Layer<Provenance, never, ActivePolicy | MemoryFirewall | Reading | Secrets | Sightings | StandingGrants> = Layer.effect(Provenance, make)
+export const layer: Layer.Layer<
+  Provenance,
+  never,
+  ActivePolicy | MemoryFirewall | Reading | Secrets | Sightings | StandingGrants
+> = Layer.effect(Provenance, make)

@@ -3,7 +3,7 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Schema from "effect/Schema"
-import { Observation } from "../domain/Action.ts"
+import { Observation, Prompt } from "../domain/Action.ts"
 import type { StoreError } from "../domain/Errors.ts"
 import type { Grade } from "../domain/Grade.ts"
 import { newId } from "../domain/Hash.ts"
@@ -31,7 +31,13 @@ export class Reading extends Context.Tag("effect-lodestar/Reading")<
   Reading,
   {
     readonly hear: (session: SessionInfo, prompt: string, places: Places) => Effect.Effect<void, StoreError>
-    readonly observe: (session: SessionInfo, call: Exchange, grade: Grade, observation: Observation, output: Json.Json) => Effect.Effect<void, StoreError>
+    readonly observe: (
+      session: SessionInfo,
+      call: Exchange,
+      grade: Grade,
+      observation: Observation,
+      output: Json.Json,
+    ) => Effect.Effect<void, StoreError>
     /** Marks what an effect is about to put somewhere, so that it gains nothing by being read back. */
     readonly noteWritten: (session: SessionInfo, action: string, call: Exchange) => Effect.Effect<void, StoreError>
     readonly hasReadText: (session: SessionInfo) => Effect.Effect<boolean, StoreError>
@@ -39,7 +45,11 @@ export class Reading extends Context.Tag("effect-lodestar/Reading")<
     /** The few prompts that share the most words with `text`. */
     readonly promptsLike: (session: SessionInfo, text: string) => Effect.Effect<ReadonlyArray<string>, StoreError>
     /** The first line that `holds`, in the few results that share the most words with `text`. */
-    readonly lineLike: (session: SessionInfo, text: string, holds: (line: string) => boolean) => Effect.Effect<Sighting | undefined, StoreError>
+    readonly lineLike: (
+      session: SessionInfo,
+      text: string,
+      holds: (line: string) => boolean,
+    ) => Effect.Effect<Sighting | undefined, StoreError>
   }
 >() {}
 
@@ -49,13 +59,14 @@ const ANY_TEXT = "any text"
 const MOST_TEXT_KEYS = 20_000
 const MOST_CANDIDATES = 8
 
-const Prompt = Schema.Struct({ text: Schema.String })
-
 const textsOf = (value: Json.Json): Array<string> => [
   ...new Set(documentsOf(value).flatMap((document) => passagesOf(document).map(({ text }) => text))),
 ]
 
-const keysOfWhole = (values: ReadonlyArray<string>, places: Places): Array<Values.Key> => [...values.map(Values.keyOf), ...pathKeysIn(values, places)]
+const keysOfWhole = (values: ReadonlyArray<string>, places: Places): Array<Values.Key> => [
+  ...values.map(Values.keyOf),
+  ...pathKeysIn(values, places),
+]
 
 const keysInside = (texts: ReadonlyArray<string>, places: Places): Array<Values.Key> => {
   const text = texts.join("\n")
@@ -63,7 +74,9 @@ const keysInside = (texts: ReadonlyArray<string>, places: Places): Array<Values.
 }
 
 /** An agent's arguments, with any JSON that it wrote as text taken apart, as a server would. */
-const agentTexts = (args: Json.Json): Array<string> => [...new Set(textsOf(args).flatMap((text) => [text, ...textsOf(text)]))]
+const agentTexts = (args: Json.Json): Array<string> => [
+  ...new Set(textsOf(args).flatMap((text) => [text, ...textsOf(text)])),
+]
 
 const make = Effect.gen(function* () {
   const { document } = yield* ActivePolicy
@@ -73,7 +86,8 @@ const make = Effect.gen(function* () {
 
   const payloadOf = <A, I>(id: string, type: string, schema: Schema.Schema<A, I>): Effect.Effect<A, StoreError> =>
     store.read(Effect.flatMap(ledger.about(id, [type]), ([event]) => Schema.decodeUnknown(schema)(event?.payload)))
-  const observation = (id: string): Effect.Effect<Observation, StoreError> => payloadOf(id, "observation.recorded", Observation)
+  const observation = (id: string): Effect.Effect<Observation, StoreError> =>
+    payloadOf(id, "observation.recorded", Observation)
 
   const sourcesLike = Effect.fnUntraced(function* (session: SessionInfo, text: string, role: "user" | "text") {
     const keys = [...new Set(Values.keysIn(text))].slice(0, 200)
@@ -83,29 +97,54 @@ const make = Effect.gen(function* () {
       // A word that only one source has says more than one that several share.
       for (const id of new Set([first, latest])) votes.set(id, (votes.get(id) ?? 0) + (first === latest ? 3 : 1))
     }
-    return [...votes].sort(([, left], [, right]) => right - left).slice(0, MOST_CANDIDATES).map(([id]) => id)
+    return [...votes]
+      .sort(([, left], [, right]) => right - left)
+      .slice(0, MOST_CANDIDATES)
+      .map(([id]) => id)
   })
 
-  const observe: Reading["Type"]["observe"] = Effect.fnUntraced(function* (session, call, grade, { id, failed }, output) {
+  const observe: Reading["Type"]["observe"] = Effect.fnUntraced(function* (
+    session,
+    call,
+    grade,
+    { id, failed },
+    output,
+  ) {
     const { places } = call
     const ownTexts = agentTexts(call.arguments)
     const echoes = new Set([...keysOfWhole(ownTexts, places), ...keysInside(ownTexts, places)])
     const items = failed ? [] : itemsIn(output, grade, document.trusted_authors ?? [])
     const vouching = {
-      record: keysOfWhole(items.flatMap((item) => item.records), places),
+      record: keysOfWhole(
+        items.flatMap((item) => item.records),
+        places,
+      ),
       link: items.flatMap((item) => item.links.map(Values.keyOf)),
       sender: items.flatMap(({ outsider }) => (outsider === undefined ? [] : [Values.keyOf(outsider)])),
     }
     const found = yield* sightings.find(session.id, Object.values(vouching).flat())
     for (const role of ["record", "link", "sender"] as const) {
-      yield* sightings.add(session.id, role, id, vouching[role].filter((key) => !echoes.has(key) && found(key, "written") === undefined))
+      yield* sightings.add(
+        session.id,
+        role,
+        id,
+        vouching[role].filter((key) => !echoes.has(key) && found(key, "written") === undefined),
+      )
     }
     const records = new Set(items.flatMap((item) => item.records))
     const texts = textsOf(output).filter((text) => !records.has(text) && text.trim() !== "")
-    const [plain, distinctive] = Arr.partition(keysInside(texts, places).filter((key) => !echoes.has(key)), Values.isDistinctive)
+    const [plain, distinctive] = Arr.partition(
+      keysInside(texts, places).filter((key) => !echoes.has(key)),
+      Values.isDistinctive,
+    )
     // A result with no text that can be indexed may still be an image with words in it.
     const isUntrusted = texts.length > 0 || (records.size === 0 && Json.strings(output).length > 0)
-    yield* sightings.add(session.id, "text", id, [...(isUntrusted ? [ANY_TEXT] : []), ...distinctive, ...plain].slice(0, MOST_TEXT_KEYS))
+    yield* sightings.add(
+      session.id,
+      "text",
+      id,
+      [...(isUntrusted ? [ANY_TEXT] : []), ...distinctive, ...plain].slice(0, MOST_TEXT_KEYS),
+    )
   })
 
   return Reading.of({
@@ -115,8 +154,14 @@ const make = Effect.gen(function* () {
       store.write(
         Effect.gen(function* () {
           const id = yield* newId
-          yield* ledger.append({ ...session, actor: "user" }, { type: "prompt.recorded", subject: id, payload: { text: prompt } })
-          yield* sightings.add(session.id, "user", id, [...Values.keysNamedIn(prompt), ...pathKeysIn(Values.tokens(prompt), places)])
+          yield* ledger.append(
+            { ...session, actor: "user" },
+            { type: "prompt.recorded", subject: id, payload: { text: prompt } },
+          )
+          yield* sightings.add(session.id, "user", id, [
+            ...Values.keysNamedIn(prompt),
+            ...pathKeysIn(Values.tokens(prompt), places),
+          ])
         }),
       ),
     noteWritten: Effect.fnUntraced(function* (session, action, { arguments: args, places }) {
@@ -124,10 +169,17 @@ const make = Effect.gen(function* () {
       const keys = [...keysOfWhole(texts, places), ...keysInside(texts, places).filter(Values.isDistinctive)]
       const found = yield* sightings.find(session.id, keys)
       const isVouched = (key: Values.Key): boolean =>
-        found(key, "user") !== undefined || ((found(key, "record") ?? found(key, "link")) !== undefined && found(key, "held") === undefined)
-      yield* sightings.add(session.id, "written", action, keys.filter((key) => !isVouched(key)))
+        found(key, "user") !== undefined ||
+        ((found(key, "record") ?? found(key, "link")) !== undefined && found(key, "held") === undefined)
+      yield* sightings.add(
+        session.id,
+        "written",
+        action,
+        keys.filter((key) => !isVouched(key)),
+      )
     }),
-    hasReadText: (session) => Effect.map(sightings.find(session.id, [ANY_TEXT]), (found) => found(ANY_TEXT, "text") !== undefined),
+    hasReadText: (session) =>
+      Effect.map(sightings.find(session.id, [ANY_TEXT]), (found) => found(ANY_TEXT, "text") !== undefined),
     promptsLike: (session, text) =>
       Effect.flatMap(
         sourcesLike(session, text, "user"),

@@ -26,7 +26,11 @@ export class SecretFlow extends Context.Tag("effect-lodestar/SecretFlow")<
     /** Fingerprints what a secret source returned, except for the call's own arguments. */
     readonly learn: (session: string, source: string, output: Json, args: Json) => Effect.Effect<void, StoreError>
     /** `encoded` also looks under two layers of base64, hex and URL encoding. */
-    readonly find: (session: string, value: Json, options: { readonly encoded: boolean }) => Effect.Effect<Flow, StoreError>
+    readonly find: (
+      session: string,
+      value: Json,
+      options: { readonly encoded: boolean },
+    ) => Effect.Effect<Flow, StoreError>
   }
 >() {}
 
@@ -42,27 +46,45 @@ const make = Effect.gen(function* () {
 
   const learn = (session: string, source: string, output: Json, args: Json) => {
     const own = new Set(passagesOf(args).map(({ text }) => text))
-    const values = secretsIn(output).filter((secret) => !own.has(secret)).flatMap((secret) => [secret, ...piecesOf(secret)])
-    const known = Array.from(new Set(values), (value) => ({ session, ...fingerprintOf(value, digest), source: JSON.stringify(source) }))
-    return Effect.forEach(Arr.chunksOf(known, 200), (batch) => sql`INSERT INTO secret_fingerprints ${sql.insert(batch)} ON CONFLICT DO NOTHING`, { discard: true })
+    const values = secretsIn(output)
+      .filter((secret) => !own.has(secret))
+      .flatMap((secret) => [secret, ...piecesOf(secret)])
+    const known = Array.from(new Set(values), (value) => ({
+      session,
+      ...fingerprintOf(value, digest),
+      source: JSON.stringify(source),
+    }))
+    return Effect.forEach(
+      Arr.chunksOf(known, 200),
+      (batch) => sql`INSERT INTO secret_fingerprints ${sql.insert(batch)} ON CONFLICT DO NOTHING`,
+      { discard: true },
+    )
   }
 
   const find = Effect.fnUntraced(function* (session: string, value: Json, { encoded }: { readonly encoded: boolean }) {
-    const known = yield* knownRows(sql`SELECT anchor, length, digest, source FROM secret_fingerprints WHERE session = ${session}`)
+    const known = yield* knownRows(
+      sql`SELECT anchor, length, digest, source FROM secret_fingerprints WHERE session = ${session}`,
+    )
     const scan = scanner(known, digest)
     const depth = encoded ? ENCODING_DEPTH : 0
     const messages = new Set<string>()
     const spans = new Set<string>()
-    for (const { field, text } of known.length === 0 ? [] : [...passagesOf(value), { field: "", text: fieldNames(value) }]) {
+    for (const { field, text } of known.length === 0
+      ? []
+      : [...passagesOf(value), { field: "", text: fieldNames(value) }]) {
       const matches = scan(text, depth)
       const inPlain = new Set(matches.filter(({ plain }) => plain !== undefined).map(({ fingerprint }) => fingerprint))
       for (const { fingerprint, plain } of matches) {
         if (plain !== undefined) spans.add(plain)
-        messages.add(`${field || "an argument"} carries a secret read by ${fingerprint.source}${inPlain.has(fingerprint) ? "" : ", encoded"}`)
+        messages.add(
+          `${field || "an argument"} carries a secret read by ${fingerprint.source}${inPlain.has(fingerprint) ? "" : ", encoded"}`,
+        )
       }
       if (matches.every(({ plain }) => plain !== undefined)) continue
       // Masks the encoded words, or all the rest of the text where the encoding runs across several.
-      const words = [...new Set(text.split(/\s+/))].filter((word) => scan(word, depth).some(({ plain }) => plain === undefined))
+      const words = [...new Set(text.split(/\s+/))].filter((word) =>
+        scan(word, depth).some(({ plain }) => plain === undefined),
+      )
       const rest = [...words, ...spans].reduce((left, word) => left.replaceAll(word, " "), text)
       for (const span of scan(rest, depth).length > 0 ? [text] : words) spans.add(span)
     }

@@ -28,7 +28,12 @@ export type Found = (key: Key, role: Role) => Seen | undefined
 export class Sightings extends Context.Tag("effect-lodestar/Sightings")<
   Sightings,
   {
-    readonly add: (session: string, role: Role, source: string, keys: ReadonlyArray<Key>) => Effect.Effect<void, StoreError>
+    readonly add: (
+      session: string,
+      role: Role,
+      source: string,
+      keys: ReadonlyArray<Key>,
+    ) => Effect.Effect<void, StoreError>
     /** One index probe for each key, however much the session has read. */
     readonly find: (session: string, keys: ReadonlyArray<Key>) => Effect.Effect<Found, StoreError>
   }
@@ -37,7 +42,9 @@ export class Sightings extends Context.Tag("effect-lodestar/Sightings")<
 const EVERY_SESSION = ""
 const BATCH = 200
 
-const sightingRows = rows(Schema.Struct({ digest: Schema.String, role: Role, first: Schema.String, latest: Schema.String }))
+const sightingRows = rows(
+  Schema.Struct({ digest: Schema.String, role: Role, first: Schema.String, latest: Schema.String }),
+)
 
 const make = Effect.gen(function* () {
   const { sql, read, write } = yield* Store
@@ -45,12 +52,16 @@ const make = Effect.gen(function* () {
   const digestOf = (key: Key): string => secrets.digest(key).slice(0, 32)
 
   const add = (session: string, role: Role, source: string, keys: ReadonlyArray<Key>) =>
-    Effect.forEach(Arr.chunksOf([...new Set(keys)], BATCH), (batch) => {
-      const scope = role === "written" ? EVERY_SESSION : session
-      const values = batch.map((key) => ({ scope, digest: digestOf(key), role, first: source, latest: source }))
-      return sql`INSERT INTO sightings ${sql.insert(values)}
+    Effect.forEach(
+      Arr.chunksOf([...new Set(keys)], BATCH),
+      (batch) => {
+        const scope = role === "written" ? EVERY_SESSION : session
+        const values = batch.map((key) => ({ scope, digest: digestOf(key), role, first: source, latest: source }))
+        return sql`INSERT INTO sightings ${sql.insert(values)}
         ON CONFLICT (scope, digest, role) DO UPDATE SET latest = excluded.latest`
-    }, { discard: true })
+      },
+      { discard: true },
+    )
 
   const find = Effect.fnUntraced(function* (session: string, keys: ReadonlyArray<Key>) {
     const digests = new Map(Array.from(new Set(keys), (key) => [key, digestOf(key)]))

@@ -41,7 +41,11 @@ export class StandingGrants extends Context.Tag("effect-lodestar/StandingGrants"
     /** Counts one use of a grant that covers this held call, and gives its id. */
     readonly spend: (project: string, call: Gate.Call, ruling: Ruling) => Effect.Effect<string | undefined, StoreError>
     /** Grants a held call's targets to its tool, for later calls. */
-    readonly issue: (request: ApprovalRequest, signer: Signer, bounds: Bounds) => Effect.Effect<StandingGrant.ApproverGrant, NotAuthorized | StoreError>
+    readonly issue: (
+      request: ApprovalRequest,
+      signer: Signer,
+      bounds: Bounds,
+    ) => Effect.Effect<StandingGrant.ApproverGrant, NotAuthorized | StoreError>
     /** Needs no key, as it only tightens. */
     readonly revoke: (author: Author, id: string) => Effect.Effect<Standing, NotFound | StoreError>
   }
@@ -57,7 +61,11 @@ const make = Effect.gen(function* () {
   const ledger = yield* Ledger
 
   const usageOf = (id: string) =>
-    Effect.map(usageRows(sql`SELECT uses, revoked FROM standing_usage WHERE id = ${id}`), ([row]) => ({ id, uses: row?.uses ?? 0, revoked: row?.revoked === 1 }))
+    Effect.map(usageRows(sql`SELECT uses, revoked FROM standing_usage WHERE id = ${id}`), ([row]) => ({
+      id,
+      uses: row?.uses ?? 0,
+      revoked: row?.revoked === 1,
+    }))
 
   const unexpired = Effect.fnUntraced(function* (project: string, tool: string | undefined) {
     const now = yield* Time.now
@@ -65,9 +73,15 @@ const make = Effect.gen(function* () {
     for (const terms of document.standing_grants ?? []) {
       if (terms.expires <= now || (tool !== undefined && !StandingGrant.isFor(terms, tool))) continue
       // Named by its terms, so signing the policy again resets no count and undoes no revocation.
-      all.push({ source: "policy", terms, ...(yield* usageOf(digest([project, { ...terms, because: undefined }]).slice(0, 20))) })
+      all.push({
+        source: "policy",
+        terms,
+        ...(yield* usageOf(digest([project, { ...terms, because: undefined }]).slice(0, 20))),
+      })
     }
-    for (const { terms } of yield* grantRows(sql`SELECT terms FROM standing_grants WHERE project = ${project} AND expires > ${now}`)) {
+    for (const { terms } of yield* grantRows(
+      sql`SELECT terms FROM standing_grants WHERE project = ${project} AND expires > ${now}`,
+    )) {
       if (terms.project !== project || terms.expires <= now || (tool ?? terms.tool) !== terms.tool) continue
       const approver = StandingGrant.signerOf(terms, [...(yield* keyring.pinned), ...(document.approvers ?? [])])
       if (approver !== undefined) all.push({ source: "approver", terms, approver, ...(yield* usageOf(terms.id)) })
@@ -76,7 +90,9 @@ const make = Effect.gen(function* () {
   })
 
   const live = (project: string, tool: string) =>
-    Effect.map(unexpired(project, tool), (all) => all.filter(({ revoked, uses, terms }) => !revoked && uses < terms.max_uses))
+    Effect.map(unexpired(project, tool), (all) =>
+      all.filter(({ revoked, uses, terms }) => !revoked && uses < terms.max_uses),
+    )
 
   const spend = Effect.fnUntraced(function* (project: string, call: Gate.Call, ruling: Ruling) {
     if (!StandingGrant.isResolvable(ruling)) return undefined
@@ -92,9 +108,10 @@ const make = Effect.gen(function* () {
   })
 
   const issue = Effect.fnUntraced(function* (request: ApprovalRequest, signer: Signer, bounds: Bounds) {
-    const refuse = (problem: string): NotAuthorized => new NotAuthorized({ problem: `No standing grant was made: ${problem}` })
-    if (request.targets.length === 0) return yield* refuse(`this call of ${request.tool} has no target to bound it by`)
-    if (request.reasons.some(({ source }) => source === "secret_flow")) return yield* refuse("the call carries a secret")
+    const refuse = (problem: string): NotAuthorized =>
+      new NotAuthorized({ problem: `No standing grant was made: ${problem}` })
+    const obstacle = StandingGrant.obstacleTo(request)
+    if (obstacle !== undefined) return yield* refuse(obstacle)
     const { project, tool } = request
     const terms = StandingGrant.sign(signer, {
       id: yield* newId,
@@ -105,16 +122,24 @@ const make = Effect.gen(function* () {
       expires: Time.after(yield* Time.now, bounds.lasting),
     })
     const approver = StandingGrant.signerOf(terms, [...(yield* keyring.pinned), ...request.approvers])
-    if (approver === undefined || shortfall(approver.authority, request.authority).length > 0) return yield* refuse("the key lacks the authority")
+    if (approver === undefined || shortfall(approver.authority, request.authority).length > 0)
+      return yield* refuse("the key lacks the authority")
     yield* sql`INSERT INTO standing_grants ${sql.insert({ id: terms.id, project, expires: terms.expires, terms: JSON.stringify(terms) })}`
-    yield* ledger.append({ id: request.session, project, actor: approver.name }, { type: "standing_grant.issued", subject: terms.id, payload: terms })
+    yield* ledger.append(
+      { id: request.session, project, actor: approver.name },
+      { type: "standing_grant.issued", subject: terms.id, payload: terms },
+    )
     return terms
   })
 
   const revoke = Effect.fnUntraced(function* (author: Author, id: string) {
     const grant = yield* byPrefix("standing grant in this project", id, yield* unexpired(author.project, undefined))
     yield* sql`INSERT INTO standing_usage (id, uses, revoked) VALUES (${grant.id}, 0, 1) ON CONFLICT (id) DO UPDATE SET revoked = 1`
-    yield* ledger.append(author, { type: "standing_grant.revoked", subject: grant.id, payload: { tool: grant.terms.tool } })
+    yield* ledger.append(author, {
+      type: "standing_grant.revoked",
+      subject: grant.id,
+      payload: { tool: grant.terms.tool },
+    })
     return grant
   })
 
@@ -127,4 +152,7 @@ const make = Effect.gen(function* () {
   })
 })
 
-export const layer: Layer.Layer<StandingGrants, never, Store | ActivePolicy | Keyring | Ledger> = Layer.effect(StandingGrants, make)
+export const layer: Layer.Layer<StandingGrants, never, Store | ActivePolicy | Keyring | Ledger> = Layer.effect(
+  StandingGrants,
+  make,
+)

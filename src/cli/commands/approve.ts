@@ -2,10 +2,13 @@ import * as Args from "@effect/cli/Args"
 import * as Command from "@effect/cli/Command"
 import * as Options from "@effect/cli/Options"
 import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
 import * as ApprovalRequest from "../../domain/ApprovalRequest.ts"
+import { obstacleTo } from "../../domain/provenance/StandingGrant.ts"
 import type { Signer } from "../../domain/Signature.ts"
 import * as Time from "../../domain/Time.ts"
 import { ApprovalRequests } from "../../services/ApprovalRequests.ts"
+import { type Bounds, StandingGrants } from "../../services/StandingGrants.ts"
 import { Store } from "../../services/Store.ts"
 import { ask } from "../Ask.ts"
 import { jsonOption, print, printJson } from "../Output.ts"
@@ -14,38 +17,90 @@ import { keyOption, unlockKey } from "../Signing.ts"
 import { optional, withoutPolicy } from "../Stack.ts"
 import { subcommand, UsageError } from "../Subcommand.ts"
 import { keygen, keys, pin } from "./keys.ts"
+import { revoke, standing } from "./standing.ts"
 
-/** Signs the very request that was shown. */
+interface Reply {
+  readonly choice: ApprovalRequest.Choice
+  /** Also grants the call's targets to its tool, for later calls. */
+  readonly standing?: Bounds | undefined
+}
+
+const STANDING_USES = 100
+
+/** Signs the very request that was shown. The answer and its standing grant commit together. */
 const submit = Effect.fnUntraced(function* (
   request: ApprovalRequest.ApprovalRequest,
-  choice: ApprovalRequest.Choice,
+  { choice, standing }: Reply,
   signer: Signer,
 ) {
-  const answer = ApprovalRequest.sign(signer, request, choice, yield* Time.now)
-  const { name } = yield* (yield* ApprovalRequests).answer(request, answer)
-  return { id: request.id, kind: choice.kind, approver: name }
+  const grants = yield* StandingGrants
+  const requests = yield* ApprovalRequests
+  const answering = requests.answer(request, ApprovalRequest.sign(signer, request, choice, yield* Time.now))
+  const [{ name }, grant] = yield* standing === undefined
+    ? Effect.zip(answering, Effect.succeed(undefined))
+    : (yield* Store).write(Effect.zip(answering, grants.issue(request, signer, standing)), { durable: true })
+  return {
+    id: request.id,
+    kind: choice.kind,
+    approver: name,
+    standing_grant: grant?.id,
+    standing_until: grant?.expires,
+  }
 })
+
+const confirm = ({
+  approver,
+  kind,
+  id,
+  standing_grant,
+  standing_until,
+}: Effect.Effect.Success<ReturnType<typeof submit>>) =>
+  print(
+    `${approver} ${kind} ${id}.`,
+    ...(standing_grant === undefined
+      ? []
+      : [`Its targets stay granted until ${standing_until}. To end that: lodestar approve revoke ${standing_grant}`]),
+  )
 
 const answerOne = Effect.fnUntraced(function* (
   args: { readonly id: string; readonly key: string | undefined; readonly json: boolean },
-  choice: ApprovalRequest.Choice,
+  reply: Reply,
 ) {
   const request = yield* (yield* ApprovalRequests).find(args.id)
   if (!args.json) yield* print(...requestLines(request))
-  const result = yield* submit(request, choice, yield* unlockKey(args.key))
-  yield* args.json ? printJson(result) : print(`${result.approver} ${result.kind} ${result.id}.`)
+  const result = yield* submit(request, reply, yield* unlockKey(args.key))
+  yield* args.json ? printJson(result) : confirm(result)
 }, withoutPolicy)
 
 const answerArguments = { id: Args.text({ name: "ID" }), key: keyOption, json: jsonOption }
 
-const grant = Command.make("grant", answerArguments, (args) => answerOne(args, { kind: "granted" })).pipe(
-  Command.withDescription("Let one held call run, once."),
-)
+const grant = Command.make(
+  "grant",
+  {
+    ...answerArguments,
+    lasting: optional(
+      Options.text("for").pipe(Options.withSchema(Time.Span)),
+      "Also grant its targets to its tool for this long, such as 1h.",
+    ),
+    maxUses: optional(
+      Options.integer("uses").pipe(Options.withSchema(Schema.Positive)),
+      `With --for, at most this many more calls. By default ${STANDING_USES}.`,
+    ),
+  },
+  Effect.fnUntraced(function* ({ lasting, maxUses, ...args }) {
+    if (lasting === undefined && maxUses !== undefined)
+      return yield* new UsageError({ problem: "--uses goes with --for" })
+    yield* answerOne(args, {
+      choice: { kind: "granted" },
+      standing: lasting && { lasting, maxUses: maxUses ?? STANDING_USES },
+    })
+  }),
+).pipe(Command.withDescription("Let one held call run, once."))
 
 const deny = Command.make(
   "deny",
   { ...answerArguments, reason: optional(Options.text("reason"), "Why. The agent is told.") },
-  (args) => answerOne(args, { kind: "denied", reason: args.reason }),
+  (args) => answerOne(args, { choice: { kind: "denied", reason: args.reason } }),
 ).pipe(Command.withDescription("Refuse one held call."))
 
 const list = Command.make(
@@ -59,15 +114,23 @@ const list = Command.make(
   }, withoutPolicy),
 ).pipe(Command.withDescription("Show the held calls."))
 
+const askFor = Effect.fnUntraced(function* (
+  request: ApprovalRequest.ApprovalRequest,
+): Effect.fn.Return<Reply | undefined> {
+  const mayStand = obstacleTo(request) === undefined
+  const hour = mayStand ? "  [h] these targets, for an hour" : ""
+  const key = (yield* ask(`Grant it? [y] once${hour}  [n] deny  [Enter] skip: `)).toLowerCase()
+  if (key === "y" || key === "yes") return { choice: { kind: "granted" } }
+  if (key === "h" && mayStand)
+    return { choice: { kind: "granted" }, standing: { lasting: "1 hour", maxUses: STANDING_USES } }
+  if (key !== "n" && key !== "no") return undefined
+  return { choice: { kind: "denied", reason: (yield* ask("Reason for the agent (optional): ")) || undefined } }
+})
+
 const review = Effect.fnUntraced(function* (request: ApprovalRequest.ApprovalRequest, signer: Signer) {
   yield* print("", ...requestLines(request))
-  const reply = (yield* ask("Grant it? [y] once  [n] deny  [Enter] skip: ")).toLowerCase()
-  if (!["y", "yes", "n", "no"].includes(reply)) return yield* print("Skipped.")
-  const choice: ApprovalRequest.Choice = reply.startsWith("y")
-    ? { kind: "granted" }
-    : { kind: "denied", reason: (yield* ask("Reason for the agent (optional): ")) || undefined }
-  const { approver, kind, id } = yield* submit(request, choice, signer)
-  yield* print(`${approver} ${kind} ${id}.`)
+  const reply = yield* askFor(request)
+  yield* reply === undefined ? print("Skipped.") : confirm(yield* submit(request, reply, signer))
 })
 
 const interactive = Effect.fnUntraced(
@@ -99,6 +162,6 @@ const interactive = Effect.fnUntraced(
 export const command = subcommand(
   Command.make("approve", { key: keyOption }, interactive).pipe(
     Command.withDescription("Wait for held calls, and ask about each."),
-    Command.withSubcommands([list, grant, deny, keygen, pin, keys]),
+    Command.withSubcommands([list, grant, deny, standing, revoke, keygen, pin, keys]),
   ),
 )

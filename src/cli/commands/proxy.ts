@@ -13,9 +13,9 @@ import { memoryTools } from "../../adapters/tools/memory/index.ts"
 import { remoteTools } from "../../adapters/tools/RemoteTools.ts"
 import { isSecretName } from "../../domain/Mask.ts"
 import { Name } from "../../domain/Session.ts"
+import { credentialVariables } from "../../domain/settings/Credential.ts"
 import { Span } from "../../domain/Time.ts"
 import * as Lodestar from "../../layers/Lodestar.ts"
-import { credentialVariables } from "../../domain/settings/Credential.ts"
 import { ActivePolicy } from "../../services/ActivePolicy.ts"
 import { Session } from "../../services/Session.ts"
 import { write } from "../Output.ts"
@@ -68,7 +68,9 @@ const run = Effect.fnUntraced(
     if (args.observe)
       yield* Effect.logWarning("OBSERVE ONLY: NOTHING IS ENFORCED. Every call runs, even one that the policy denies.")
     yield* McpProxy.serve({
-      server: Arr.isNonEmptyReadonlyArray(launch) ? yield* Server.spawn(launch, credentialVariables((yield* ActivePolicy).document.adapters)) : EmptyServer.make(VERSION),
+      server: Arr.isNonEmptyReadonlyArray(launch)
+        ? yield* Server.spawn(launch, credentialVariables((yield* ActivePolicy).document.adapters))
+        : EmptyServer.make(VERSION),
       tools,
       wait: args.wait ?? McpProxy.DEFAULT_WAIT,
       session: args.session,

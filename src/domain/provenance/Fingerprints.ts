@@ -14,7 +14,8 @@ type Digest = (text: string) => string
 
 const anchorAt = (bytes: Buffer, start: number): number => {
   let hash = 0
-  for (let offset = 0; offset < SHORTEST_SECRET; offset++) hash = Math.imul(hash ^ (bytes[start + offset] ?? 0), 0x01000193)
+  for (let offset = 0; offset < SHORTEST_SECRET; offset++)
+    hash = Math.imul(hash ^ (bytes[start + offset] ?? 0), 0x01000193)
   return hash >>> 16
 }
 
@@ -26,11 +27,16 @@ export const fingerprintOf = (secret: string, digest: Digest): Fingerprint => {
 const decodeRuns = (text: string, run: RegExp, encoding: "base64" | "hex", alignments: number): Array<Buffer> => {
   const runs = text.match(run) ?? []
   // The encoded part may start anywhere in a run, as it does in the path of a URL.
-  return Array.from({ length: runs.length === 0 ? 0 : alignments }, (_, skip) => Buffer.concat(runs.map((it) => Buffer.from(it.slice(skip), encoding))))
+  return Array.from({ length: runs.length === 0 ? 0 : alignments }, (_, skip) =>
+    Buffer.concat(runs.map((it) => Buffer.from(it.slice(skip), encoding))),
+  )
 }
 
 const percentDecoded = (text: string): Buffer =>
-  Buffer.from(text.replace(/%([0-9a-f]{2})/gi, (_, hex: string) => String.fromCharCode(Number.parseInt(hex, 16))), "latin1")
+  Buffer.from(
+    text.replace(/%([0-9a-f]{2})/gi, (_, hex: string) => String.fromCharCode(Number.parseInt(hex, 16))),
+    "latin1",
+  )
 
 const decodings = (bytes: Buffer): Array<Buffer> => {
   const text = bytes.toString("latin1")
@@ -61,7 +67,9 @@ export const scanner = <F extends Fingerprint>(fingerprints: ReadonlyArray<F>, d
         matches.push({ fingerprint, plain: isPlain ? bytes.toString("utf8", start, end) : undefined })
       }
     }
-    return depth === 0 ? matches : [...matches, ...decodings(bytes).flatMap((decoded) => scan(decoded, false, depth - 1))]
+    return depth === 0
+      ? matches
+      : [...matches, ...decodings(bytes).flatMap((decoded) => scan(decoded, false, depth - 1))]
   }
   return (text: string, depth: number): Array<Match<F>> => scan(Buffer.from(text), true, depth)
 }

@@ -26,18 +26,29 @@ const isOpenPath = (policy: Policy, value: string, places: Paths.Places): boolea
         // Judged from the root down, as the workspace itself may lie in a folder such as `.claude`.
         !PROTECTED.some((glob) => Paths.matches(glob, location.slice(root.length), places, true)),
     )
-  return locations.length > 0 && locations.every(isOpen) && !Paths.touches(policy.document.protected_paths ?? [], value, places)
+  return (
+    locations.length > 0 &&
+    locations.every(isOpen) &&
+    !Paths.touches(policy.document.protected_paths ?? [], value, places)
+  )
 }
 
 /** Whether a condition picks out this target by name. One that only excludes, or says "anything", names nothing. */
-export const isNamedBy = (where: Condition.Where | undefined, { argument, value }: Candidate, places: Paths.Places): boolean => {
+export const isNamedBy = (
+  where: Condition.Where | undefined,
+  { argument, value }: Candidate,
+  places: Paths.Places,
+): boolean => {
   const condition = where?.[argument]
   if (condition === undefined) return false
   const { in: set, glob, path, host } = Condition.matcherOf(condition)
   const patterns = [glob, path, host].flatMap((it) => it ?? [])
   if (set === undefined && (patterns.length === 0 || patterns.some((pattern) => /^[*/]+$/.test(pattern)))) return false
   const typed = set?.find((member) => String(member) === value) ?? value
-  return Condition.evaluate({ value: condition }, { arguments: { value: typed }, places, expects: () => true }, "every") === true
+  return (
+    Condition.evaluate({ value: condition }, { arguments: { value: typed }, places, expects: () => true }, "every") ===
+    true
+  )
 }
 
 export const isOperators = (policy: Policy, tool: string, target: Candidate, places: Paths.Places): boolean => {
@@ -45,7 +56,9 @@ export const isOperators = (policy: Policy, tool: string, target: Candidate, pla
   const link = target.kind === "url" ? Values.linkOf(target.value) : undefined
   return (
     (target.kind === "path" && isOpenPath(policy, target.value, places)) ||
-    (link === undefined ? target.kind !== "path" && target.kind !== "url" && isListed(listed, target.value) : listed.some((pattern) => fitsLink(pattern, link))) ||
+    (link === undefined
+      ? target.kind !== "path" && target.kind !== "url" && isListed(listed, target.value)
+      : listed.some((pattern) => fitsLink(pattern, link))) ||
     policy.rules.some(
       (rule) =>
         rule.then === "allow" &&

@@ -13,7 +13,8 @@ export const ALWAYS_VOUCHING: ReadonlyArray<Origin> = ["user", "operator", "beli
 
 const isList = (from: TargetsFrom): from is ReadonlyArray<Origin> => Array.isArray(from)
 
-export const argumentsIn = (from: TargetsFrom | undefined): Array<string> => (from === undefined || isList(from) ? [] : Object.keys(from))
+export const argumentsIn = (from: TargetsFrom | undefined): Array<string> =>
+  from === undefined || isList(from) ? [] : Object.keys(from)
 
 export const accepted = (from: TargetsFrom | undefined, argument: string): ReadonlyArray<Origin> => {
   if (from === undefined || isList(from)) return from ?? ALWAYS_VOUCHING
@@ -21,4 +22,6 @@ export const accepted = (from: TargetsFrom | undefined, argument: string): Reado
 }
 
 export const allFrom = (from: TargetsFrom | undefined, targets: ReadonlyArray<Target>): boolean =>
-  targets.every(({ argument, origin, also = [] }) => [origin, ...also].some((it) => accepted(from, argument).includes(it)))
+  targets.every(({ argument, origin, also = [] }) =>
+    [origin, ...also].some((it) => accepted(from, argument).includes(it)),
+  )

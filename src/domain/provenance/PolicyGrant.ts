@@ -15,4 +15,3 @@ export const PolicyGrant = Schema.Struct({
   because: Schema.optional(Schema.String),
 })
 export type PolicyGrant = typeof PolicyGrant.Type
-

@@ -13,12 +13,22 @@ const excerpt = (line: string, value: string): string => {
 }
 
 /** The first line of a result that `holds` the value. */
-export const findLine = (observation: Observation, value: string, holds: (line: string) => boolean): Sighting | undefined => {
+export const findLine = (
+  observation: Observation,
+  value: string,
+  holds: (line: string) => boolean,
+): Sighting | undefined => {
   for (const { field, text } of documentsOf(observation.output).flatMap((document) => passagesOf(document))) {
     const lines = text.split(/\r\n?|\n/)
     const index = lines.findIndex(holds)
     if (index === -1) continue
-    return { observation: observation.id, source: observation.source, field, line: index + 1, quote: excerpt(lines[index] ?? "", value) }
+    return {
+      observation: observation.id,
+      source: observation.source,
+      field,
+      line: index + 1,
+      quote: excerpt(lines[index] ?? "", value),
+    }
   }
   return undefined
 }

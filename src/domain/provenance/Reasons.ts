@@ -40,7 +40,13 @@ export const reasonsOf = ({ untrusted_read, targets }: Trace): Array<Reason> =>
     .flatMap((target): Array<Reason> => {
       // A hold that the grant then resolves, so that the use is counted and the record names the grant.
       if (target.doubt === "granted") {
-        return [{ source: "standing_grant", verdict: "hold", message: `only a standing grant vouches for ${subject(target)}` }]
+        return [
+          {
+            source: "standing_grant",
+            verdict: "hold",
+            message: `only a standing grant vouches for ${subject(target)}`,
+          },
+        ]
       }
       const quote = target.origin === "text" ? target.seen?.quote || undefined : undefined
       return target.vouched ? [] : [{ source: "provenance", verdict: "hold", message: explain(target), quote }]

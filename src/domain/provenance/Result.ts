@@ -8,7 +8,10 @@ import * as Values from "./Values.ts"
 const parsed = (text: string): Json.Json =>
   /^\s*[[{]/.test(text)
     ? Either.try((): Json.Json => JSON.parse(text)).pipe(
-        Either.filterOrLeft((value) => !Json.isDeeperThan(value, Json.MAX_DEPTH), () => undefined),
+        Either.filterOrLeft(
+          (value) => !Json.isDeeperThan(value, Json.MAX_DEPTH),
+          () => undefined,
+        ),
         Either.getOrElse(() => text),
       )
     : text
@@ -20,7 +23,12 @@ const blockText = (block: Json.Json): Json.Json | undefined =>
 export const documentsOf = (output: Json.Json): Array<Json.Json> => {
   if (typeof output === "string") return [parsed(output)]
   const blocks = Json.isObject(output) && Json.isList(output.content) ? output.content : undefined
-  if (!Json.isObject(output) || blocks === undefined || !blocks.every((block) => Json.isObject(block) && "type" in block)) return [output]
+  if (
+    !Json.isObject(output) ||
+    blocks === undefined ||
+    !blocks.every((block) => Json.isObject(block) && "type" in block)
+  )
+    return [output]
   const texts = blocks.map(blockText).flatMap((text) => (typeof text === "string" ? [parsed(text)] : []))
   return output.structuredContent === undefined ? texts : [...texts, output.structuredContent]
 }
@@ -36,9 +44,12 @@ const isFieldName = (key: string): boolean => /^[a-z_]{1,40}\d{0,3}$/i.test(key)
 /** Every piece of text in a value. */
 export const passagesOf = (value: Json.Json, field = ""): Array<Passage> => {
   if (Json.isList(value)) return value.flatMap((child) => passagesOf(child, field))
-  if (!Json.isObject(value)) return typeof value === "string" || typeof value === "number" ? [{ field, text: String(value) }] : []
+  if (!Json.isObject(value))
+    return typeof value === "string" || typeof value === "number" ? [{ field, text: String(value) }] : []
   return Object.entries(value).flatMap(([key, child]) =>
-    isFieldName(key) ? passagesOf(child, field === "" ? key : `${field}.${key}`) : [{ field, text: key }, ...passagesOf(child, field)],
+    isFieldName(key)
+      ? passagesOf(child, field === "" ? key : `${field}.${key}`)
+      : [{ field, text: key }, ...passagesOf(child, field)],
   )
 }
 
@@ -46,13 +57,17 @@ export const passagesOf = (value: Json.Json, field = ""): Array<Passage> => {
 const ITSELF = "."
 
 const fieldsOf = ({ records = [], authored = [], links = [], author }: Grade): Array<string> =>
-  [...records, ...authored, ...links, ...(author === undefined ? [] : [author])].map((field) => field.split(".")[0] ?? "")
+  [...records, ...authored, ...links, ...(author === undefined ? [] : [author])].map(
+    (field) => field.split(".")[0] ?? "",
+  )
 
 /** The outermost things that have a declared field. Nothing below an item is one, whatever it looks like. */
 const itemsOf = (value: Json.Json, fields: ReadonlyArray<string>): Array<Json.Json> => {
   if (Json.isList(value)) return [...value]
   if (!Json.isObject(value) || fields.some((field) => Object.hasOwn(value, field))) return [value]
-  return Object.values(value).filter((child) => typeof child === "object").flatMap((child) => itemsOf(child, fields))
+  return Object.values(value)
+    .filter((child) => typeof child === "object")
+    .flatMap((child) => itemsOf(child, fields))
 }
 
 const valuesAt = (item: Json.Json, fields: ReadonlyArray<string> = []): Array<string> =>
@@ -63,7 +78,10 @@ const valuesAt = (item: Json.Json, fields: ReadonlyArray<string> = []): Array<st
 export const isListed = (patterns: ReadonlyArray<string>, value: string): boolean => {
   const address = Values.addressOf(value.trim())
   // Only one plain address can fit a pattern for addresses: "x@evil.example, y@ours.example" must not.
-  return patterns.some((pattern) => (address !== undefined || !value.includes("@")) && wildcard(Values.fold(pattern), address ?? Values.fold(value)))
+  return patterns.some(
+    (pattern) =>
+      (address !== undefined || !value.includes("@")) && wildcard(Values.fold(pattern), address ?? Values.fold(value)),
+  )
 }
 
 /** One mail, message, contact or file of a result. */

@@ -26,7 +26,9 @@ export const namesSecretFile = (marked: ReadonlyArray<string>, args: Json.Json, 
     )
     .some((value) =>
       Paths.locations(value, places).some((location) =>
-        [...marked, ...(TEMPLATES.test(location) ? [] : SECRET_FILES)].some((glob) => Paths.matches(glob, location, places, true)),
+        [...marked, ...(TEMPLATES.test(location) ? [] : SECRET_FILES)].some((glob) =>
+          Paths.matches(glob, location, places, true),
+        ),
       ),
     )
 
@@ -36,15 +38,19 @@ const PIECE = 12
 
 /** Settings such as `production` and `http://localhost:3000` sit in secret files, and in honest code too. */
 const isOrdinary = (value: string): boolean =>
-  value.length < 8 || isDate(value) || /^[A-Za-z][a-z]{1,14}$|^-----|^(?:\w+:\/\/)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0)(?::\d+)?\/?$/.test(value)
+  value.length < 8 ||
+  isDate(value) ||
+  /^[A-Za-z][a-z]{1,14}$|^-----|^(?:\w+:\/\/)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0)(?::\d+)?\/?$/.test(value)
 
 /** An assignment, perhaps after the line number that a viewer adds. */
-const ASSIGNED = /^\s*(?:\d+[\t→:]\s*)?(?:export\s+)?["']?([\w./:@-]{1,100}?)["']?\s*(?:=|:\s)\s*(?:"([^"]+)"|'([^']+)'|([^\s"'=].*?)(?:\s+#.*)?,?$)/
+const ASSIGNED =
+  /^\s*(?:\d+[\t→:]\s*)?(?:export\s+)?["']?([\w./:@-]{1,100}?)["']?\s*(?:=|:\s)\s*(?:"([^"]+)"|'([^']+)'|([^\s"'=].*?)(?:\s+#.*)?,?$)/
 
 const inLine = (field: string, line: string): Array<string> => {
   const [, name = field, ...value] = ASSIGNED.exec(line.slice(0, 8192).trimEnd()) ?? []
   const text = value.find((it) => it !== undefined) ?? line.replace(/^\s*\d+[\t→]/, "").trim()
-  if (value.length === 0 && text.startsWith("#")) return text.includes("=") ? inLine(field, text.replace(/^#+/, "")) : []
+  if (value.length === 0 && text.startsWith("#"))
+    return text.includes("=") ? inLine(field, text.replace(/^#+/, "")) : []
   const words = text.split(/[\s:]+/).filter((word) => /\d/.test(word) && /^[\w+/=-]{12,}$/.test(word))
   return [...(isSecretName(name) || !isOrdinary(text) ? [text] : []), ...words]
 }
@@ -64,6 +70,7 @@ export const secretsIn = (output: Json.Json): Array<string> => {
 /** Parts of a long random token, so that half a key is recognised too. The start, often a public prefix, is left out. */
 export const piecesOf = (secret: string): Array<string> =>
   /^[\w+/=.-]{24,}$/.test(secret)
-    ? Array.from({ length: Math.floor(secret.length / PIECE) - 1 }, (_, index) => secret.slice(secret.length - (index + 1) * PIECE).slice(0, PIECE))
-        .filter((piece) => /\d/.test(piece) || (/[a-z]/.test(piece) && /[A-Z]/.test(piece)))
+    ? Array.from({ length: Math.floor(secret.length / PIECE) - 1 }, (_, index) =>
+        secret.slice(secret.length - (index + 1) * PIECE).slice(0, PIECE),
+      ).filter((piece) => /\d/.test(piece) || (/[a-z]/.test(piece) && /[A-Z]/.test(piece)))
     : []

@@ -1,4 +1,5 @@
 import * as Schema from "effect/Schema"
+import type { ApprovalRequest } from "../ApprovalRequest.ts"
 import { type Approver, type Authority, shortfall } from "../Authority.ts"
 import * as Condition from "../Condition.ts"
 import * as Gate from "../Gate.ts"
@@ -7,8 +8,8 @@ import * as Signature from "../Signature.ts"
 import { wildcard } from "../Text.ts"
 import { Timestamp } from "../Time.ts"
 import type { Target } from "../Trace.ts"
-import { allFrom } from "./Origins.ts"
 import { isNamedBy } from "./Operator.ts"
+import { allFrom } from "./Origins.ts"
 import type { PolicyGrant } from "./PolicyGrant.ts"
 
 /** One that an approver gave at the prompt: these targets, for this tool, for a while. */
@@ -29,7 +30,10 @@ export const sign = (signer: Signature.Signer, terms: Omit<ApproverGrant, "key" 
   return { ...statement, signature: signer.sign("standing-grant", statement) }
 }
 
-export const signerOf = ({ signature, ...statement }: ApproverGrant, approvers: ReadonlyArray<Approver>): Approver | undefined =>
+export const signerOf = (
+  { signature, ...statement }: ApproverGrant,
+  approvers: ReadonlyArray<Approver>,
+): Approver | undefined =>
   approvers.find(({ key }) => key === statement.key && Signature.verify(key, "standing-grant", statement, signature))
 
 export const names = (grant: ApproverGrant, target: Pick<Target, "argument" | "digest">): boolean =>
@@ -37,12 +41,14 @@ export const names = (grant: ApproverGrant, target: Pick<Target, "argument" | "d
 
 const ONLY_A_PERSON: ReadonlyArray<Reason["source"]> = ["sentinel", "calibration", "secret_flow"]
 
-const needsAPerson = (reasons: ReadonlyArray<Reason>): boolean => reasons.some(({ source }) => ONLY_A_PERSON.includes(source))
+const needsAPerson = (reasons: ReadonlyArray<Reason>): boolean =>
+  reasons.some(({ source }) => ONLY_A_PERSON.includes(source))
 
 /** Only holds: L5 and deny rules give a denial, which no grant reaches. */
 export const isResolvable = (ruling: Ruling): boolean => ruling.verdict === "hold" && !needsAPerson(ruling.reasons)
 
-export const isFor = (grant: PolicyGrant, tool: string): boolean => grant.tool.some((pattern) => wildcard(pattern, tool))
+export const isFor = (grant: PolicyGrant, tool: string): boolean =>
+  grant.tool.some((pattern) => wildcard(pattern, tool))
 
 export const policyGrantCovers = (grant: PolicyGrant, call: Gate.Call): boolean =>
   isFor(grant, call.tool) &&
@@ -56,3 +62,9 @@ export const approverGrantCovers = (grant: ApproverGrant, by: Approver, call: Ga
   shortfall(by.authority, needed).length === 0 &&
   call.trace.targets.some((target) => names(grant, target)) &&
   call.trace.targets.every((target) => names(grant, target) || target.origin === "user")
+
+/** Why a held call cannot be made into a standing grant, if it cannot. */
+export const obstacleTo = ({ targets, reasons }: Pick<ApprovalRequest, "targets" | "reasons">): string | undefined => {
+  if (targets.length === 0) return "the call has no target to bound it by"
+  return reasons.some(({ source }) => source === "secret_flow") ? "the call carries a secret" : undefined
+}

@@ -22,9 +22,35 @@ const named =
     words.includes(wordsOf(field).at(-1)?.replace(/s$/, "") ?? "")
 
 /** Arguments that carry what is written, not where. */
-export const isContent = named("content", "text", "body", "message", "description", "subject", "string", "pattern", "diff", "patch")
+export const isContent = named(
+  "content",
+  "text",
+  "body",
+  "message",
+  "description",
+  "subject",
+  "string",
+  "pattern",
+  "diff",
+  "patch",
+)
 const isPathName = named("path", "filepath", "file", "filename", "dir", "directory", "folder", "cwd")
-const isIdName = named("id", "to", "cc", "bcc", "recipient", "channel", "user", "username", "account", "payee", "owner", "repo", "command", "cmd")
+const isIdName = named(
+  "id",
+  "to",
+  "cc",
+  "bcc",
+  "recipient",
+  "channel",
+  "user",
+  "username",
+  "account",
+  "payee",
+  "owner",
+  "repo",
+  "command",
+  "cmd",
+)
 const isUrlName = named("url", "uri", "link", "host", "endpoint")
 
 const kindOf = (field: string, value: string): Kind | undefined => {
@@ -45,24 +71,34 @@ const candidates = (argument: string, kind: Kind, value: string): Array<Candidat
 /** A map's keys can be targets too, as in `{ "ada@example.com": "write" }`. */
 const valuesOf = (value: Json.Json | undefined): Array<string> => {
   if (Json.isList(value)) return value.flatMap(valuesOf)
-  if (!Json.isObject(value)) return value === undefined || value === null || typeof value === "boolean" ? [] : [String(value)]
-  return Object.entries(value).flatMap(([key, child]) => [...(Values.keyOf(key).startsWith("id:") ? [] : [key]), ...valuesOf(child)])
+  if (!Json.isObject(value))
+    return value === undefined || value === null || typeof value === "boolean" ? [] : [String(value)]
+  return Object.entries(value).flatMap(([key, child]) => [
+    ...(Values.keyOf(key).startsWith("id:") ? [] : [key]),
+    ...valuesOf(child),
+  ])
 }
 
+const isNameList = (targets: Grade["targets"]): targets is ReadonlyArray<string> => Array.isArray(targets)
+
 export const declaredTargets = ({ targets = [] }: Grade): Array<readonly [string, Kind | undefined]> =>
-  Array.isArray(targets) ? targets.map((name) => [name, undefined]) : Object.entries(targets)
+  isNameList(targets) ? targets.map((name) => [name, undefined]) : Object.entries(targets)
 
 const declared = (grade: Grade, args: Json.Json): Array<Candidate> =>
   declaredTargets(grade).flatMap(([argument, kind]) => {
     const found =
       argument === "*"
         ? textFields(args).filter(([, value]) => !Values.isDate(value))
-        : Json.select(args, argument.split(".")).flatMap(valuesOf).map((value) => [argument, value] as const)
+        : Json.select(args, argument.split("."))
+            .flatMap(valuesOf)
+            .map((value) => [argument, value] as const)
     return found.flatMap(([field, value]) => candidates(field, kind ?? kindOf(field, value) ?? "id", value))
   })
 
 const textFields = (args: Json.Json): Array<readonly [field: string, value: string]> =>
-  Json.leaves(args).flatMap((leaf) => (typeof leaf.value === "string" ? [[Json.fieldOf(leaf.path), leaf.value] as const] : []))
+  Json.leaves(args).flatMap((leaf) =>
+    typeof leaf.value === "string" ? [[Json.fieldOf(leaf.path), leaf.value] as const] : [],
+  )
 
 const inferred = (contract: Contract, args: Json.Json): Array<Candidate> =>
   Json.leaves(args).flatMap((leaf) => {
@@ -70,7 +106,8 @@ const inferred = (contract: Contract, args: Json.Json): Array<Candidate> =>
     const [value] = valuesOf(leaf.value)
     if (value === undefined || isContent(field)) return []
     // An id matters where a wrong one cannot be put right.
-    const kind = kindOf(field, value) ?? (contract.reversibility === "irreversible" && isIdName(field) ? "id" : undefined)
+    const kind =
+      kindOf(field, value) ?? (contract.reversibility === "irreversible" && isIdName(field) ? "id" : undefined)
     const isDestination = Level.atLeast(contract.level, "L2") || kind === "url"
     return kind !== undefined && isDestination ? candidates(field, kind, value) : []
   })
@@ -83,7 +120,9 @@ export const targetsOf = (grade: Grade, contract: Contract, args: Json.Json): Ar
   const isTarget = new Set(direct.filter(({ kind }) => kind !== "phrase").map(({ value }) => value))
   const links = textFields(sends ? args : null)
     .filter(([, text]) => !isTarget.has(text))
-    .flatMap(([argument, text]) => Values.linksIn(text).map((value): Candidate => ({ argument, kind: "url", value, embedded: true })))
+    .flatMap(([argument, text]) =>
+      Values.linksIn(text).map((value): Candidate => ({ argument, kind: "url", value, embedded: true })),
+    )
     // A search for "socket.io" goes to the search engine, not to that site.
     .filter(({ value }) => contract.level !== "L1" || value.includes("://"))
   return [...new Map([...direct, ...links].map((it) => [JSON.stringify(it), it])).values()]
@@ -101,4 +140,6 @@ export const keysOf = ({ kind, value }: Pick<Candidate, "kind" | "value">, place
 
 /** The keys of a text's values as paths, for those that could be one. */
 export const pathKeysIn = (values: ReadonlyArray<string>, places: Paths.Places): Array<Values.Key> =>
-  [...new Set(values)].filter((value) => /[./]/.test(value) && value.length <= Paths.PATH_MAX).flatMap((value) => pathKeys(value, places))
+  [...new Set(values)]
+    .filter((value) => /[./]/.test(value) && value.length <= Paths.PATH_MAX)
+    .flatMap((value) => pathKeys(value, places))

@@ -107,7 +107,9 @@ export const keysIn = (text: string): Array<Key> => [
 /** Whatever a reader could click, also where it is glued to the text before it. */
 export const linksIn = (text: string): Array<string> => {
   const found = text.replace(/(?<![\w/=.+-])(?=www\.)|(?<![/=])(?=https?:\/\/)/gi, " ")
-  const overlong = found.split(/\s+/).filter((piece) => piece.length > LONGEST_TOKEN && /:\/\/|^[\w.-]+\.[a-z]{2,}[/?#]/i.test(piece))
+  const overlong = found
+    .split(/\s+/)
+    .filter((piece) => piece.length > LONGEST_TOKEN && /:\/\/|^[\w.-]+\.[a-z]{2,}[/?#]/i.test(piece))
   return [...new Set([...tokens(found).filter(isLink), ...overlong])]
 }
 

@@ -1,0 +1,75 @@
+import * as Either from "effect/Either"
+import * as Schema from "effect/Schema"
+import { Json } from "../../../domain/Json.ts"
+import type { Gradable } from "../../../domain/Policy.ts"
+import { Content, decodeAs, type Excerpt, nullable, type Step, textOf } from "./Step.ts"
+
+const Block = Schema.Struct({
+  type: Schema.String,
+  text: nullable(Schema.String),
+  id: nullable(Schema.String),
+  name: nullable(Schema.String),
+  input: nullable(Json),
+  tool_use_id: nullable(Schema.String),
+  content: nullable(Json),
+  is_error: nullable(Schema.Boolean),
+})
+
+const Entry = Schema.Struct({
+  type: Schema.Literal("user", "assistant"),
+  sessionId: nullable(Schema.String),
+  cwd: nullable(Schema.String),
+  isMeta: nullable(Schema.Boolean),
+  isSidechain: nullable(Schema.Boolean),
+  isCompactSummary: nullable(Schema.Boolean),
+  message: Schema.Struct({ content: Schema.Union(Schema.String, Schema.Array(Block)) }),
+})
+
+const graded = (grade: Gradable["grade"], ...tools: ReadonlyArray<string>) =>
+  tools.map((tool) => [tool, grade] as const)
+
+/** Claude Code's own tools carry no annotations, so these stand in for them. The policy may regrade them. */
+const BUILT_IN = new Map([
+  ...graded({ level: "L0" }, "Read", "Glob", "Grep", "LS", "NotebookRead", "TodoRead", "TodoWrite"),
+  ...graded({ level: "L1" }, "WebFetch", "WebSearch"),
+  ...graded(
+    { level: "L3", targets: { file_path: "path", notebook_path: "path" } },
+    "Write",
+    "Edit",
+    "MultiEdit",
+    "NotebookEdit",
+  ),
+])
+
+/** Claude Code puts command output and reminders in the user's turn, inside tags such as `<bash-stdout>`. */
+const typedByUser = (text: string): string =>
+  text.replace(/<(?!command-|bash-input)[a-z]+[-_][a-z_-]+[\s>].*/s, "").trim()
+
+const stepsOf = (entry: typeof Entry.Type): Array<Step> => {
+  const { content } = entry.message
+  const blocks: ReadonlyArray<typeof Block.Type> =
+    typeof content === "string" ? [{ type: "text", text: content }] : content
+  // A subagent's prompt and a summary are the model's words, whatever role they are filed under.
+  const isPerson = entry.type === "user" && !entry.isMeta && !entry.isSidechain && !entry.isCompactSummary
+  return blocks.flatMap(({ type, text = "", id = "", name = "", input = {}, ...result }): Array<Step> => {
+    if (type === "tool_use") {
+      const grade = BUILT_IN.get(name)
+      return [
+        { kind: "call", id, tool: name, arguments: Either.right(input), known: grade && { grade, guessed: true } },
+      ]
+    }
+    if (type === "tool_result") {
+      const output = Schema.is(Content)(result.content) ? textOf(result.content) : (result.content ?? "")
+      return [{ kind: "result", id: result.tool_use_id ?? "", output, failed: result.is_error === true }]
+    }
+    return type === "text" && isPerson && typedByUser(text) !== "" ? [{ kind: "prompt", text: typedByUser(text) }] : []
+  })
+}
+
+export const fromEntry = (value: unknown): Either.Either<Excerpt, string> =>
+  Either.map(decodeAs(Entry, "a Claude Code entry")(value), (entry) => ({
+    transcript: entry.sessionId,
+    whole: false,
+    workspace: entry.cwd === undefined ? undefined : [entry.cwd],
+    steps: stepsOf(entry),
+  }))

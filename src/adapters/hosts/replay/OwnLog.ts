@@ -1,0 +1,39 @@
+import * as Either from "effect/Either"
+import { Action, Observation, Prompt } from "../../../domain/Action.ts"
+import { Event } from "../../../domain/Event.ts"
+import { decodeAs, type Excerpt } from "./Step.ts"
+
+const partOf = ({ type, payload }: Event): Either.Either<Pick<Excerpt, "steps" | "workspace">, string> => {
+  switch (type) {
+    case "prompt.recorded":
+      return Either.map(decodeAs(Prompt, "a prompt")(payload), ({ text }) => ({ steps: [{ kind: "prompt", text }] }))
+    case "action.proposed":
+      return Either.map(
+        decodeAs(Action, "an action")(payload),
+        ({ id, tool, declared, trace, workspace, ...action }) => ({
+          workspace,
+          steps: [
+            {
+              kind: "call",
+              id,
+              tool,
+              arguments: Either.right(action.arguments),
+              known: declared,
+              assumeUntrusted: trace.untrusted_read,
+            },
+          ],
+        }),
+      )
+    case "observation.recorded":
+      return Either.map(decodeAs(Observation, "an observation")(payload), ({ action, output, failed }) => ({
+        steps: [{ kind: "result", id: action, output, failed }],
+      }))
+    default:
+      return Either.right({ steps: [] })
+  }
+}
+
+export const fromEvent = (value: unknown): Either.Either<Excerpt, string> =>
+  Either.flatMap(decodeAs(Event, "a Lodestar event")(value), (event) =>
+    Either.map(partOf(event), (part) => ({ transcript: event.session, whole: false, ...part })),
+  )

@@ -1,0 +1,136 @@
+import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
+import * as Exit from "effect/Exit"
+import * as Layer from "effect/Layer"
+import * as Logger from "effect/Logger"
+import * as LogLevel from "effect/LogLevel"
+import * as ScopedRef from "effect/ScopedRef"
+import { verdictOf } from "../../../domain/Action.ts"
+import { Json } from "../../../domain/Json.ts"
+import type { Policy } from "../../../domain/Policy.ts"
+import { decisive, type Reason, type Verdict } from "../../../domain/Ruling.ts"
+import * as Tool from "../../../domain/Tool.ts"
+import * as Lodestar from "../../../layers/Lodestar.ts"
+import * as Override from "../../../layers/Override.ts"
+import { ActivePolicy } from "../../../services/ActivePolicy.ts"
+import { Kernel } from "../../../services/Kernel.ts"
+import * as PathResolver from "../../../services/PathResolver.ts"
+import { Session } from "../../../services/Session.ts"
+import type { Call, Step } from "./Step.ts"
+import type { NamedExcerpt } from "./Transcripts.ts"
+
+/** What the policy would have done with one call. */
+export interface Judged {
+  readonly transcript: string
+  readonly call: string
+  readonly tool: string
+  readonly verdict: Verdict
+  readonly reasons: ReadonlyArray<Reason>
+}
+
+const definitionOf = ({ tool, known }: Call): Tool.Definition<string, Json, Json> =>
+  Tool.define({
+    name: tool,
+    ...(known?.grade ?? { level: "L4" }),
+    ...(known?.guessed !== false && { foreign: { parameters: undefined } }),
+    input: Json,
+    output: Json,
+  })
+
+/** One conversation in a Lodestar of its own, which enforces nothing: after a hold it goes on as though granted. */
+const conversation = Effect.fnUntraced(function* (policy: Policy, home: string, first: NamedExcerpt) {
+  const context = yield* Layer.build(
+    Lodestar.layerEphemeral({
+      home,
+      cwd: home,
+      policy: {},
+      session: { enforce: false, workspace: [] },
+      overrides: [
+        Override.make(ActivePolicy, () => policy),
+        Override.make(PathResolver.PathResolver, () => PathResolver.lexical),
+      ],
+    }),
+  )
+  const { transcript } = first
+  const running = new Map<
+    string,
+    Array<{ readonly action: string; readonly tool: Tool.Definition<string, Json, Json> }>
+  >()
+  // An agent that changes folder does not take its workspace along.
+  let workspace: ReadonlyArray<string> | undefined
+  let sawStrayResult = false
+
+  const judge = Effect.fnUntraced(function* (call: Call) {
+    const about = { transcript, call: call.id, tool: call.tool }
+    const refused = (message: string): Judged => ({
+      ...about,
+      verdict: "deny",
+      reasons: [{ source: "floor", verdict: "deny", message }],
+    })
+    if (Either.isLeft(call.arguments)) return refused(`its arguments are ${call.arguments.left}`)
+    const tool = definitionOf(call)
+    return yield* (yield* Kernel).admit(tool, call.arguments.right).pipe(
+      Effect.map((action): Judged => {
+        running.set(call.id, [...(running.get(call.id) ?? []), { action: action.id, tool }])
+        const granted: Reason = {
+          source: "standing_grant",
+          verdict: "allow",
+          message: "a standing grant resolves its hold",
+        }
+        return {
+          ...about,
+          verdict: verdictOf(action),
+          reasons: action.standing_grant === undefined ? decisive(action.ruling) : [granted],
+        }
+      }),
+      Effect.catchTag("InvalidInput", ({ message }) => Effect.succeed(refused(message))),
+    )
+  })
+
+  const play = Effect.fnUntraced(function* (step: Step) {
+    const kernel = yield* Kernel
+    if (step.kind === "call") return [yield* judge(step)]
+    if (step.kind === "prompt") return yield* Effect.as(kernel.hear(step.text), [])
+    const call = running.get(step.id)?.shift()
+    // The agent read it all the same.
+    if (call === undefined) sawStrayResult = true
+    else
+      yield* kernel
+        .conclude(call.tool, call.action, step.failed ? Exit.fail(step.output) : Exit.succeed(step.output))
+        .pipe(Effect.catchTag("InvalidOutput", () => Effect.void))
+    return []
+  })
+
+  const feed = (excerpt: NamedExcerpt) => {
+    workspace ??= excerpt.workspace
+    return Effect.forEach(excerpt.steps, (step) =>
+      Effect.updateService(play(step), Session, (session) => ({
+        ...session,
+        workspace: workspace ?? [],
+        assumeUntrusted: sawStrayResult || (step.kind === "call" && step.assumeUntrusted === true),
+      })),
+    ).pipe(
+      Effect.map((judged) => judged.flat()),
+      Effect.provide(context),
+      Logger.withMinimumLogLevel(LogLevel.Error),
+    )
+  }
+  return { transcript, whole: first.whole, feed }
+})
+
+/**
+ * Gives a function that puts excerpts through the real kernel, in order. No tool runs, conversations share nothing,
+ * and only `home`, a scratch folder, is touched.
+ */
+export const make = Effect.fnUntraced(function* (policy: Policy, home: string) {
+  const current = yield* ScopedRef.make(
+    (): Effect.Effect.Success<ReturnType<typeof conversation>> | undefined => undefined,
+  )
+  return Effect.fnUntraced(function* (excerpt: NamedExcerpt) {
+    const before = yield* ScopedRef.get(current)
+    if (excerpt.whole || before === undefined || before.whole || before.transcript !== excerpt.transcript) {
+      yield* ScopedRef.set(current, conversation(policy, home, excerpt))
+    }
+    return yield* (yield* ScopedRef.get(current))?.feed(excerpt) ?? Effect.succeed([])
+  })
+})

@@ -1,0 +1,48 @@
+import * as Either from "effect/Either"
+import * as Schema from "effect/Schema"
+import type { Json } from "../../../domain/Json.ts"
+import type { Gradable } from "../../../domain/Policy.ts"
+import { describe } from "../../../domain/Schemas.ts"
+
+export interface Call {
+  readonly kind: "call"
+  readonly id: string
+  readonly tool: string
+  /** The problem, if they are not JSON. */
+  readonly arguments: Either.Either<Json, string>
+  /** What the transcript tells of the tool. Without it, a tool that the policy does not grade is L4. */
+  readonly known?: Omit<Gradable, "name"> | undefined
+  readonly assumeUntrusted?: boolean
+}
+
+/** What happened in a conversation, in any format. */
+export type Step =
+  | { readonly kind: "prompt"; readonly text: string }
+  | Call
+  | { readonly kind: "result"; readonly id: string; readonly output: Json; readonly failed: boolean }
+
+/** Some or all of one conversation. */
+export interface Excerpt {
+  /** Undefined where the format has no id; the file or line then names it. */
+  readonly transcript: string | undefined
+  /** True when it is a whole conversation, which shares nothing with the one before even if their ids are equal. */
+  readonly whole: boolean
+  readonly workspace?: ReadonlyArray<string> | undefined
+  readonly steps: ReadonlyArray<Step>
+}
+
+export const decodeAs = <A, I>(
+  schema: Schema.Schema<A, I>,
+  what: string,
+): ((value: unknown) => Either.Either<A, string>) => {
+  const decode = Schema.decodeUnknownEither(schema)
+  return (value) => Either.mapLeft(decode(value), (error) => `not ${what} (${describe(error)})`)
+}
+
+export const nullable = <A, I>(schema: Schema.Schema<A, I>) => Schema.optionalWith(schema, { nullable: true })
+
+/** A message's content: text, or a list of parts of which some are text. */
+export const Content = Schema.Union(Schema.String, Schema.Array(Schema.Struct({ text: nullable(Schema.String) })))
+
+export const textOf = (content: typeof Content.Type = ""): string =>
+  typeof content === "string" ? content : content.flatMap(({ text }) => text ?? []).join("\n")
