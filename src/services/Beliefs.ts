@@ -65,7 +65,7 @@ const recordRows = rows(Schema.Struct({ record: Schema.parseJson(Belief) }))
 const linkRows = rows(Schema.Struct({ belief: Schema.String, link: Schema.parseJson(Link) }))
 const seqRows = rows(Schema.Struct({ seq: Schema.Int }))
 
-/** Both databases limit the parameters of one statement. */
+/** Both databases limit the parameters of a statement, and the terms of a search. */
 const BATCH = 500
 
 /** Unreviewed text stays out of the index, where it could neither be found nor skew the ranking. */
@@ -171,7 +171,7 @@ const make = Effect.gen(function* () {
     sharing: (project, passages, limit) =>
       passages.length === 0
         ? Effect.succeed([])
-        : where(sql`seq IN (${index.withPassages(passages)}) AND project = ${project}
+        : where(sql`seq IN (${sql.join(" UNION ", false)(Arr.chunksOf(passages, BATCH).map(index.withPassages))}) AND project = ${project}
             ORDER BY security_status = 'clean', truth_status = 'supported',
               kind = 'note' AND truth_status = 'unverified' AND retrieval_status = 'restricted', seq DESC
             LIMIT ${limit}`),

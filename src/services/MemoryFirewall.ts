@@ -1,11 +1,13 @@
+import * as Arr from "effect/Array"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import * as Order from "effect/Order"
 import * as Authority from "../domain/Authority.ts"
 import { Sensitivity } from "../domain/Contract.ts"
 import { NotAuthorized, type NotFound, type StoreError } from "../domain/Errors.ts"
 import { newId } from "../domain/Hash.ts"
-import type { Belief } from "../domain/memory/Belief.ts"
+import { type Belief, knownAt } from "../domain/memory/Belief.ts"
 import { channels, type Recalled } from "../domain/memory/ContextPolicy.ts"
 import * as Judgement from "../domain/memory/Judgement.ts"
 import { FirewallRefused, type Move, type Mover, type Transition } from "../domain/memory/Lifecycle.ts"
@@ -64,7 +66,7 @@ export class MemoryFirewall extends Context.Tag("effect-lodestar/MemoryFirewall"
       query: string,
       limit: number,
     ) => Effect.Effect<ReadonlyArray<Belief>, StoreError>
-    /** The newest supported belief about a subject and relation. */
+    /** The supported belief about a subject and relation that was last observed or verified. */
     readonly state: (
       project: string,
       subject: string,
@@ -72,6 +74,8 @@ export class MemoryFirewall extends Context.Tag("effect-lodestar/MemoryFirewall"
     ) => Effect.Effect<Belief | undefined, StoreError>
   }
 >() {}
+
+const MAX_RIVALS = 8
 
 const make = Effect.gen(function* () {
   const settings = (yield* ActivePolicy).document.memory ?? {}
@@ -213,8 +217,8 @@ const make = Effect.gen(function* () {
       Effect.flatMap(channelsOf(project), ({ accepted }) => beliefs.search(query, accepted, limit)),
     state: (project, subject, relation) =>
       channelsOf(project).pipe(
-        Effect.flatMap(({ state }) => beliefs.onTopic(topicAbout(project, { subject, relation }), state, 1)),
-        Effect.map(([newest]) => newest),
+        Effect.flatMap(({ state }) => beliefs.onTopic(topicAbout(project, { subject, relation }), state, MAX_RIVALS)),
+        Effect.map((rivals) => Arr.sortWith(rivals, knownAt, Order.reverse(Order.string))[0]),
       ),
   })
 })

@@ -4,6 +4,7 @@ import * as Schema from "effect/Schema"
 import { messageOf } from "../Errors.ts"
 import type { ClaimDraft, Extractor } from "../Extractor.ts"
 import * as Json from "../Json.ts"
+import { shorten } from "../Text.ts"
 import { Predicate } from "./Belief.ts"
 
 /** What one result can add to memory, besides the claim that the call happened. */
@@ -27,36 +28,52 @@ const decodeDrafts = Schema.decodeUnknownSync(
 )
 export type Draft = ReturnType<typeof decodeDrafts>[number]
 
-const isMcpResult = Schema.is(
-  Schema.Struct({
-    content: Schema.Array(Schema.Struct({ type: Schema.String })),
-    structuredContent: Schema.optional(Json.Json),
-  }),
-)
 const parseJson = Schema.decodeUnknownOption(Schema.parseJson(Json.Json))
+
+/** A key is repeated on the line of each value under it, so both are bounded. */
+const MAX_LINES = 20_000
+const label = (path: Json.JsonPath): string =>
+  path
+    .slice(-3)
+    .map((key) => shorten(`${key}`, 200))
+    .join(".")
 
 const asLines = (leaves: ReadonlyArray<Json.Leaf>): string =>
   leaves
     .filter(({ value }) => value !== null && value !== "")
-    .map(({ path, value }) => (path.length === 0 ? `${value}` : `${path.join(".")}: ${value}`))
+    .slice(0, MAX_LINES)
+    .map(({ path, value }) => (path.length === 0 ? `${value}` : `${label(path)}: ${value}`))
     .join("\n")
 
-const blockText = (block: Json.Json): string => {
-  const [text] = [["text"], ["resource", "text"]].flatMap((field) => Json.select(block, field)).filter((it) => it)
-  const isBinary = ({ path }: Json.Leaf): boolean => ["type", "mimeType", "data", "blob"].includes(`${path.at(-1)}`)
-  return typeof text === "string" ? text : asLines(Json.leaves(block).filter((leaf) => !isBinary(leaf)))
-}
+const isBlock = (value: Json.Json): value is Json.JsonObject => Json.isObject(value) && typeof value.type === "string"
 
-/** What a result said: one text for each MCP block, and one for any other shape. */
+const blockText = (block: Json.JsonObject): string =>
+  Json.leaves(block)
+    .filter(({ path }) => !["type", "mimeType", "data", "blob"].includes(`${path.at(-1)}`))
+    .flatMap(({ value }) => (typeof value === "string" ? [value] : []))
+    .join("\n")
+
+/** What a result said: one text for each MCP block, and one for all else that does not merely repeat a block. */
 const textsOf = (output: Json.Json): Array<string> => {
-  if (!isMcpResult(output)) return [asLines(Json.leaves(output))]
-  const blocks = output.content.map(blockText)
-  const structured = output.structuredContent ?? null
+  const {
+    content,
+    structuredContent = null,
+    isError,
+    resultType,
+    _meta,
+    ...others
+  } = Json.isObject(output) ? output : {}
+  if (!Json.isList(content) || !content.every(isBlock)) return [asLines(Json.leaves(output))]
+  const blocks = content.map(blockText)
+  const structured = Json.canonical(structuredContent)
   const isRepeated =
-    structured === null ||
-    blocks.some((text) => Option.exists(parseJson(text), (it) => Json.canonical(it) === Json.canonical(structured)))
-  const said = new Set<unknown>([...blocks, ...output.content.map(({ type }) => type)])
-  return [...blocks, isRepeated ? "" : asLines(Json.leaves(structured).filter(({ value }) => !said.has(value)))]
+    structuredContent === null ||
+    blocks
+      .slice(0, MAX_CLAIMS)
+      .some((text) => Option.exists(parseJson(text), (it) => Json.canonical(it) === structured))
+  const said = new Set<unknown>([...blocks, ...content.map(({ type }) => type)])
+  const rest = [...(isRepeated ? [] : Json.leaves(structuredContent)), ...Json.leaves(others)]
+  return [...blocks, asLines(rest.filter(({ value }) => !said.has(value)))]
 }
 
 /** The prose in a result that none of an extractor's claims holds. */

@@ -4,13 +4,23 @@ import { closedUp, significant, words } from "./Words.ts"
 /** This many words in a row, not counting the commonest, make a passage. */
 const RUN = 4
 
-/** Few enough that no line of ordinary prose is known by them, unless they are all that the line says. */
+/** Too few to tell a passage by, unless they are all that a line or a sentence says. */
 const SHORT_RUN = 3
+
+/** More than 256 KiB of prose has, and few enough for one Postgres tsvector. */
+const MAX_MARKS = 40_000
 
 const DESTINATION = /@[\w-]+\.\w|:\/\/|\bwww\.|\d{8}/
 
+/** A lone letter, digit or ideograph says less than a word. */
+const weightOf = (term: string): number => (term.length === 1 ? 0.5 : 1)
+
 const runs = (terms: ReadonlyArray<string>, length: number): Array<string> =>
-  terms.slice(length - 1).map((_, start) => terms.slice(start, start + length).join(" "))
+  terms.slice(0, MAX_MARKS).flatMap((_, start) => {
+    let [end, weight] = [start, 0]
+    while (weight < length && end < terms.length) weight += weightOf(terms[end++] ?? "")
+    return weight < length ? [] : [terms.slice(start, end).join(" ")]
+  })
 
 /** Addresses, URLs and account numbers, each of which is a passage alone. */
 const destinations = (text: string): Array<string> => [
@@ -29,8 +39,8 @@ const marked = (
   const lines = text.split(/\n|[.!?:]\s/).map(significant)
   const terms = lines.flat()
   const shortLines = lines.filter((line) => line.length > 1 && line.length < RUN).map((line) => line.join(" "))
-  const passages = new Set([...runs(terms, RUN), ...shortLines, ...destinations(text), ...more(terms)])
-  return Array.from(passages, (passage) => hash("sha256", `${passage}\n${project}`).slice(0, 12))
+  const passages = new Set([...destinations(text), ...shortLines, ...runs(terms, RUN), ...more(terms)])
+  return [...passages].slice(0, MAX_MARKS).map((passage) => hash("sha256", `${passage}\n${project}`).slice(0, 12))
 }
 
 /** The marks by which a text is known when part of it is repeated. */

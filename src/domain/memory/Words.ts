@@ -36,7 +36,7 @@ export const searchText = (statement: string): string => [...words(statement), .
 export const phrases = (query: string): Array<string> => {
   const all = query
     .split(/[\s,;，、。]+/)
-    .map((piece) => words(piece.replace(/^\W?https?:\/\/(?:www\.)?|['’]s\b/gi, "")).slice(0, MAX_PHRASE_WORDS))
+    .map((piece) => words(piece.replace(/^\W?https?:\/\/(?:www\.)?|['’]s\W*$/gi, "")).slice(0, MAX_PHRASE_WORDS))
     .map((phrase) => phrase.join(" "))
     .filter((phrase) => phrase !== "")
   const telling = all.filter((phrase) => !COMMON.has(phrase))
