@@ -14,6 +14,7 @@ export const gitBackend =
     }
     const [path, query = ""] = (request.url ?? "").split("?")
     const env = {
+      // @effect-diagnostics-next-line processEnv:off
       PATH: process.env.PATH,
       GIT_PROJECT_ROOT: folder,
       GIT_HTTP_EXPORT_ALL: "1",

@@ -21,7 +21,6 @@ interface Finding {
   readonly object: string | true
 }
 
-const MAX_CLAIMS = 200
 const MAX_TEXT = 300
 
 const tidy = (text: string): string => shorten(text.replace(/\s+/g, " ").trim(), MAX_TEXT)
@@ -136,12 +135,10 @@ export interface Document {
 /** What a file says, each claim citing it. Someone wrote the file, so none of this is an observation. */
 export const claims = ({ path, kind, contents }: Document): ReadonlyArray<ClaimDraft> => {
   const findings = READERS[kind](contents.replace(/^\uFEFF/, "").replaceAll("\r\n", "\n"))
-  return Object.values(Arr.groupBy(findings, ({ relation }) => relation))
-    .slice(0, MAX_CLAIMS)
-    .map(([{ says, ...predicate }]) => ({
-      statement: `${path} ${says}`,
-      predicate: { subject: path, ...predicate },
-      quality: "external_document",
-      source: path,
-    }))
+  return Object.values(Arr.groupBy(findings, ({ relation }) => relation)).map(([{ says, ...predicate }]) => ({
+    statement: `${path} ${says}`,
+    predicate: { subject: path, ...predicate },
+    quality: "external_document",
+    source: path,
+  }))
 }

@@ -72,10 +72,10 @@ describe("claims in a document", () => {
     expect(said("Package.json", '\uFEFF{"name":"a"}\r\n')).toHaveLength(1)
   })
 
-  it("cite the file, are never observations, and are bounded in number and length", () => {
+  it("cite the file, are never observations, and are neither repeated nor long", () => {
     const many = read("a.md", Array.from({ length: 1000 }, (_, n) => `# ${n >> 1} ${"x".repeat(900)}`).join("\n"))
-    expect(new Set(many.map(({ predicate }) => predicate.relation)).size).toBe(200)
-    expect(many).toHaveLength(200)
+    expect(new Set(many.map(({ predicate }) => predicate.relation)).size).toBe(500)
+    expect(many).toHaveLength(500)
     for (const claim of many) {
       expect(claim).toMatchObject({ quality: "external_document", source: "a.md" })
       expect(claim.statement.length).toBeLessThan(350)

@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process"
 import * as disk from "node:fs"
 import { dirname, join } from "node:path"
 import { describe, expect, it } from "@effect/vitest"
@@ -213,6 +214,29 @@ describe("commit", () => {
     expect(yield* problem(commit())).toMatch(/README.md has a conflict/)
   })
 
+  const knowsReftable = () => spawnSync("git", ["init", "-h"], { encoding: "utf8" }).stdout.includes("ref-format")
+
+  for (const [layout, init, prepare] of [
+    ["a sparse checkout", [], ["sparse-checkout", "set", "--sparse-index", "elsewhere"]],
+    ["a split index", [], ["update-index", "--split-index"]],
+    ...(knowsReftable() ? [["a reftable", ["--ref-format=reftable"], ["gc"]]] : []),
+  ]) {
+    scenario(`loses no file with ${layout}`, function* () {
+      const { workspace, here, commit, status, push } = yield* setup({}, ...init)
+      put(workspace, "folder/kept", "")
+      yield* commit()
+      here(...prepare)
+      put(workspace, "new", "")
+      expect((yield* status).dirty).toEqual([{ path: "new", state: "??" }])
+      yield* commit()
+      expect([here("ls-tree", "-r", "--name-only", "HEAD"), here("status", "-s")]).toEqual([
+        "README.md\nfolder/kept\nnew",
+        "",
+      ])
+      expect(yield* push()).toMatchObject({ commit: here("rev-parse", "HEAD") })
+    })
+  }
+
   scenario("works in a linked worktree, with packed refs and SHA-256", function* () {
     const { here, beside, remote } = yield* setup({}, "--object-format=sha256")
     here("worktree", "add", "-b", "topic", beside("linked"))
@@ -298,6 +322,7 @@ describe("a hostile repository", () => {
       disk.rmSync(path, { force: true })
       if (had) disk.renameSync(beside("aside"), path)
     })
+    yield* refusedWith("", (path) => disk.symlinkSync(dirname(other), path), /swapped for a link/)
     yield* refusedWith(".git", () => {}, /not the top folder/)
     yield* refusedWith(".git", (path) => disk.writeFileSync(path, `gitdir: ${other}\n`), /leads to another repository/)
     yield* refusedWith(".git", (path) => disk.symlinkSync(other, path), /leads to another repository/)

@@ -38,6 +38,7 @@ const pointer = Effect.fnUntraced(function* (tool: string, file: string) {
 /** A `.git` file is believed only if the repository that it names points back, as it does for a linked worktree. */
 const locate = Effect.fnUntraced(function* (tool: string, worktree: string) {
   const refuse = (problem: string): AdapterRefused => new AdapterRefused({ tool, problem })
+  if ((yield* follow(worktree)) !== worktree) return yield* refuse(`${worktree} has been swapped for a link`)
   const dotGit = path.join(worktree, ".git")
   const stats = yield* inspect(tool, dotGit)
   if (stats === undefined) return yield* refuse(`${worktree} is not the top folder of a git repository`)

@@ -83,7 +83,7 @@ export const run = (launch: Launch): Effect.Effect<Ended, AdapterFailed> => {
       Effect.sync(() => [stdout.destroy(), stderr.destroy()])
 
     const child = yield* Effect.acquireRelease(
-      Effect.try({ try: () => start(launch, exited), catch: (error) => error }),
+      Effect.try({ try: () => start(launch, exited), catch: messageOf }),
       (child) => Effect.zipRight(Effect.ignore(stop(child)), closePipes(child)),
     )
     // Not the Scope's children: a read that is waiting ends only when its pipe closes.
