@@ -6,7 +6,7 @@ import { Effect, Either } from "effect"
 import { Kernel } from "effect-lodestar"
 import * as Filesystem from "effect-lodestar/filesystem"
 import { Rig } from "effect-lodestar/probe"
-import { events } from "../../packs/support/fixtures.ts"
+import { events, recordingTool } from "../../packs/support/fixtures.ts"
 import { contentsOf, granted, put, WAIT } from "../../packs/support/local.ts"
 import * as RegularFile from "../../src/adapters/tools/filesystem/RegularFile.ts"
 import * as Root from "../../src/adapters/tools/filesystem/Root.ts"
@@ -126,6 +126,19 @@ describe("reading", () => {
   )
 })
 
+describe("after reading .env", () => {
+  scenario("its value is masked in the record, and cannot be sent out unnoticed", function* () {
+    const { workspace, read, write } = yield* setup()
+    put(workspace, ".env", "DATABASE=plain-words-of-no-known-shape\n")
+    expect((yield* read(".env")).contents).toContain("plain-words")
+    const send = recordingTool("send", "L1", { targets: [] })
+    expect(yield* problem(Kernel.call(send, { text: "plain-words-of-no-known-shape" }))).toMatch(/^ApprovalRequired/)
+    expect(JSON.stringify(yield* events())).not.toContain("plain-words")
+    expect(yield* problem(write(".env", ""))).toMatch(/^ApprovalRequired/)
+    yield* write("notes.md", "hello")
+  })
+})
+
 describe("writing", () => {
   scenario("creates and replaces, and leaves no draft", function* () {
     const { workspace, write } = yield* setup()
@@ -175,7 +188,9 @@ describe("writing", () => {
     disk.symlinkSync(outside, join(workspace, "out"))
     disk.symlinkSync(join(outside, "unmade"), join(workspace, "dangling"))
     const making = yield* setup({ create_dirs: true })
-    for (const path of ["out/new/a", "dangling/a", "dangling"]) yield* problem(making.write(path, ""))
+    for (const path of ["out/new/a", "dangling/a", "dangling"]) {
+      expect(yield* problem(making.write(path, ""))).toMatch(/^PreconditionFailed/)
+    }
     expect(disk.readdirSync(outside)).toEqual(["private.txt"])
   })
 
@@ -314,7 +329,7 @@ describe("undo", () => {
     const { undo_id } = yield* write("sub/private.txt", "private")
     disk.rmSync(join(workspace, "sub"), { recursive: true })
     disk.symlinkSync(outside, join(workspace, "sub"))
-    yield* problem(Filesystem.undo(undo_id))
+    expect(yield* problem(Filesystem.undo(undo_id))).toMatch(/^AdapterFailed/)
     expect(contentsOf(outside, "private.txt")).toBe("private")
   })
 

@@ -364,7 +364,8 @@ describe("push", () => {
 
 describe("clone", () => {
   scenario("fills a new or empty folder, and no other", function* () {
-    const { workspace, home, here, remote, beside, clone } = yield* setup()
+    const sources = [{ url: "../servers/remote.git" }, { url: "../servers/absent" }]
+    const { workspace, home, here, remote, beside, clone } = yield* setup({ clone: { root: ".", sources } })
     expect(yield* clone({ destination: "blank" })).toMatchObject({ commit: null })
     here("commit", "--allow-empty", "--message=Second")
     here("push", remote, "main", "main:topic")
@@ -384,15 +385,24 @@ describe("clone", () => {
       ["late", "late"],
       ["later", "later/copy"],
     ]) {
-      yield* problem(
+      const message = yield* problem(
         clone(
           { destination },
           justBeforeRun(() => disk.symlinkSync(outside, join(workspace, link))),
         ),
       )
+      expect(message).toMatch(/^AdapterFailed/)
     }
     expect([disk.readdirSync(outside), contentsOf(workspace, "c")]).toEqual([["marker"], undefined])
     expect(disk.readdirSync(home).filter((name) => name.includes("scratch"))).toEqual([])
+  })
+
+  scenario("after a read, waits for a person only where the agent chose the source", function* () {
+    const sources = [{ url: "../servers/remote.git" }, { url: "../servers/*" }]
+    const { beside, clone } = yield* setup({ clone: { root: ".", sources } })
+    for (const destination of ["first", "second"]) yield* clone({ destination })
+    const url = bareRepository(beside("servers/other.git"))
+    expect(yield* problem(clone({ url, destination: "third" }))).toMatch(/^ApprovalRequired.*nobody vouches for url/)
   })
 
   describe.skipIf(!disk.existsSync("/dev/shm"))("on another file system than the state folder", () => {

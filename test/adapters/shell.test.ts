@@ -106,6 +106,14 @@ describe("a command", () => {
     expect((yield* call({ run: ["node_modules/.bin/echo"] })).stdout).toBe("planted")
   })
 
+  scenario("after a read, waits for a person only where the agent chose a protected file or a URL", function* () {
+    const echo = (patterns, ...args) => call({ run: ["echo"], args: patterns }, {}, args)
+    yield* echo([])
+    yield* echo(["*", "--watch", "/etc/hosts"], "src/a.ts", "--watch", "/etc/hosts")
+    expect(yield* problem(echo(["*"], ".git/config"))).toMatch(/^ApprovalRequired/)
+    expect(yield* problem(echo(["https://*"], "https://example.com/a"))).toMatch(/^ApprovalRequired/)
+  })
+
   scenario("cannot be set up wrongly", function* () {
     expect(yield* problem(call({ run: ["no-such-program"] }))).toMatch(
       /^InvalidSettings.*"no-such-program" was not found/,

@@ -82,7 +82,8 @@ export const cloneTool = (git: Installed, place: Place, state: string, sources: 
     name: NAME,
     description: `Clone a repository, without its submodules, into a new or empty folder under ${place.real}.`,
     level: "L3",
-    targets: { ...(sources.some(({ url }) => url.endsWith("*")) && { url: "url" }), destination: "path" },
+    targets: { url: "url", destination: "path" },
+    pinned: (argument, value) => argument === "url" && sources.some(({ url }) => url === value),
     input: strict({
       url: text(`One of: ${allowed}`, 2048).pipe(Schema.filter((url) => sourceOf(url) !== undefined || unlisted)),
       destination: PathArgument(root, place),

@@ -135,9 +135,8 @@ export const commandTool = Effect.fnUntraced(function* (key: string, command: Sh
     level: command.level ?? "L3",
     // Nothing here can take back what a program did.
     reversibility: command.reversibility ?? (command.level === "L0" ? "reversible" : "irreversible"),
-    targets: patterns.some((it) => it.includes("*"))
-      ? { args: patterns.some((it) => it.includes("://")) ? "url" : "path" }
-      : [],
+    targets: { args: patterns.some((it) => it.includes("://")) ? "url" : "path" },
+    pinned: (_, value) => patterns.includes(value),
     input: inputOf(patterns),
     output: CommandResult,
     // Puts the fact in what an approver signs, and in the record even of a call that is interrupted.
