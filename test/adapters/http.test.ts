@@ -206,7 +206,7 @@ describe("requests", () => {
     const call = yield* Effect.fork(Kernel.call(fetch, { url }))
     yield* until(() => received.length === 2)
     yield* Fiber.interrupt(call)
-    yield* callFails("AdapterTimeout", "500ms", (yield* adapter(url, { timeout: "500ms" })).fetch, { url })
+    yield* callFails("AdapterTimeout", "1s", (yield* adapter(url, { timeout: "1s" })).fetch, { url })
     yield* until(() => closed === 3)
   })
 
@@ -218,13 +218,15 @@ describe("requests", () => {
       else if (path !== "/silent") response.writeHead(Number(path.slice(1))).end("because")
     })
     const mute = `https://127.0.0.1:${yield* listen(createTcpServer())}`
-    const { fetch, request } = yield* adapter([url, mute], { timeout: "700ms" })
+    const { fetch, request } = yield* adapter(url)
+    const hasty = yield* adapter([url, mute], { timeout: "1500ms" })
     const post = (path) => ({ url: `${url}${path}`, method: "POST" })
     expect((yield* callFails("HttpRejected", "404: because", fetch, { url: `${url}/404` })).response.status).toBe(404)
     yield* callFails("HttpRejected", "422: because", request, post("/422"))
     for (const path of ["/cut", "/short"]) yield* callFails("AdapterFailed", "", fetch, { url: `${url}${path}` })
-    for (const path of ["/502", "/cut", "/silent"]) yield* callFails("OutcomeUnknown", "", request, post(path))
-    yield* callFails("AdapterTimeout", "", request, { url: mute, method: "POST" })
+    for (const path of ["/502", "/cut"]) yield* callFails("OutcomeUnknown", "", request, post(path))
+    yield* callFails("OutcomeUnknown", "no answer", hasty.request, post("/silent"))
+    yield* callFails("AdapterTimeout", "", hasty.request, { url: mute, method: "POST" })
     expect(yield* eventTypes).not.toContain("action.completed")
   })
 

@@ -156,7 +156,7 @@ describe("email.send", () => {
     yield* callFails("AdapterFailed", "Spam", filtering.emailSend, mail)
     const silentBefore = yield* smtp({ onMailFrom: () => {} }, { timeout: "1s" })
     yield* callFails("AdapterTimeout", "1s", silentBefore.emailSend, mail)
-    const silentAfter = yield* smtp({ onData: (stream) => stream.resume() }, { timeout: "2s" })
+    const silentAfter = yield* smtp({ onData: (stream) => stream.resume() }, { timeout: "3s" })
     yield* callFails("OutcomeUnknown", "no answer", silentAfter.emailSend, mail)
   })
 

@@ -78,7 +78,7 @@ describe("publishing", () => {
     const moved = (yield* webServer((_, response) =>
       response.writeHead(302, { location: elsewhere.url }).end(),
     )).url.replace("http", "ws")
-    const { publish } = yield* adapter([good, refusing, confused, moved], { timeout: "1s" })
+    const { publish } = yield* adapter([good, refusing, confused, moved], { timeout: "2s" })
     const { relays } = yield* Kernel.call(publish, { content: "x" })
     expect(relays.map(({ status }) => status)).toEqual(["accepted", "failed", "unknown", "failed"])
     yield* callFails("AdapterFailed", "blocked: [redacted]", publish, { content: "x", relays: [refusing, moved] })

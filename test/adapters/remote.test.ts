@@ -155,6 +155,48 @@ scenario("no credential reaches a span, a log, an error or the ledger, and no tr
   expect(echo.received.flatMap(({ headers }) => Object.keys(headers))).not.toContain("traceparent")
 })
 
+scenario("pins vouch for their own targets only, and a grant is bound to the settings behind the call", function* () {
+  const web = (yield* webServer((_, response) => response.end("Some text"))).url
+  const nostr = (yield* relay()).url
+  const adapters = adaptersAt({ web, nostr, smtp: 25 })
+  adapters.messaging.email.recipients.push("pat@ours.example")
+  const effects = effectsAt(`${web}/orders`)
+  const calls = Object.entries({
+    "http.fetch": { url: `${web}/page` },
+    "nostr.fetch": { filters: [{}], relays: [nostr] },
+    ...effects,
+    "nostr.publish": { content: "hello", relays: [nostr] },
+    "slack.post": { channel: "ops", text: "see https://other.example/x" },
+    "email.send": { ...effects["email.send"], cc: ["Pat@ours.example"], body: "see ours.example" },
+  })
+  const layer = (yield* Rig).layer({ policy: { extends: "default", adapters } })
+  yield* Effect.gen(function* () {
+    const tools = yield* remoteTools
+    for (const [name, input] of calls) {
+      yield* Effect.ignore(
+        Kernel.call(
+          tools.find(({ definition }) => definition.name === name),
+          input,
+        ),
+      )
+    }
+  }).pipe(Effect.provide(layer), Effect.withConfigProvider(ConfigProvider.fromJson(env)))
+
+  const targets = (yield* events("action.proposed")).flatMap(({ payload }) => payload.trace.targets)
+  const vouched = targets.filter(({ origin }) => origin === "operator").map(({ value }) => value)
+  expect(vouched).toEqual([`${web}/page`, nostr, nostr, "#ops", "Pat@ours.example", "acme"])
+  expect(targets.map(({ value }) => value)).toEqual(
+    expect.arrayContaining([`${web}/orders`, "https://other.example/x", "ann@ours.example"]),
+  )
+  expect(
+    Object.assign({}, ...(yield* events("approval.requested")).map(({ payload }) => payload.preconditions)),
+  ).toEqual({
+    publisher: { pubkey: expect.stringMatching(/^[0-9a-f]{64}$/), relays: [nostr] },
+    sender: "bot@ours.example",
+    account: "stripe acct_acme",
+  })
+})
+
 describe.skipIf(noPostgres)("on Postgres", () => {
   scenario("the policy switches sql and vector on in the proxy", function* () {
     const DB = yield* chunkDatabase([["a", "docs", "alpha", "[1,0,0]"]])

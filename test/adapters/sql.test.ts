@@ -4,6 +4,7 @@ import { Effect, Fiber, Redacted } from "effect"
 import { Kernel } from "effect-lodestar"
 import * as Sql from "effect-lodestar/sql"
 import { verbOf } from "#internal/domain/Statement"
+import { events } from "../../packs/support/fixtures.ts"
 import { listen } from "../../packs/support/remote/servers.ts"
 import { noPostgres, query, scratchDatabase } from "../support/postgres.ts"
 import { badSettings, build, callFails, scenario, until } from "../support/remote.ts"
@@ -109,6 +110,7 @@ describe.skipIf(noPostgres)("sql on Postgres", () => {
     })
     yield* Kernel.call(owner.execute, { statement: "CREATE TABLE more (n int)" })
     expect(yield* query(url, "TABLE more")).toEqual([])
+    expect((yield* events("action.approved")).at(-1).payload.preconditions.database).toContain(new URL(url).pathname)
   })
 
   scenario("leaves nothing on a connection for the next call", function* () {

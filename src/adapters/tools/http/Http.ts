@@ -112,6 +112,8 @@ export const make = Effect.fnUntraced(function* (settings: Settings) {
     name: "http.fetch",
     description: `Reads a page or an API with GET or HEAD, as text. Only these origins: ${settings.origins.join(", ")}`,
     level: "L1",
+    // A pin vouches for reading anywhere at its origin. It does not for a write, whose path says what is done.
+    pinned: (argument, url) => argument === "url" && Input.urlProblem(settings, url) === undefined,
     input: Input.fetch(settings),
     run: Effect.fnUntraced(function* (call) {
       const { response } = yield* send("http.fetch", call)

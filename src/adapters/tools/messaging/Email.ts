@@ -68,6 +68,8 @@ export const make = Effect.fnUntraced(function* (settings: Settings) {
     description: `Sends a mail from ${from}. Only to: ${settings.recipients.join(", ")}`,
     level: "L4",
     targets: { to: "address", cc: "address" },
+    // A listed domain says who may be mailed. It does not vouch for any one address in it.
+    pinned: (_argument, address) => Mailbox.isNamed(settings.recipients.filter(Mailbox.isPlain), address),
     records: ["message_id"],
     preconditions: [Precondition.unchanged("sender", () => Effect.succeed(from))],
     input: input(settings),

@@ -85,6 +85,7 @@ export const make = Effect.fnUntraced(function* (settings: typeof SlackSettings.
     description: "Posts plain text to a Slack channel. It cannot mention anyone, and markup is shown as written.",
     level: "L4",
     targets: { channel: "id" },
+    pinned: Arguments.pins("channel", settings.channels),
     records: ["channel_id", "ts"],
     input: Arguments.strict({
       channel: Arguments.oneOf("channel", settings.channels, bare),

@@ -111,6 +111,7 @@ export const make = (setup: Setup) => {
     description: "Reads stored Nostr events, newest first. An event whose signature_valid is false is forged.",
     level: "L1",
     targets: { relays: "url" },
+    pinned: Arguments.pins("relays", settings.relays),
     input: Arguments.strict({ filters: list(Filter, MAX_FILTERS), relays: relaysArgument(settings) }),
     output: Schema.Struct({
       events: Schema.Array(

@@ -75,10 +75,9 @@ export const make = (setup: Setup) => {
     description: "Signs a Nostr event with the operator's key and publishes it. This cannot be taken back.",
     level: "L4",
     targets: { relays: "url" },
+    pinned: Arguments.pins("relays", settings.relays),
     records: ["id", "pubkey"],
-    preconditions: [
-      Precondition.unchanged("author and relays", () => Effect.succeed({ pubkey, relays: settings.relays })),
-    ],
+    preconditions: [Precondition.unchanged("publisher", () => Effect.succeed({ pubkey, relays: settings.relays }))],
     input: input(setup),
     output: Schema.Struct({
       ...NostrEvent.Event.pick("id", "pubkey", "kind", "created_at").fields,

@@ -1,5 +1,6 @@
 import * as Schema from "effect/Schema"
 import { shorten } from "../../../domain/Text.ts"
+import type { Pinned } from "../../../domain/Tool.ts"
 
 // What is never allowed is refused here, so nobody is asked to approve it. `Tool.make` applies the same Schema again
 // as the tool starts.
@@ -46,3 +47,9 @@ export const oneOf = <Value extends string>(
       encode: (value) => value,
     },
   )
+
+/** For a tool's `pinned`. It goes by the argument too, as a link in a message is also a target. */
+export const pins =
+  (argument: string, values: ReadonlyArray<string>): Pinned =>
+  (name, value) =>
+    name === argument && values.includes(value)

@@ -17,6 +17,7 @@ import * as Scrub from "./Scrub.ts"
 // in the caller's context, even one on another database.
 
 const MAX_CONNECTIONS = 4
+const CLEAN_UP_MS = 2000
 
 /** An open transaction. Unless it is committed, it is rolled back when its scope closes. */
 export interface Transaction {
@@ -38,7 +39,7 @@ const cancel = (client: Pg.Client): Effect.Effect<void> =>
     }
     const { host, port } = client
     const socket = host.startsWith("/") ? connect(`${host}/.s.PGSQL.${port}`) : connect(port, host)
-    socket.setTimeout(1000, () => socket.destroy())
+    socket.setTimeout(CLEAN_UP_MS, () => socket.destroy())
     socket.on("error", () => {}).on("close", () => resume(Effect.void))
     socket.resume().write(request)
   })
@@ -76,13 +77,18 @@ export const open = Effect.fnUntraced(function* (
     (pool) => Effect.promise(() => pool.end()),
   )
 
-  const borrow = Effect.async<Pg.PoolClient, unknown>((resume, signal) =>
-    pool.connect((error, client) => {
-      if (client === undefined) resume(Effect.fail(error))
-      else if (signal.aborted) client.release()
-      else resume(Effect.succeed(client))
-    }),
-  )
+  /** The finalizer is in place before the wait, so no moment of interruption can lose a connection. */
+  const borrow = Effect.fnUntraced(function* (giveBack: (client: Pg.PoolClient) => Effect.Effect<void>) {
+    let held: Pg.PoolClient | undefined
+    yield* Effect.addFinalizer(() => (held === undefined ? Effect.void : giveBack(held)))
+    return yield* Effect.async<Pg.PoolClient, unknown>((resume, signal) =>
+      pool.connect((error, client) => {
+        if (signal.aborted) return client?.release()
+        held = client
+        resume(client === undefined ? Effect.fail(error) : Effect.succeed(client))
+      }),
+    )
+  })
 
   const begin = Effect.fnUntraced(function* (tool: string, access: "READ ONLY" | "READ WRITE") {
     const failed = (error: unknown): AdapterFailed => {
@@ -90,17 +96,22 @@ export const open = Effect.fnUntraced(function* (
       return new AdapterFailed({ tool, problem: shorten(scrubber.text(explain(error)), 500) + code })
     }
     let busy = false
-    const send = (client: Pg.Client, text: string) =>
-      Effect.tryPromise({ try: () => client.query(text), catch: (error) => error })
+    const send = (client: Pg.Client, text: string, query_timeout?: number) => {
+      const query = { text, query_timeout }
+      return Effect.mapError(
+        Effect.tryPromise(() => client.query(query)),
+        ({ error }) => error,
+      )
+    }
     const giveBack = Effect.fnUntraced(function* (client: Pg.PoolClient) {
       // DISCARD ALL drops what a statement can leave for the next call: settings, locks, temporary tables.
-      const reset = Effect.zipRight(send(client, "ROLLBACK"), send(client, "DISCARD ALL"))
-      const clean = !busy && (yield* Effect.isSuccess(Effect.timeout(Effect.interruptible(reset), "2 seconds")))
+      const reset = Effect.zipRight(send(client, "ROLLBACK", CLEAN_UP_MS), send(client, "DISCARD ALL", CLEAN_UP_MS))
+      const clean = !busy && (yield* Effect.isSuccess(reset))
       if (!clean) client.connection.stream.destroy()
       if (busy) yield* cancel(client)
       client.release(!clean)
     })
-    const client = yield* Effect.acquireRelease(Effect.mapError(Effect.interruptible(borrow), failed), giveBack)
+    const client = yield* Effect.mapError(borrow(giveBack), failed)
 
     /** A statement that was left before its end may still be running on the server. */
     const tracked = <A>(work: Effect.Effect<A, unknown>, isLeft: (result: A) => boolean = () => false) =>

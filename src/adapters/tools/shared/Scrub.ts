@@ -61,7 +61,11 @@ export const make = (secrets: ReadonlyArray<Redacted.Redacted | undefined>): Scr
   const patterns = forms.map((form) => new RegExp(Array.from(form, spellings).join(""), "gi"))
 
   const text = (whole: string, end: number = whole.length): string => {
-    const finds = patterns.flatMap((pattern) => [...whole.matchAll(pattern)]).sort((a, b) => a.index - b.index)
+    // `matchAll` copies its pattern, which costs more than a search of a short text.
+    const finds = patterns
+      .filter((pattern) => whole.search(pattern) !== -1)
+      .flatMap((pattern) => [...whole.matchAll(pattern)])
+      .sort((a, b) => a.index - b.index)
     let scrubbed = ""
     let position = 0
     for (const { index, 0: found } of finds) {
