@@ -51,7 +51,6 @@ export const make = Effect.fnUntraced(function* (
       (latch) => Effect.sync(() => watchers.delete(latch)),
     )
     yield* wanted.open
-    // @effect-diagnostics-next-line returnEffectInGen:off
     return Effect.zipRight(Effect.timeoutOption(watcher.await, poll), watcher.close)
   })
 })

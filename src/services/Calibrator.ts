@@ -1,6 +1,6 @@
 import * as Arr from "effect/Array"
 import * as Context from "effect/Context"
-import * as Duration from "effect/Duration"
+import * as DateTime from "effect/DateTime"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Schema from "effect/Schema"
@@ -153,8 +153,7 @@ const make = Effect.gen(function* () {
 
   return Calibrator.of({
     measure: Effect.fnUntraced(function* (project, config = {}) {
-      const now = Date.parse(yield* Time.now)
-      const since = max_age && new Date(now - Duration.toMillis(max_age)).toISOString()
+      const since = max_age && DateTime.formatIso(DateTime.subtractDuration(yield* DateTime.now, max_age))
       const cursor = yield* events.extent(project, since)
       return yield* compute(project, cursor, { ...Calibration.DEFAULTS, min_samples, threshold, ...config })
     }),
