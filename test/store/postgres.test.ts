@@ -107,6 +107,8 @@ describe.skipIf(noPostgres)("Postgres: failures", () => {
       const edit = recordingTool("edit", "L3")
       yield* here(Kernel.call(edit, { n: 1 }))
       yield* relay[fault]
+      // Long enough for a cut to reach the idle connection, whose error no caller is there to hear.
+      yield* Effect.sleep("100 millis")
       yield* Effect.forEach(Array(8), () => failsWith("StoreError", here(Kernel.call(edit, { n: 2 }))), {
         concurrency: "unbounded",
       })
