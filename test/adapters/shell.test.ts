@@ -198,7 +198,10 @@ describe.skipIf(!hasBubblewrap)("the sandbox", () => {
     const { workspace } = yield* Rig
     const outside = dirname(put(dirname(workspace), "outside/private.txt", "private"))
     for (const name of [".git", "vendor"]) symlinkSync(outside, join(workspace, name))
-    const { stdout } = yield* script("cat .git/private.txt vendor/private.txt; true", { sandbox, visible: ["vendor"] })
+    const alias = join(dirname(workspace), "alias")
+    symlinkSync(workspace, alias)
+    const options = { sandbox, workspace: alias, visible: [`${alias}/vendor`] }
+    const { stdout } = yield* script(`cat .git/private.txt ${alias}/vendor/private.txt; true`, options)
     expect(stdout).toBe("")
   })
 
