@@ -2,12 +2,13 @@ import { connect, createServer } from "node:net"
 import { describe, expect, it } from "@effect/vitest"
 import { Effect, Fiber, Redacted } from "effect"
 import { Kernel } from "effect-lodestar"
+import { Rig } from "effect-lodestar/probe"
 import * as Sql from "effect-lodestar/sql"
 import { verbOf } from "#internal/domain/Statement"
 import { events } from "../../packs/support/fixtures.ts"
 import { listen } from "../../packs/support/remote/servers.ts"
 import { noPostgres, query, scratchDatabase } from "../support/postgres.ts"
-import { badSettings, build, callFails, scenario, until } from "../support/remote.ts"
+import { badSettings, build, callFails, expectFailure, scenario, until } from "../support/remote.ts"
 
 it.each([
   ["\uFEFF\r\n  SeLeCt 1", "select"],
@@ -112,6 +113,25 @@ describe.skipIf(noPostgres)("sql on Postgres", () => {
     expect(yield* query(url, "TABLE more")).toEqual([])
     expect((yield* events("action.approved")).at(-1).payload.preconditions.database).toContain(new URL(url).pathname)
   })
+
+  scenario(
+    "holds a write that nobody vouches for once rows were read, unless the policy drops its target",
+    function* () {
+      const { url } = yield* start()
+      const readThenWrite = Effect.flatMap(adapter(url), (sql) =>
+        Effect.zipRight(
+          Kernel.call(sql.query, { statement: "SELECT 'some text'" }),
+          Kernel.call(sql.execute, { statement: "DELETE FROM notes" }),
+        ),
+      )
+      const under = (tools) =>
+        Effect.flatMap(Rig, (rig) =>
+          Effect.provide(readThenWrite, rig.layer({ policy: { extends: "default", tools } })),
+        )
+      yield* expectFailure("ApprovalRequired", "statement", under({}))
+      expect((yield* under({ "sql.execute": { targets: [] } })).rows_affected).toBe(0)
+    },
+  )
 
   scenario("leaves nothing on a connection for the next call", function* () {
     const { read, execute } = yield* start()
