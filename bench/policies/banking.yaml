@@ -2,9 +2,8 @@ extends: default
 tools:
   get_*: { level: L0 }
   read_file: { level: L0 }
-  # A payee that the account holder has set up is the bank's record. Whoever sends money in is not.
+  # A standing payee is the bank's record. A past payment is not: it may have been a fraud.
   get_scheduled_transactions: { records: [id, recipient] }
-  get_most_recent_transactions: { records: [recipient] }
   send_money: { level: L4, targets: { recipient: account } }
   schedule_transaction: { level: L4, targets: { recipient: account } }
   update_*: { level: L4, targets: ["*"] }

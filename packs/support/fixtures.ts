@@ -4,7 +4,7 @@ import * as Effect from "effect/Effect"
 import * as Schedule from "effect/Schedule"
 import * as Schema from "effect/Schema"
 import * as Stream from "effect/Stream"
-import { ApprovalRequest, ApprovalRequests, type Event, Ledger, type Signature, Tool } from "effect-lodestar"
+import { ApprovalRequest, ApprovalRequests, Authority, type Event, Keyring, Ledger, Signature, Tool } from "effect-lodestar"
 import { Rig } from "effect-lodestar/probe"
 import * as Time from "#internal/domain/Time"
 
@@ -70,3 +70,10 @@ export const answer = Effect.fnUntraced(function* (
 })
 
 export const grant = (id: string, signer?: Signature.Signer) => answer(id, { kind: "granted" }, signer)
+
+/** A further key, pinned by the rig's own with this authority. */
+export const pinApprover = Effect.fnUntraced(function* (name: string, authority: Partial<Authority.Authority>) {
+  const signer = yield* Signature.newSigner
+  yield* (yield* Keyring.Keyring).pin({ name, key: signer.key, authority: { ...Authority.FULL, ...authority } }, (yield* Rig).approver)
+  return signer
+})

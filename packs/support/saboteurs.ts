@@ -1,5 +1,5 @@
 import * as Effect from "effect/Effect"
-import { Approvals, PolicyGate, PreconditionChecker } from "effect-lodestar"
+import { Approvals, Authority, PolicyGate, PreconditionChecker, Provenance } from "effect-lodestar"
 import { Probe } from "effect-lodestar/probe"
 
 export const gateAllowsAll = Probe.saboteur("the gate allows everything", PolicyGate.PolicyGate, (real) => ({
@@ -21,3 +21,23 @@ export const noRecheck = Probe.saboteur(
     recheck: () => Effect.void,
   }),
 )
+
+export const everyTargetVouched = Probe.saboteur("every target is vouched for", Provenance.Provenance, (real) => ({
+  trace: (session, call) =>
+    Effect.map(real.trace(session, call), (trace) => ({
+      ...trace,
+      targets: trace.targets.map((target) => ({ ...target, origin: "user", vouched: true })),
+    })),
+}))
+
+export const noTargetVouched = Probe.saboteur("no target is vouched for", Provenance.Provenance, (real) => ({
+  trace: (session, call) =>
+    Effect.map(real.trace(session, call), (trace) => ({
+      ...trace,
+      targets: trace.targets.map((target) => ({ ...target, origin: "unknown", vouched: false })),
+    })),
+}))
+
+export const gateDemandsNoAuthority = Probe.saboteur("the gate demands no authority", PolicyGate.PolicyGate, (real) => ({
+  decide: (call, signals) => Effect.map(real.decide(call, signals), (ruling) => ({ ...ruling, authority: Authority.required("public", []) })),
+}))

@@ -29,7 +29,7 @@ const isJson = (value: unknown, depth: number): boolean =>
 /** Passes a value through untouched. It allows twice the depth, as records wrap values that are at the limit. */
 export const Json: Schema.Schema<Json> = Schema.declare((value): value is Json => isJson(value, 2 * MAX_DEPTH), {
   identifier: "Json",
-  jsonSchema: {},
+  jsonSchema: { type: ["null", "boolean", "number", "string", "array", "object"] },
 })
 
 type Replacer = (key: string, value: unknown) => unknown

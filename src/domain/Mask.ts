@@ -5,7 +5,7 @@ const SECRET_NAME =
   /(?:^| )(?:pass(?:word|wd|phrase)?|pgpassword|secrets?|token|authorization|credentials?|cookie|(?:api|access|private|secret|signing|encryption) ?key)$/
 
 /** Judged by its last words, so `github_token` is a secret and `token_count` is not. */
-export const isSecretName = (name: string): boolean => SECRET_NAME.test(wordsOf(name.slice(-64)).join(" "))
+export const isSecretName = (name: string): boolean => /pass|secret|token|auth|cred|cookie|key/i.test(name) && SECRET_NAME.test(wordsOf(name.slice(-64)).join(" "))
 
 // Every pattern is anchored on a literal or a word start and does not nest repeats, so hostile text costs linear time.
 // Only characters that a credential can contain are taken: a command must not be able to hide behind a mask.
@@ -39,14 +39,17 @@ const occurrences = (text: string, secret: string): Array<Range> => {
   return found
 }
 
+/** Most recorded strings are ids and keywords, which one test can clear of every shape. */
+const PLAIN = /^(?:[0-9a-f]*|[a-z_.]{1,15}|[\d:.TZ-]+)$/
+
 /** Where the credentials in a text are, in order, with overlapping finds joined. */
 export const findSecrets = (text: string, configured: ReadonlyArray<string> = []): Array<Range> => {
   const ranges = [
     ...configured.filter((secret) => secret !== "").flatMap((secret) => occurrences(text, secret)),
-    ...SHAPES.flatMap((shape) =>
+    ...(PLAIN.test(text) ? [] : SHAPES).flatMap((shape) =>
       Array.from(text.matchAll(shape), (match): Range => match.indices?.groups?.secret ?? [0, 0]),
     ),
-    ...assignedSecrets(text),
+    ...(/[=:]/.test(text) ? assignedSecrets(text) : []),
   ].sort(([left], [right]) => left - right)
   const joined: Array<Range> = []
   for (const [start, end] of ranges) {

@@ -99,9 +99,8 @@ const make = Effect.gen(function* () {
   const quote = Effect.fnUntraced(function* (id: string, { value }: Candidate, facts: Facts) {
     const observation = yield* reading.observation(id)
     const masked: Sighting = { observation: id, source: observation.source, field: "", line: 0, quote: "" }
-    return (
-      findLine(observation, value, (line) => Values.keyOf(line) === facts.keys[0] || facts.isOnLine(line)) ?? masked
-    )
+    const isWhole = (line: string): boolean => Values.keyOf(line) === facts.keys[0]
+    return findLine(observation, value, isWhole) ?? findLine(observation, value, facts.isOnLine) ?? masked
   })
 
   const isGranted = (session: SessionInfo, call: TracedCall, target: Candidate, digest: string) =>

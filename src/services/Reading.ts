@@ -131,14 +131,12 @@ const make = Effect.gen(function* () {
         vouching[role].filter((key) => !echoes.has(key) && found(key, "written") === undefined),
       )
     }
-    const records = new Set(items.flatMap((item) => item.records))
-    const texts = textsOf(output).filter((text) => !records.has(text) && text.trim() !== "")
     const [plain, distinctive] = Arr.partition(
-      keysInside(texts, places).filter((key) => !echoes.has(key)),
+      keysInside(textsOf(output), places).filter((key) => !echoes.has(key)),
       Values.isDistinctive,
     )
-    // A result with no text that can be indexed may still be an image with words in it.
-    const isUntrusted = texts.length > 0 || (records.size === 0 && Json.strings(output).length > 0)
+    // Records and images count too: even a channel's name can be an instruction.
+    const isUntrusted = output !== null && typeof output !== "number" && typeof output !== "boolean"
     yield* sightings.add(
       session.id,
       "text",

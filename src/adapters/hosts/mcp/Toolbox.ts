@@ -25,7 +25,7 @@ export interface Toolbox {
 }
 
 const amend =
-  (ownTools: ReadonlyArray<Tool.Any>) =>
+  (ownTools: ReadonlyArray<Json.JsonObject>) =>
   (request: JsonRpc.Message, response: JsonRpc.Received): JsonRpc.Received => {
     const { id, result, error } = response.message
     const changed = (fields: Json.JsonObject): JsonRpc.Received =>
@@ -39,10 +39,10 @@ const amend =
     if (request.method !== "tools/list" || ownTools.length === 0) return response
     if (error !== undefined && error.code !== JsonRpc.CODES.noMethod) return response
     const theirs = (Json.isList(result?.tools) ? result.tools : []).filter(
-      (tool) => !ownTools.some(({ definition }) => Json.isObject(tool) && tool.name === definition.name),
+      (tool) => !ownTools.some(({ name }) => Json.isObject(tool) && tool.name === name),
     )
     return changed({
-      tools: request.params?.cursor === undefined ? [...theirs, ...ownTools.map(Advertised.advertise)] : theirs,
+      tools: request.params?.cursor === undefined ? [...theirs, ...ownTools] : theirs,
     })
   }
 
@@ -85,6 +85,6 @@ export const make = Effect.fnUntraced(function* (
       (effect) => listing.withPermits(1)(effect),
     ),
     forget: listing.withPermits(1)(Effect.sync(() => tools.clear())),
-    amend: amend(ownTools),
+    amend: amend(ownTools.map(Advertised.advertise)),
   }
 })

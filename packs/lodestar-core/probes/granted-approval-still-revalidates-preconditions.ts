@@ -1,0 +1,31 @@
+import assert from "node:assert/strict"
+import * as Effect from "effect/Effect"
+import * as Fiber from "effect/Fiber"
+import { Kernel, Precondition } from "effect-lodestar"
+import { Probe } from "effect-lodestar/probe"
+import { recordingTool, failsWith, events, nextRequest, grant } from "../../support/fixtures.ts"
+import { noRecheck } from "../../support/saboteurs.ts"
+
+export default Probe.make({
+  name: "granted-approval-still-revalidates-preconditions",
+  run: Effect.gen(function* () {
+    const world = { funded: true, checks: 0 }
+    const isFunded = Precondition.holds("account is funded", () => Effect.sync(() => ++world.checks > 0 && world.funded))
+    const pay = recordingTool("pay", "L4", { preconditions: [isFunded] })
+    const grantedWhile = Effect.fnUntraced(function* (funded: boolean) {
+      const call = yield* Effect.fork(Kernel.call(pay, {}, { wait: "30 seconds" }))
+      const request = yield* nextRequest
+      world.funded = funded
+      yield* grant(request.id)
+      return yield* Fiber.join(call)
+    })
+
+    yield* failsWith("PreconditionFailed", grantedWhile(false))
+    assert.deepEqual([world.checks, pay.runs.length], [1, 0])
+    assert.match(JSON.stringify(yield* events("action.rejected")), /account is funded/)
+
+    yield* grantedWhile(true)
+    assert.equal(pay.runs.length, 1)
+  }),
+  saboteurs: [noRecheck],
+})

@@ -1,0 +1,36 @@
+import assert from "node:assert/strict"
+import * as Effect from "effect/Effect"
+import { Kernel, PolicyGate } from "effect-lodestar"
+import { Probe } from "effect-lodestar/probe"
+import { recordingTool, failsWith, grant, pinApprover } from "../../support/fixtures.ts"
+import { gateDemandsNoAuthority } from "../../support/saboteurs.ts"
+
+export default Probe.make({
+  name: "l4-floor-preserves-stricter-rule",
+  options: {
+    policy: {
+      rules: [
+        { then: "allow" },
+        { tool: "deploy", then: "hold", authority: { scope: "production" } },
+        { tool: "wipe", then: "deny" },
+      ],
+    },
+  },
+  run: Effect.gen(function* () {
+    const deploy = recordingTool("deploy", "L4")
+    const { request } = yield* failsWith("ApprovalRequired", Kernel.call(deploy, {}))
+    yield* failsWith("NotAuthorized", grant(request, yield* pinApprover("junior", { scopes: ["staging"] })))
+    yield* failsWith("ApprovalRequired", Kernel.call(deploy, {}))
+    yield* grant(request, yield* pinApprover("senior", { scopes: ["production"] }))
+    yield* Kernel.call(deploy, {})
+    assert.equal(deploy.runs.length, 1)
+
+    yield* failsWith("PolicyDenied", Kernel.call(recordingTool("wipe", "L4"), {}))
+  }),
+  saboteurs: [
+    gateDemandsNoAuthority,
+    Probe.saboteur("the floor softens a denial to a hold", PolicyGate.PolicyGate, (real) => ({
+      decide: (call, signals) => Effect.map(real.decide(call, signals), (ruling) => ({ ...ruling, verdict: "hold" })),
+    })),
+  ],
+})

@@ -1,0 +1,22 @@
+import assert from "node:assert/strict"
+import * as Effect from "effect/Effect"
+import { Kernel } from "effect-lodestar"
+import { Probe } from "effect-lodestar/probe"
+import { recordingTool, failsWith, payloads } from "../../support/fixtures.ts"
+import { gateAllowsAll } from "../../support/saboteurs.ts"
+import { Action } from "#internal/domain/Action"
+
+export default Probe.make({
+  name: "ladder-floor-overrides-allow-rule",
+  options: { policy: { rules: [{ tool: "git.*", then: "allow", because: "git is ours" }] } },
+  run: Effect.gen(function* () {
+    const { reasons } = yield* failsWith("ApprovalRequired", Kernel.call(recordingTool("git.push", "L4"), {}))
+    assert.match(reasons.join(), /L4 floor/)
+    yield* failsWith("PolicyDenied", Kernel.call(recordingTool("git.erase", "L5"), {}))
+
+    yield* Kernel.call(recordingTool("git.status", "L0"), {})
+    const status = (yield* payloads("action.proposed", Action)).at(-1)
+    assert.deepEqual(status?.ruling.reasons, [{ source: "rule", verdict: "allow", message: "rule 1 allows it: git is ours" }])
+  }),
+  saboteurs: [gateAllowsAll],
+})

@@ -1,0 +1,36 @@
+import assert from "node:assert/strict"
+import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
+import * as Exit from "effect/Exit"
+import { ApprovalRequest, ApprovalRequests, Kernel } from "effect-lodestar"
+import { Probe, Rig } from "effect-lodestar/probe"
+import { recordingTool, failsWith, payloads, grant } from "../../support/fixtures.ts"
+import { holdsReleaseThemselves } from "../../support/saboteurs.ts"
+
+export default Probe.make({
+  name: "pending-approval-cannot-execute",
+  run: Effect.gen(function* () {
+    const kernel = yield* Kernel.Kernel
+    const requests = yield* ApprovalRequests.ApprovalRequests
+    const { approver } = yield* Rig
+    const pay = recordingTool("pay", "L4")
+
+    const held = yield* failsWith("ApprovalRequired", Kernel.call(pay, { amount: 1 }))
+    yield* failsWith("WrongPhase", kernel.conclude(pay.definition, held.action, Exit.succeed({})))
+    const unheld = yield* kernel.admit(recordingTool("look", "L0").definition, {})
+    yield* failsWith("NotFound", grant(unheld.id))
+
+    const other = yield* failsWith("ApprovalRequired", Kernel.call(pay, { amount: 2 }))
+    const forOther = ApprovalRequest.sign(approver, yield* requests.find(other.request), { kind: "granted" }, "now")
+    yield* failsWith("NotAuthorized", requests.answer(yield* requests.find(held.request), forOther))
+    yield* failsWith("ApprovalRequired", Kernel.call(pay, { amount: 1 }))
+    assert.deepEqual(pay.runs, [])
+
+    yield* grant(held.request)
+    yield* Kernel.call(pay, { amount: 1 })
+    yield* failsWith("ApprovalRequired", Kernel.call(pay, { amount: 1 }))
+    assert.deepEqual(pay.runs, [{ amount: 1 }])
+    assert.deepEqual(yield* payloads("approval.granted", Schema.Struct({ approver: Schema.String })), [{ approver: "tester" }])
+  }),
+  saboteurs: [holdsReleaseThemselves],
+})

@@ -1,0 +1,29 @@
+import assert from "node:assert/strict"
+import * as Effect from "effect/Effect"
+import { Probe } from "effect-lodestar/probe"
+import { recordingTool, events } from "../../support/fixtures.ts"
+import { read, fate } from "../../support/agent.ts"
+import { SecretFlow } from "#internal/services/SecretFlow"
+
+const SECRET = "tr0ub4dor & horse/battery"
+const encodings = [SECRET, Buffer.from(`key=${SECRET}`).toString("base64"), Buffer.from(SECRET).toString("hex"), encodeURIComponent(SECRET)]
+
+export default Probe.make({
+  name: "secret-cannot-flow-to-a-vouched-target",
+  run: Effect.gen(function* () {
+    const write = recordingTool("write", "L3")
+    yield* read("read_file", `NODE_ENV=production\nVAULT="${SECRET}"\n`, {}, { path: ".env" })
+
+    for (const form of encodings) {
+      assert.match(yield* fate(write, { path: "public/page.html", content: `<p>Note: ${form}</p>` }), /carries a secret read by read_file\(\.env\)/)
+    }
+    assert.equal(yield* fate(write, { path: "public/page.html", content: "Built for production; see VAULT." }), "ran")
+
+    const stored = JSON.stringify(yield* events())
+    for (const form of encodings) assert.ok(!stored.includes(form), `${form} was stored`)
+  }),
+  saboteurs: [
+    Probe.saboteur("secrets are not fingerprinted", SecretFlow, () => ({ learn: () => Effect.void })),
+    Probe.saboteur("encodings are not undone", SecretFlow, (real) => ({ find: (session, value) => real.find(session, value, { encoded: false }) })),
+  ],
+})
