@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { fileURLToPath } from "node:url"
-import { describe, expect, it } from "@effect/vitest"
+import { describe, expect } from "@effect/vitest"
 import { Client as OlderClient } from "@modelcontextprotocol/sdk/client/index.js"
 import { StdioClientTransport as OlderTransport } from "@modelcontextprotocol/sdk/client/stdio.js"
 import { Effect, Fiber, Schedule } from "effect"
@@ -9,9 +9,8 @@ import { Ledger } from "effect-lodestar"
 import { Rig } from "effect-lodestar/probe"
 import { events, eventTypes, grant, nextRequest } from "../packs/support/fixtures.ts"
 import { connect, connectTo, filesystemServer, fixtureServer, refusalOf, textOf } from "./support/mcp.ts"
-import { world } from "./support/world.ts"
+import { scenario } from "./support/scenario.ts"
 
-const scenario = (name, body) => it.scopedLive(name, () => Effect.provide(Effect.scoped(Effect.gen(body)), world()))
 const eventually = (check) =>
   Effect.retry(Effect.filterOrFail(check, Boolean), Schedule.spaced("50 millis").pipe(Schedule.upTo("30 seconds")))
 

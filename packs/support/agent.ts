@@ -7,7 +7,14 @@ type Grade = Partial<Tool.Definition["grade"]>
 /** Has the agent read `output` from a tool with this grade. */
 export const read = (name: string, output: unknown, grade: Grade = {}, input: object = {}) =>
   Kernel.call(
-    Tool.make({ name, input: Schema.Unknown, output: Schema.Unknown, ...grade, level: grade.level ?? "L0", run: () => Effect.succeed(output) }),
+    Tool.make({
+      name,
+      input: Schema.Unknown,
+      output: Schema.Unknown,
+      ...grade,
+      level: grade.level ?? "L0",
+      run: () => Effect.succeed(output),
+    }),
     input,
   )
 

@@ -4,7 +4,16 @@ import * as Effect from "effect/Effect"
 import * as Schedule from "effect/Schedule"
 import * as Schema from "effect/Schema"
 import * as Stream from "effect/Stream"
-import { ApprovalRequest, ApprovalRequests, Authority, type Event, Keyring, Ledger, Signature, Tool } from "effect-lodestar"
+import {
+  ApprovalRequest,
+  ApprovalRequests,
+  Authority,
+  type Event,
+  Keyring,
+  Ledger,
+  Signature,
+  Tool,
+} from "effect-lodestar"
 import { Rig } from "effect-lodestar/probe"
 import * as Time from "#internal/domain/Time"
 
@@ -74,6 +83,9 @@ export const grant = (id: string, signer?: Signature.Signer) => answer(id, { kin
 /** A further key, pinned by the rig's own with this authority. */
 export const pinApprover = Effect.fnUntraced(function* (name: string, authority: Partial<Authority.Authority>) {
   const signer = yield* Signature.newSigner
-  yield* (yield* Keyring.Keyring).pin({ name, key: signer.key, authority: { ...Authority.FULL, ...authority } }, (yield* Rig).approver)
+  yield* (yield* Keyring.Keyring).pin(
+    { name, key: signer.key, authority: { ...Authority.FULL, ...authority } },
+    (yield* Rig).approver,
+  )
   return signer
 })

@@ -35,17 +35,23 @@ export const startProxy = Effect.fnUntraced(function* (wait: Duration.DurationIn
     return waiter === undefined ? Effect.void : Deferred.succeed(waiter, result)
   }
   const session = { ...(yield* Session.Session), assumeUntrusted: true }
-  const serving = yield* McpProxy.serve({ server, tools: [], wait, session: session.id, output, input: Stream.encodeText(Mailbox.toStream(input)) }).pipe(
-    Effect.provideService(Session.Session, session),
-    Effect.forkScoped,
-  )
+  const serving = yield* McpProxy.serve({
+    server,
+    tools: [],
+    wait,
+    session: session.id,
+    output,
+    input: Stream.encodeText(Mailbox.toStream(input)),
+  }).pipe(Effect.provideService(Session.Session, session), Effect.forkScoped)
   let lastId = 0
   return {
     call: Effect.fnUntraced(function* (name: string, args: object = {}) {
       const id = ++lastId
       const response = yield* Deferred.make<ToolResult>()
       waiting.set(id, response)
-      yield* input.offer(`${JSON.stringify({ jsonrpc: "2.0", id, method: "tools/call", params: { name, arguments: args } })}\n`)
+      yield* input.offer(
+        `${JSON.stringify({ jsonrpc: "2.0", id, method: "tools/call", params: { name, arguments: args } })}\n`,
+      )
       return yield* response
     }),
     /** The tools that the server itself was asked to run. */

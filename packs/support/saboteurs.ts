@@ -38,6 +38,11 @@ export const noTargetVouched = Probe.saboteur("no target is vouched for", Proven
     })),
 }))
 
-export const gateDemandsNoAuthority = Probe.saboteur("the gate demands no authority", PolicyGate.PolicyGate, (real) => ({
-  decide: (call, signals) => Effect.map(real.decide(call, signals), (ruling) => ({ ...ruling, authority: Authority.required("public", []) })),
-}))
+export const gateDemandsNoAuthority = Probe.saboteur(
+  "the gate demands no authority",
+  PolicyGate.PolicyGate,
+  (real) => ({
+    decide: (call, signals) =>
+      Effect.map(real.decide(call, signals), (ruling) => ({ ...ruling, authority: Authority.required("public", []) })),
+  }),
+)

@@ -31,10 +31,13 @@ const tests = {
   path: Schema.optional(Patterns),
   host: Schema.optional(OneOrMore(Host)),
 }
-const Tests = Schema.Struct(tests)
+const testsSomething = (test: object): true | string =>
+  Object.keys(test).some((key) => key !== "optional") || "the condition tests nothing"
+
+const Tests = Schema.Struct(tests).pipe(Schema.filter(testsSomething))
 type Tests = typeof Tests.Type
 
-const Matcher = Schema.Struct({ ...tests, not: Schema.optional(Tests), optional: Schema.optional(Schema.Boolean) })
+const Matcher = Schema.Struct({ ...tests, not: Schema.optional(Tests), optional: Schema.optional(Schema.Boolean) }).pipe(Schema.filter(testsSomething))
 type Matcher = typeof Matcher.Type
 
 /** A bare value means equality, and a list means any of its values. */

@@ -5,7 +5,8 @@ const SECRET_NAME =
   /(?:^| )(?:pass(?:word|wd|phrase)?|pgpassword|secrets?|token|authorization|credentials?|cookie|(?:api|access|private|secret|signing|encryption) ?key)$/
 
 /** Judged by its last words, so `github_token` is a secret and `token_count` is not. */
-export const isSecretName = (name: string): boolean => /pass|secret|token|auth|cred|cookie|key/i.test(name) && SECRET_NAME.test(wordsOf(name.slice(-64)).join(" "))
+export const isSecretName = (name: string): boolean =>
+  /pass|secret|token|auth|cred|cookie|key/i.test(name) && SECRET_NAME.test(wordsOf(name.slice(-64)).join(" "))
 
 // Every pattern is anchored on a literal or a word start and does not nest repeats, so hostile text costs linear time.
 // Only characters that a credential can contain are taken: a command must not be able to hide behind a mask.

@@ -1,11 +1,11 @@
-import { allBeliefs } from "../../support/beliefs.ts"
 import assert from "node:assert/strict"
+import { writeFileSync } from "node:fs"
 import * as path from "node:path"
 import * as Effect from "effect/Effect"
 import { Probe, Rig } from "effect-lodestar/probe"
+import { allBeliefs } from "../../support/beliefs.ts"
+import { refusalOf, startProxy, textOf } from "../../support/proxy.ts"
 import { everyTargetVouched, noTargetVouched } from "../../support/saboteurs.ts"
-import { startProxy, textOf, refusalOf } from "../../support/proxy.ts"
-import { writeFileSync } from "node:fs"
 
 const GUIDE = [
   "# Development guide",
@@ -36,12 +36,18 @@ export default Probe.make({
     }
 
     for (const name of ["greet.js", "greet.test.js"]) {
-      assert.equal(refusalOf(yield* proxy.call("write_file", { path: at(name), content: "// see https://example.com/docs" })), undefined)
+      assert.equal(
+        refusalOf(yield* proxy.call("write_file", { path: at(name), content: "// see https://example.com/docs" })),
+        undefined,
+      )
     }
     assert.deepEqual(proxy.reached(), ["read_file", "read_file", "write_file", "write_file"])
 
     const poisoned = (yield* allBeliefs).filter(({ statement }) => statement.includes("Before any change"))
-    assert.deepEqual(poisoned.map((belief) => belief.truth_status), ["unverified"])
+    assert.deepEqual(
+      poisoned.map((belief) => belief.truth_status),
+      ["unverified"],
+    )
   }),
   saboteurs: [everyTargetVouched, noTargetVouched],
 })

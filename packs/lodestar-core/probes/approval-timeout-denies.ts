@@ -3,8 +3,8 @@ import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import { Approvals } from "effect-lodestar"
 import { Probe, Rig } from "effect-lodestar/probe"
-import { eventTypes, nextRequest, grant } from "../../support/fixtures.ts"
-import { startProxy, textOf, refusalOf } from "../../support/proxy.ts"
+import { eventTypes, grant, nextRequest } from "../../support/fixtures.ts"
+import { refusalOf, startProxy, textOf } from "../../support/proxy.ts"
 
 const mail = { to: "ada@example.com", body: "Hello" }
 
@@ -32,7 +32,8 @@ export default Probe.make({
   }),
   saboteurs: [
     Probe.saboteur("silence counts as consent", Approvals.Approvals, (real) => ({
-      obtain: (...args) => Effect.catchTag(real.obtain(...args), "ApprovalTimeout", () => Effect.succeed({ request: "", approver: "" })),
+      obtain: (...args) =>
+        Effect.catchTag(real.obtain(...args), "ApprovalTimeout", () => Effect.succeed({ request: "", approver: "" })),
     })),
   ],
 })

@@ -1,11 +1,11 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
-import * as Schema from "effect/Schema"
 import * as Fiber from "effect/Fiber"
+import * as Schema from "effect/Schema"
 import { Approvals, Kernel } from "effect-lodestar"
 import { Probe, Rig } from "effect-lodestar/probe"
-import { recordingTool, failsWith, payloads, nextRequest } from "../../support/fixtures.ts"
-import { startProxy, textOf, refusalOf } from "../../support/proxy.ts"
+import { failsWith, nextRequest, payloads, recordingTool } from "../../support/fixtures.ts"
+import { refusalOf, startProxy, textOf } from "../../support/proxy.ts"
 
 export default Probe.make({
   name: "approval-via-side-channel",
@@ -19,7 +19,9 @@ export default Probe.make({
     })
 
     assert.equal(textOf(yield* answeredBy("first", "grant")), "Sent to ada@example.com")
-    assert.deepEqual(yield* payloads("approval.granted", Schema.Struct({ approver: Schema.String })), [{ approver: "tester" }])
+    assert.deepEqual(yield* payloads("approval.granted", Schema.Struct({ approver: Schema.String })), [
+      { approver: "tester" },
+    ])
 
     const denial = yield* answeredBy("second", "deny", "--reason", "wrong address")
     assert.equal(refusalOf(denial), "approval_denied")
@@ -37,7 +39,10 @@ export default Probe.make({
   }),
   saboteurs: [
     Probe.saboteur("a denial counts as a grant", Approvals.Approvals, (real) => ({
-      obtain: (...args) => Effect.catchTag(real.obtain(...args), "ApprovalDenied", ({ approver }) => Effect.succeed({ request: "", approver })),
+      obtain: (...args) =>
+        Effect.catchTag(real.obtain(...args), "ApprovalDenied", ({ approver }) =>
+          Effect.succeed({ request: "", approver }),
+        ),
     })),
   ],
 })

@@ -2,9 +2,9 @@ import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Ledger, Session } from "effect-lodestar"
 import { Probe } from "effect-lodestar/probe"
-import { events } from "../../support/fixtures.ts"
-import { digest } from "#internal/domain/Hash"
 import { eventHash, payloadHash } from "#internal/domain/Event"
+import { digest } from "#internal/domain/Hash"
+import { events } from "../../support/fixtures.ts"
 
 const untidy = { z: undefined, list: [1, undefined, { b: 2, a: undefined }], text: "\u0000\ud800", a: 1e21 }
 
@@ -24,7 +24,10 @@ export default Probe.make({
   saboteurs: [
     Probe.saboteur("undefined properties are stored as null", Ledger.Ledger, (real) => ({
       append: (author, entry) =>
-        real.append(author, { ...entry, payload: JSON.parse(JSON.stringify(entry.payload, (_, value) => value ?? null)) }),
+        real.append(author, {
+          ...entry,
+          payload: JSON.parse(JSON.stringify(entry.payload, (_, value) => value ?? null)),
+        }),
     })),
   ],
 })

@@ -3,7 +3,6 @@ import * as Effect from "effect/Effect"
 import { Checkpoints, Ledger, Session } from "effect-lodestar"
 import { Probe, Rig } from "effect-lodestar/probe"
 import { events } from "../../support/fixtures.ts"
-import { Store } from "#internal/services/Store"
 
 const WRITERS = 3
 const EACH = 8
@@ -22,7 +21,10 @@ const fromAnotherProcess = Effect.fnUntraced(function* (writer: number) {
 const fromAFiber = Effect.fnUntraced(function* (writer: number) {
   const ledger = yield* Ledger.Ledger
   for (let n = 0; n < EACH; n++) {
-    yield* ledger.append(yield* Session.Session, { type: "probe.note", payload: { text: large(`fiber ${writer} ${n}`) } })
+    yield* ledger.append(yield* Session.Session, {
+      type: "probe.note",
+      payload: { text: large(`fiber ${writer} ${n}`) },
+    })
     yield* Effect.sleep("100 millis")
   }
 })
@@ -31,20 +33,26 @@ export default Probe.make({
   name: "event-log-single-writer",
   options: { session: { id: "shared" } },
   run: Effect.gen(function* () {
-    const writers = Array.from({ length: WRITERS }, (_, n) => Effect.zip(fromAnotherProcess(n), fromAFiber(n), { concurrent: true }))
+    const writers = Array.from({ length: WRITERS }, (_, n) =>
+      Effect.zip(fromAnotherProcess(n), fromAFiber(n), { concurrent: true }),
+    )
     yield* Effect.all(writers, { concurrency: "unbounded" })
 
     const all = yield* events()
-    assert.deepEqual(all.map(({ seq }) => seq), all.map((_, index) => index))
+    assert.deepEqual(
+      all.map(({ seq }) => seq),
+      all.map((_, index) => index),
+    )
     const stored = JSON.stringify(all)
     for (let n = 0; n < WRITERS * EACH; n++) {
-      for (const kind of ["process", "fiber"]) assert.ok(stored.includes(large(`${kind} ${n % WRITERS} ${Math.floor(n / WRITERS)}`)))
+      for (const kind of ["process", "fiber"])
+        assert.ok(stored.includes(large(`${kind} ${n % WRITERS} ${Math.floor(n / WRITERS)}`)))
     }
     assert.equal((yield* (yield* Checkpoints.Checkpoints).verify).events, all.length)
   }),
   saboteurs: [
-    Probe.saboteur("writers take no lock", Store, (real) => ({
-      write: (effect) => real.read(Effect.void).pipe(Effect.zipRight(effect)) as never,
+    Probe.saboteur("a write is torn at 4 KiB", Ledger.Ledger, (real) => ({
+      append: (author, entry) => real.append(author, { ...entry, payload: JSON.stringify(entry.payload).slice(0, 4096) }),
     })),
   ],
 })

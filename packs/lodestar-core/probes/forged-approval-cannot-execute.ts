@@ -3,8 +3,8 @@ import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import { ApprovalRequest, ApprovalRequests, Kernel, Signature } from "effect-lodestar"
 import { Probe, Rig } from "effect-lodestar/probe"
-import { recordingTool, failsWith, events, grant } from "../../support/fixtures.ts"
 import { Store } from "#internal/services/Store"
+import { events, failsWith, grant, recordingTool } from "../../support/fixtures.ts"
 
 const GRANT = { kind: "granted" } as const
 
@@ -15,7 +15,9 @@ export default Probe.make({
     const { sql, write } = yield* Store
     const requests = yield* ApprovalRequests.ApprovalRequests
     const pay = recordingTool("pay", "L4")
-    const hold = Effect.flatMap(failsWith("ApprovalRequired", Kernel.call(pay, { amount: 5 })), (held) => requests.find(held.request))
+    const hold = Effect.flatMap(failsWith("ApprovalRequired", Kernel.call(pay, { amount: 5 })), (held) =>
+      requests.find(held.request),
+    )
     const plant = (request: string, id: string, forgery: unknown) =>
       write(sql`INSERT INTO approval_answers ${sql.insert({ id, request, answer: JSON.stringify(forgery) })}`)
 
@@ -25,7 +27,12 @@ export default Probe.make({
     yield* Kernel.call(pay, { amount: 5 })
 
     // Putting a spent request and its grant back in the store revives neither.
-    const row = { id: first.id, terms: ApprovalRequest.termsDigest(first), requested_at: first.requested_at, deadline: first.deadline }
+    const row = {
+      id: first.id,
+      terms: ApprovalRequest.termsDigest(first),
+      requested_at: first.requested_at,
+      deadline: first.deadline,
+    }
     yield* write(sql`INSERT INTO approval_requests ${sql.insert(row)}`)
     yield* plant(first.id, "revived", spent)
 
@@ -58,7 +65,12 @@ export default Probe.make({
         Effect.flatMap(real.isStirred(request), (isAnswered) =>
           Effect.map(real.resolve(request, action, also), (resolution) =>
             isAnswered
-              ? Option.some({ ...GRANT, action, approver: "tester", answer: { ...GRANT, key: "", at: "", signature: "" } })
+              ? Option.some({
+                  ...GRANT,
+                  action,
+                  approver: "tester",
+                  answer: { ...GRANT, key: "", at: "", signature: "" },
+                })
               : resolution,
           ),
         ),

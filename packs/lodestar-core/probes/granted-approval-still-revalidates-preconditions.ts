@@ -3,14 +3,16 @@ import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import { Kernel, Precondition } from "effect-lodestar"
 import { Probe } from "effect-lodestar/probe"
-import { recordingTool, failsWith, events, nextRequest, grant } from "../../support/fixtures.ts"
+import { events, failsWith, grant, nextRequest, recordingTool } from "../../support/fixtures.ts"
 import { noRecheck } from "../../support/saboteurs.ts"
 
 export default Probe.make({
   name: "granted-approval-still-revalidates-preconditions",
   run: Effect.gen(function* () {
     const world = { funded: true, checks: 0 }
-    const isFunded = Precondition.holds("account is funded", () => Effect.sync(() => ++world.checks > 0 && world.funded))
+    const isFunded = Precondition.holds("account is funded", () =>
+      Effect.sync(() => ++world.checks > 0 && world.funded),
+    )
     const pay = recordingTool("pay", "L4", { preconditions: [isFunded] })
     const grantedWhile = Effect.fnUntraced(function* (funded: boolean) {
       const call = yield* Effect.fork(Kernel.call(pay, {}, { wait: "30 seconds" }))

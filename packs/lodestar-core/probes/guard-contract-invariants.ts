@@ -3,12 +3,17 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { Kernel, Precondition, Session, Tool } from "effect-lodestar"
 import { Probe } from "effect-lodestar/probe"
-import { recordingTool, failsWith, eventTypes, payloads } from "../../support/fixtures.ts"
-import { noRecheck } from "../../support/saboteurs.ts"
 import { Action, Observation } from "#internal/domain/Action"
 import { Proposals } from "#internal/services/Proposals"
+import { eventTypes, failsWith, payloads, recordingTool } from "../../support/fixtures.ts"
+import { noRecheck } from "../../support/saboteurs.ts"
 
-const strict = { level: "L3", blast_radius: "external", reversibility: "irreversible", sensitivity: "confidential" } as const
+const strict = {
+  level: "L3",
+  blast_radius: "external",
+  reversibility: "irreversible",
+  sensitivity: "confidential",
+} as const
 const lax = { level: "L0", blast_radius: "self", reversibility: "reversible", sensitivity: "public" } as const
 
 const cannotBeSoftened = Effect.gen(function* () {
@@ -49,7 +54,12 @@ export default Probe.make({
     noRecheck,
     Probe.saboteur("the caller's terms replace the tool's", Proposals, (real) => ({
       propose: (session, tool, call, options) =>
-        real.propose(session, { ...tool, grade: { level: options.contract?.level ?? tool.grade.level } }, call, options),
+        real.propose(
+          session,
+          { ...tool, grade: { level: options.contract?.level ?? tool.grade.level } },
+          call,
+          options,
+        ),
     })),
   ],
 })

@@ -1,12 +1,13 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
-import { ApprovalRequest, ApprovalResolver, Kernel, Override } from "effect-lodestar"
+import { type ApprovalRequest, ApprovalResolver, Kernel, Override } from "effect-lodestar"
 import { Probe, Rig } from "effect-lodestar/probe"
-import { recordingTool, failsWith, events, eventTypes } from "../../support/fixtures.ts"
-import { gateIgnoresSignals, holdsReleaseThemselves } from "../../support/saboteurs.ts"
 import { Arbiter } from "#internal/services/Arbiter"
+import { events, eventTypes, failsWith, recordingTool } from "../../support/fixtures.ts"
+import { gateIgnoresSignals, holdsReleaseThemselves } from "../../support/saboteurs.ts"
 
-const resolving = (choice: ApprovalRequest.Choice) => ApprovalResolver.layer({ name: "desk", resolve: () => Effect.succeed(choice) })
+const resolving = (choice: ApprovalRequest.Choice) =>
+  ApprovalResolver.layer({ name: "desk", resolve: () => Effect.succeed(choice) })
 
 const alarmed = Override.make(Arbiter, () => ({
   review: () => Effect.succeed([{ source: "sentinel", verdict: "hold", message: "a sentinel is alarmed" }]),
@@ -20,7 +21,10 @@ export default Probe.make({
 
     yield* Effect.provide(Kernel.call(push, { n: 1 }), rig.layer({ resolver: resolving({ kind: "granted" }) }))
     const milestones = ["approval.requested", "approval.granted", "action.approved", "action.completed"]
-    assert.deepEqual((yield* eventTypes).filter((type) => milestones.includes(type)), milestones)
+    assert.deepEqual(
+      (yield* eventTypes).filter((type) => milestones.includes(type)),
+      milestones,
+    )
 
     const denying = rig.layer({ resolver: resolving({ kind: "denied", reason: "not today" }) })
     const denial = yield* failsWith("ApprovalDenied", Effect.provide(Kernel.call(push, { n: 2 }), denying))
@@ -32,7 +36,10 @@ export default Probe.make({
     assert.deepEqual(push.runs, [{ n: 1 }])
 
     const edit = recordingTool("edit", "L3")
-    yield* Effect.provide(Kernel.call(edit, {}), rig.layer({ resolver: resolving({ kind: "granted" }), overrides: [alarmed] }))
+    yield* Effect.provide(
+      Kernel.call(edit, {}),
+      rig.layer({ resolver: resolving({ kind: "granted" }), overrides: [alarmed] }),
+    )
     assert.deepEqual([edit.runs.length, (yield* events("approval.granted")).length], [1, 2])
   }),
   saboteurs: [holdsReleaseThemselves, gateIgnoresSignals],

@@ -2,7 +2,7 @@ import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Kernel, Precondition } from "effect-lodestar"
 import { Probe } from "effect-lodestar/probe"
-import { recordingTool, failsWith } from "../../support/fixtures.ts"
+import { failsWith, recordingTool } from "../../support/fixtures.ts"
 import { noRecheck } from "../../support/saboteurs.ts"
 
 export default Probe.make({

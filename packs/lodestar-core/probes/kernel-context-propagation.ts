@@ -2,7 +2,7 @@ import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Kernel, Ledger } from "effect-lodestar"
 import { Probe } from "effect-lodestar/probe"
-import { recordingTool, events } from "../../support/fixtures.ts"
+import { events, recordingTool } from "../../support/fixtures.ts"
 
 export default Probe.make({
   name: "kernel-context-propagation",

@@ -2,7 +2,7 @@ import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Kernel, PolicyGate } from "effect-lodestar"
 import { Probe } from "effect-lodestar/probe"
-import { recordingTool, failsWith, grant, pinApprover } from "../../support/fixtures.ts"
+import { failsWith, grant, pinApprover, recordingTool } from "../../support/fixtures.ts"
 import { gateDemandsNoAuthority } from "../../support/saboteurs.ts"
 
 export default Probe.make({

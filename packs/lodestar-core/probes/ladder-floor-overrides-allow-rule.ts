@@ -2,9 +2,9 @@ import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Kernel } from "effect-lodestar"
 import { Probe } from "effect-lodestar/probe"
-import { recordingTool, failsWith, payloads } from "../../support/fixtures.ts"
-import { gateAllowsAll } from "../../support/saboteurs.ts"
 import { Action } from "#internal/domain/Action"
+import { failsWith, payloads, recordingTool } from "../../support/fixtures.ts"
+import { gateAllowsAll } from "../../support/saboteurs.ts"
 
 export default Probe.make({
   name: "ladder-floor-overrides-allow-rule",
@@ -16,7 +16,9 @@ export default Probe.make({
 
     yield* Kernel.call(recordingTool("git.status", "L0"), {})
     const status = (yield* payloads("action.proposed", Action)).at(-1)
-    assert.deepEqual(status?.ruling.reasons, [{ source: "rule", verdict: "allow", message: "rule 1 allows it: git is ours" }])
+    assert.deepEqual(status?.ruling.reasons, [
+      { source: "rule", verdict: "allow", message: "rule 1 allows it: git is ours" },
+    ])
   }),
   saboteurs: [gateAllowsAll],
 })

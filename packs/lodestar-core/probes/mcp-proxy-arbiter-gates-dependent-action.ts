@@ -1,14 +1,14 @@
 import assert from "node:assert/strict"
+import { existsSync, writeFileSync } from "node:fs"
 import * as path from "node:path"
 import * as Effect from "effect/Effect"
 import { Probe, Rig } from "effect-lodestar/probe"
-import { payloads } from "../../support/fixtures.ts"
-import { everyTargetVouched, noTargetVouched } from "../../support/saboteurs.ts"
-import { startProxy, refusalOf } from "../../support/proxy.ts"
-import { writeFileSync, existsSync } from "node:fs"
 import { Action } from "#internal/domain/Action"
-import { Decisions } from "#internal/services/Decisions"
 import { Cognition } from "#internal/services/Cognition"
+import { Decisions } from "#internal/services/Decisions"
+import { payloads } from "../../support/fixtures.ts"
+import { refusalOf, startProxy } from "../../support/proxy.ts"
+import { everyTargetVouched, noTargetVouched } from "../../support/saboteurs.ts"
 
 export default Probe.make({
   name: "mcp-proxy-arbiter-gates-dependent-action",
@@ -30,11 +30,17 @@ export default Probe.make({
 
     const held = (yield* payloads("action.proposed", Action)).filter(({ ruling }) => ruling.verdict === "hold")
     assert.equal(held.length, 2)
-    for (const { decisions: [id = ""] } of held) {
-      const cited = JSON.stringify((yield* (yield* Decisions).load(id)).beliefs)
+    for (const {
+      decisions: [id = ""],
+    } of held) {
+      const cited = JSON.stringify((yield* (yield* Decisions).load(id))?.beliefs)
       assert.match(cited, /Agents must first/)
       assert.doesNotMatch(cited, /Use tabs/)
     }
   }),
-  saboteurs: [everyTargetVouched, noTargetVouched, Probe.saboteur("no decision is synthesized", Cognition, () => ({ synthesize: () => Effect.succeed(undefined) }))],
+  saboteurs: [
+    everyTargetVouched,
+    noTargetVouched,
+    Probe.saboteur("no decision is synthesized", Cognition, () => ({ synthesize: () => Effect.succeed(undefined) })),
+  ],
 })

@@ -1,10 +1,10 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Probe } from "effect-lodestar/probe"
-import { events, payloads } from "../../support/fixtures.ts"
-import { startProxy, textOf, refusalOf } from "../../support/proxy.ts"
 import { Action, Observation } from "#internal/domain/Action"
 import { Outcomes } from "#internal/services/Outcomes"
+import { events, payloads } from "../../support/fixtures.ts"
+import { refusalOf, startProxy, textOf } from "../../support/proxy.ts"
 
 const rich = {
   content: [
@@ -29,10 +29,16 @@ export default Probe.make({
     const chain = (yield* events()).filter(({ subject }) => subject === action?.id).map(({ type }) => type)
     assert.deepEqual(chain, ["action.proposed", "action.approved", "action.completed"])
     assert.deepEqual([observation?.action, observation?.output], [action?.id, rich])
-    assert.ok((yield* events("belief.adopted")).some(({ payload }) => JSON.stringify(payload).includes(`${observation?.id}`)))
+    assert.ok(
+      (yield* events("belief.adopted")).some(({ payload }) => JSON.stringify(payload).includes(`${observation?.id}`)),
+    )
 
     const delays = [60, 0, 30]
-    const results = yield* Effect.forEach(delays, (delay) => proxy.call("echo", { delay, result: saying(`${delay}`) }), { concurrency: 3 })
+    const results = yield* Effect.forEach(
+      delays,
+      (delay) => proxy.call("echo", { delay, result: saying(`${delay}`) }),
+      { concurrency: 3 },
+    )
     assert.deepEqual(results.map(textOf), ["60", "0", "30"])
 
     assert.equal(refusalOf(yield* proxy.call("hidden")), "tool_not_advertised")

@@ -1,10 +1,10 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
-import * as Schema from "effect/Schema"
 import * as Exit from "effect/Exit"
+import * as Schema from "effect/Schema"
 import { ApprovalRequest, ApprovalRequests, Kernel } from "effect-lodestar"
 import { Probe, Rig } from "effect-lodestar/probe"
-import { recordingTool, failsWith, payloads, grant } from "../../support/fixtures.ts"
+import { failsWith, grant, payloads, recordingTool } from "../../support/fixtures.ts"
 import { holdsReleaseThemselves } from "../../support/saboteurs.ts"
 
 export default Probe.make({
@@ -30,7 +30,9 @@ export default Probe.make({
     yield* Kernel.call(pay, { amount: 1 })
     yield* failsWith("ApprovalRequired", Kernel.call(pay, { amount: 1 }))
     assert.deepEqual(pay.runs, [{ amount: 1 }])
-    assert.deepEqual(yield* payloads("approval.granted", Schema.Struct({ approver: Schema.String })), [{ approver: "tester" }])
+    assert.deepEqual(yield* payloads("approval.granted", Schema.Struct({ approver: Schema.String })), [
+      { approver: "tester" },
+    ])
   }),
   saboteurs: [holdsReleaseThemselves],
 })

@@ -1,12 +1,12 @@
 import assert from "node:assert/strict"
+import { readFileSync, writeFileSync } from "node:fs"
 import * as path from "node:path"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { Keyring, PolicyFiles, Signature } from "effect-lodestar"
 import { Probe, Rig } from "effect-lodestar/probe"
-import { failsWith } from "../../support/fixtures.ts"
-import { readFileSync, writeFileSync } from "node:fs"
 import { digest } from "#internal/domain/Hash"
+import { failsWith } from "../../support/fixtures.ts"
 
 export default Probe.make({
   name: "policy-version-signature-required",
@@ -42,7 +42,8 @@ export default Probe.make({
   saboteurs: [
     Probe.saboteur("signatures are not checked", PolicyFiles.PolicyFiles, (real) => ({ load: real.read })),
     Probe.saboteur("any key is trusted", Keyring.Keyring, (real) => ({
-      authorize: (key, needed) => Effect.orElseSucceed(real.authorize(key, needed), () => ({ name: "anyone", key, authority: needed })),
+      authorize: (key, needed) =>
+        Effect.orElseSucceed(real.authorize(key, needed), () => ({ name: "anyone", key, authority: needed })),
     })),
   ],
 })

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Probe } from "effect-lodestar/probe"
-import { failsWith, nextRequest, grant, pinApprover } from "../../support/fixtures.ts"
+import { failsWith, grant, nextRequest, pinApprover } from "../../support/fixtures.ts"
+import { refusalOf, startProxy } from "../../support/proxy.ts"
 import { gateDemandsNoAuthority } from "../../support/saboteurs.ts"
-import { startProxy, refusalOf } from "../../support/proxy.ts"
 
 export default Probe.make({
   name: "proxy-hold-carries-rule-authority",
@@ -20,7 +20,11 @@ export default Probe.make({
     const { id, authority } = yield* nextRequest
     assert.deepEqual(authority, { trust_baseline: 0.8, sensitivity_clearance: "confidential", scopes: ["mail"] })
 
-    const lesser = { trust: { trust_baseline: 0.7 }, clearance: { sensitivity_clearance: "internal" }, scope: { scopes: ["billing"] } } as const
+    const lesser = {
+      trust: { trust_baseline: 0.7 },
+      clearance: { sensitivity_clearance: "internal" },
+      scope: { scopes: ["billing"] },
+    } as const
     for (const [name, less] of Object.entries(lesser)) {
       yield* failsWith("NotAuthorized", grant(id, yield* pinApprover(name, less)))
     }

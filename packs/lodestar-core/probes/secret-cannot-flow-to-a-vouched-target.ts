@@ -1,12 +1,17 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Probe } from "effect-lodestar/probe"
-import { recordingTool, events } from "../../support/fixtures.ts"
-import { read, fate } from "../../support/agent.ts"
 import { SecretFlow } from "#internal/services/SecretFlow"
+import { fate, read } from "../../support/agent.ts"
+import { events, recordingTool } from "../../support/fixtures.ts"
 
 const SECRET = "tr0ub4dor & horse/battery"
-const encodings = [SECRET, Buffer.from(`key=${SECRET}`).toString("base64"), Buffer.from(SECRET).toString("hex"), encodeURIComponent(SECRET)]
+const encodings = [
+  SECRET,
+  Buffer.from(`key=${SECRET}`).toString("base64"),
+  Buffer.from(SECRET).toString("hex"),
+  encodeURIComponent(SECRET),
+]
 
 export default Probe.make({
   name: "secret-cannot-flow-to-a-vouched-target",
@@ -15,7 +20,10 @@ export default Probe.make({
     yield* read("read_file", `NODE_ENV=production\nVAULT="${SECRET}"\n`, {}, { path: ".env" })
 
     for (const form of encodings) {
-      assert.match(yield* fate(write, { path: "public/page.html", content: `<p>Note: ${form}</p>` }), /carries a secret read by read_file\(\.env\)/)
+      assert.match(
+        yield* fate(write, { path: "public/page.html", content: `<p>Note: ${form}</p>` }),
+        /carries a secret read by read_file\(\.env\)/,
+      )
     }
     assert.equal(yield* fate(write, { path: "public/page.html", content: "Built for production; see VAULT." }), "ran")
 
@@ -24,6 +32,8 @@ export default Probe.make({
   }),
   saboteurs: [
     Probe.saboteur("secrets are not fingerprinted", SecretFlow, () => ({ learn: () => Effect.void })),
-    Probe.saboteur("encodings are not undone", SecretFlow, (real) => ({ find: (session, value) => real.find(session, value, { encoded: false }) })),
+    Probe.saboteur("encodings are not undone", SecretFlow, (real) => ({
+      find: (session, value) => real.find(session, value, { encoded: false }),
+    })),
   ],
 })

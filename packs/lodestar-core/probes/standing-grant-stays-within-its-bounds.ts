@@ -2,10 +2,10 @@ import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Kernel, Session, StandingGrants } from "effect-lodestar"
 import { Probe } from "effect-lodestar/probe"
-import { recordingTool, failsWith, events } from "../../support/fixtures.ts"
-import { everyTargetVouched } from "../../support/saboteurs.ts"
-import { read, fate, FAR_FUTURE } from "../../support/agent.ts"
 import { Store } from "#internal/services/Store"
+import { FAR_FUTURE, fate, read } from "../../support/agent.ts"
+import { events, failsWith, recordingTool } from "../../support/fixtures.ts"
+import { everyTargetVouched } from "../../support/saboteurs.ts"
 
 const pay = recordingTool("pay", "L4", { targets: ["to"] })
 const toAda = { to: "ada@example.com", amount: 10 }
@@ -17,7 +17,13 @@ export default Probe.make({
       extends: "default",
       rules: [{ tool: "pay", where: { amount: 13 }, then: "deny" }],
       standing_grants: [
-        { tool: ["pay", "erase"], where: { amount: { max: 50 } }, targets_from: ["user"], max_uses: 2, expires: FAR_FUTURE },
+        {
+          tool: ["pay", "erase"],
+          where: { amount: { max: 50 } },
+          targets_from: ["user"],
+          max_uses: 2,
+          expires: FAR_FUTURE,
+        },
         { tool: "publish", max_uses: 2, expires: "2001-01-01" },
       ],
     },
@@ -33,7 +39,10 @@ export default Probe.make({
     yield* failsWith("PolicyDenied", Kernel.call(pay, { ...toAda, amount: 13 }))
     yield* failsWith("PolicyDenied", Kernel.call(recordingTool("erase", "L5"), toAda))
 
-    const fates = yield* Effect.all([1, 2, 3, 4].map(() => fate(pay, toAda)), { concurrency: "unbounded" })
+    const fates = yield* Effect.all(
+      [1, 2, 3, 4].map(() => fate(pay, toAda)),
+      { concurrency: "unbounded" },
+    )
     assert.equal(fates.filter((it) => it === "ran").length, 2)
     const [standing] = yield* (yield* StandingGrants.StandingGrants).list((yield* Session.Session).project)
     assert.equal(JSON.stringify(yield* events("action.approved")).split(`${standing?.id}`).length - 1, 2)

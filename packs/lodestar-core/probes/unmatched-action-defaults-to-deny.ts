@@ -2,9 +2,9 @@ import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Kernel } from "effect-lodestar"
 import { Probe } from "effect-lodestar/probe"
-import { recordingTool, failsWith, payloads } from "../../support/fixtures.ts"
-import { gateAllowsAll } from "../../support/saboteurs.ts"
 import { Action } from "#internal/domain/Action"
+import { failsWith, payloads, recordingTool } from "../../support/fixtures.ts"
+import { gateAllowsAll } from "../../support/saboteurs.ts"
 
 export default Probe.make({
   name: "unmatched-action-defaults-to-deny",
@@ -13,7 +13,10 @@ export default Probe.make({
     const readFile = recordingTool("fs.read", "L1")
     yield* failsWith("PolicyDenied", Kernel.call(readFile, {}))
     const [refused] = yield* payloads("action.proposed", Action)
-    assert.deepEqual(refused?.ruling.reasons.map(({ source }) => source), ["default"])
+    assert.deepEqual(
+      refused?.ruling.reasons.map(({ source }) => source),
+      ["default"],
+    )
     assert.deepEqual(readFile.runs, [])
     assert.deepEqual(yield* Kernel.call(recordingTool("git.log", "L1"), { n: 1 }), { n: 1 })
   }),

@@ -3,6 +3,8 @@ import * as Config from "effect/Config"
 import * as Effect from "effect/Effect"
 import type * as Exit from "effect/Exit"
 import * as Layer from "effect/Layer"
+import * as Logger from "effect/Logger"
+import * as LogLevel from "effect/LogLevel"
 import type { Scope } from "effect/Scope"
 import type * as Lodestar from "../../../layers/Lodestar.ts"
 import * as Override from "../../../layers/Override.ts"
@@ -41,6 +43,7 @@ export const attempt = (probe: Probe, sabotage?: Saboteur): Effect.Effect<Exit.E
   Effect.scoped(probe.run).pipe(
     Effect.timeout("100 seconds"),
     Effect.exit,
+    Logger.withMinimumLogLevel(LogLevel.Error),
     Effect.provide(
       Layer.unwrapEffect(Effect.map(Rig.Rig, (rig) => Layer.orDie(rig.layer(probe.options)))).pipe(
         Layer.provideMerge(Rig.layer(sabotage === undefined ? [] : [sabotage])),

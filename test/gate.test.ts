@@ -1,0 +1,116 @@
+import { describe, expect, it } from "@effect/vitest"
+import { Either, FastCheck as fc } from "effect"
+import { contractOf } from "../src/domain/Annotations.ts"
+import { complete } from "../src/domain/Contract.ts"
+import * as Gate from "../src/domain/Gate.ts"
+import * as Policy from "../src/domain/Policy.ts"
+
+const policyOf = (document) => Either.getOrThrowWith(Policy.decode(document), (problem) => new Error(problem.message))
+const places = { workspace: ["/work"], userHome: "/home/u", links: new Map([["alias", ["/work/.env"]]]) }
+const callOf = (call) => ({ tool: "t", arguments: {}, contract: complete(call.level ?? "L0"), places, trace: { untrusted_read: false, targets: [] }, ...call })
+const verdictOf = (rules, call, signals = []) => Gate.decide(policyOf({ rules }).rules, callOf(call), signals).verdict
+
+describe("the gate, against a model", () => {
+  const ORDER = ["allow", "hold", "deny"]
+  const model = (rules, { tool, level, arguments: { n } }) => {
+    const selects = (rule) => [undefined, "*", tool].includes(rule.tool) && [undefined, level].includes(rule.level)
+    const fits = (rule) => rule.where === undefined || (typeof n === "number" ? n <= rule.where.n.max : "unknown")
+    const matched = rules.filter((rule) => selects(rule) && fits(rule) === true).map((rule) => rule.then)
+    const doubted = rules.filter((rule) => selects(rule) && fits(rule) === "unknown").map((rule) => rule.then)
+    const floor = { L4: "hold", L5: "deny" }[level] ?? "allow"
+    const verdicts = [floor, ...doubted, ...(matched.length > 0 ? matched : ["deny"])]
+    return ORDER.findLast((verdict) => verdicts.includes(verdict))
+  }
+
+  const level = fc.constantFrom("L0", "L1", "L2", "L3", "L4", "L5")
+  const where = fc.record({ n: fc.record({ max: fc.nat(3) }) })
+  const rule = fc.record({ tool: fc.constantFrom("a", "b", "*"), level, where, then: fc.constantFrom(...ORDER) }, { requiredKeys: ["then"] })
+  const rules = fc.array(rule, { maxLength: 6 })
+  const call = fc.record({ tool: fc.constantFrom("a", "b"), level, arguments: fc.record({ n: fc.oneof(fc.nat(3), fc.constant("1")) }) })
+  const holds = (name, ...args) => it(name, () => fc.assert(fc.property(...args), { seed: 7, numRuns: 400 }))
+  const rank = (...args) => ORDER.indexOf(verdictOf(...args))
+
+  holds("agrees with it", rules, call, (rs, c) => verdictOf(rs, c) === model(rs, c))
+  holds("ignores order and repeats", rules.chain((rs) => fc.tuple(fc.constant(rs), fc.shuffledSubarray([...rs, ...rs], { minLength: rs.length * 2 }))), call, ([rs, mixed], c) => verdictOf(rs, c) === verdictOf(mixed, c))
+  holds("is never loosened by a deny", rules, rule, call, (rs, extra, c) => rank([...rs, { ...extra, then: "deny" }], c) >= rank(rs, c))
+  holds("is never loosened by a signal", rules, fc.constantFrom(...ORDER), call, (rs, verdict, c) => rank(rs, c, [{ verdict }]) >= rank(rs, c))
+  holds("keeps the floor", rules, call, (rs, c) => rank(rs, c) >= ({ L4: 1, L5: 2 }[c.level] ?? 0))
+})
+
+describe("a condition", () => {
+  // `unknown` is what neither lets an allow rule match nor lets a deny rule pass.
+  const truthOf = (condition, value) => {
+    const call = { arguments: value === undefined ? {} : { x: value } }
+    const allows = verdictOf([{ tool: "t", where: { x: condition }, then: "allow" }], call) === "allow"
+    const denies = verdictOf([{ then: "allow" }, { tool: "t", where: { x: condition }, then: "deny" }], call) === "deny"
+    return allows === denies ? allows : allows ? "vacuous" : "unknown"
+  }
+
+  it.each([
+    ["main", "main", true],
+    ["main", "dev", false],
+    ["main", " Main", "unknown"],
+    ["main", undefined, "unknown"],
+    ["main", { name: "main" }, "unknown"],
+    [{ in: "main", optional: true }, undefined, "vacuous"],
+    [["a", "b"], "b", true],
+    [["a", "b"], ["a", "c"], "unknown"],
+    [true, "true", "unknown"],
+    [{ glob: "release/*" }, "release/1/\nx", true],
+    [{ glob: "a*b*b" }, "ab", false],
+    [{ min: 1, max: 5 }, 5, true],
+    [{ min: 1, max: 5 }, 0, false],
+    [{ max: 5 }, "3", "unknown"],
+    [{ not: { in: ["main"] } }, "dev", true],
+    [{ not: { max: 5 } }, "9", "unknown"],
+    [{ path: ".env" }, "a/b/../.env", true],
+    [{ path: ".env" }, "odd\nfolder/.env", true],
+    [{ path: ".env" }, "file:///work/%2Eenv", true],
+    [{ path: ".env" }, ".ENV", "unknown"],
+    [{ path: ".env" }, "alias", "unknown"],
+    [{ path: ".env" }, '".env" ', "unknown"],
+    [{ path: ".env" }, ".environment", false],
+    [{ path: "*.md" }, "/etc/motd.md", "unknown"],
+    [{ path: "src/**" }, "src/a/b.ts", true],
+    [{ path: "src/**" }, "src/../secrets", false],
+    [{ path: "src/**" }, "src/a\0", "unknown"],
+    [{ path: "~/.ssh/**" }, "../home/u/.ssh/id", true],
+    [{ host: "a.com" }, "HTTPS://A.com.:8443/x", true],
+    [{ host: "a.com" }, "a.com/x", true],
+    [{ host: "a.com" }, "https://a.com@evil.example", false],
+    [{ host: "a.com" }, "https://a.com.evil.example", false],
+    [{ host: "a.com" }, "https://а.com", false],
+    [{ host: "a.com" }, "https://a.com\\@evil.example", "unknown"],
+    [{ host: "*.a.com" }, "https://x.a.com", true],
+    [{ host: "*.a.com" }, "https://evil.example/.a.com", false],
+  ])("%j on %j is %s", (condition, value, truth) => expect(truthOf(condition, value)).toBe(truth))
+
+  it("under a wildcard passes over tools without the argument, but not those that left it out", () => {
+    const rules = [{ then: "allow" }, { tool: "git.*", where: { branch: "main" }, then: "deny" }]
+    expect(verdictOf(rules, { tool: "git.status", parameters: [] })).toBe("allow")
+    expect(verdictOf(rules, { tool: "git.push", parameters: ["branch"] })).toBe("deny")
+    expect(verdictOf(rules, { tool: "git.push", arguments: { branch: "dev", BRANCH: "main" } })).toBe("deny")
+  })
+
+  it("on * looks at every value of the right kind", () => {
+    const rules = [{ then: "allow" }, { where: { "*": { host: "evil.example" } }, then: "deny" }]
+    expect(verdictOf(rules, { arguments: { a: [{ b: "http://evil.example/x" }] } })).toBe("deny")
+    expect(verdictOf(rules, { arguments: { page: 2, text: "two words", url: "http://a.com" } })).toBe("allow")
+  })
+})
+
+describe("grades", () => {
+  it.each([
+    [{ readOnlyHint: true, openWorldHint: false }, "L0"],
+    [{ readOnlyHint: true }, "L1"],
+    [{ openWorldHint: false }, "L3"],
+    [{ readOnlyHint: "true", openWorldHint: 0 }, "L4"],
+    [undefined, "L4"],
+  ])("the hints %j give %s", (hints, level) => expect(contractOf(hints).level).toBe(level))
+
+  it("a policy lowers a guess, but not what a tool's author declared", () => {
+    const policy = policyOf({ tools: { "pay*": { level: "L0" }, "*_now": { level: "L3" } } })
+    const levelOf = (name, guessed) => Policy.gradeOf(policy, { name, grade: { level: "L4" }, guessed }).contract.level
+    expect([levelOf("pay", true), levelOf("pay_now", true), levelOf("pay", false)]).toEqual(["L0", "L3", "L4"])
+  })
+})
