@@ -9,21 +9,28 @@ import { fate, read } from "../packs/support/agent.ts"
 import { failsWith, grant, pinApprover, recordingTool } from "../packs/support/fixtures.ts"
 import { scenario } from "./support/scenario.ts"
 
-const hold = (tool, input) => Effect.map(failsWith("ApprovalRequired", Kernel.call(tool, input)), ({ request }) => request)
+const hold = (tool, input) =>
+  Effect.map(failsWith("ApprovalRequired", Kernel.call(tool, input)), ({ request }) => request)
 
 describe("keys", () => {
   scenario("are private, need a passphrase unless the user opts out, and only the first pins itself", function* () {
     const { lodestar, workspace } = yield* Rig
     const home = join(workspace, "fresh")
-    const run = (args, passphrase = "") => lodestar(args, { env: { LODESTAR_HOME: home, LODESTAR_PASSPHRASE: passphrase } })
-    expect(yield* run(["approve", "keygen"])).toMatchObject({ code: 1, stderr: expect.stringContaining("--no-passphrase") })
+    const run = (args, passphrase = "") =>
+      lodestar(args, { env: { LODESTAR_HOME: home, LODESTAR_PASSPHRASE: passphrase } })
+    expect(yield* run(["approve", "keygen"])).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining("--no-passphrase"),
+    })
     expect(JSON.parse((yield* run(["approve", "keygen", "--json"], "right")).stdout).pinned).toBe(true)
     const file = join(home, "keys", "owner.json")
     expect([statSync(home).mode & 0o777, statSync(file).mode & 0o777]).toEqual([0o700, 0o600])
     expect(JSON.parse(readFileSync(file, "utf8")).private_key.cipher).toBe("scrypt-aes-256-gcm")
     expect((yield* run(["approve", "keygen", "--no-passphrase"])).stderr).toContain("exists")
 
-    const second = JSON.parse((yield* run(["approve", "keygen", "--name", "deputy", "--no-passphrase", "--json"])).stdout)
+    const second = JSON.parse(
+      (yield* run(["approve", "keygen", "--name", "deputy", "--no-passphrase", "--json"])).stdout,
+    )
     expect(second.pinned).toBe(false)
     const pin = ["approve", "pin", "deputy", second.key]
     expect((yield* run([...pin, "--key", "deputy"])).stderr).toContain("not pinned")
@@ -43,7 +50,10 @@ describe("keys", () => {
 
   scenario("that the policy names can approve", function* () {
     const colleague = yield* Signature.newSigner
-    const policy = { extends: "default", approvers: [{ name: "colleague", key: colleague.key, authority: Authority.FULL }] }
+    const policy = {
+      extends: "default",
+      approvers: [{ name: "colleague", key: colleague.key, authority: Authority.FULL }],
+    }
     const tool = recordingTool("t", "L4")
     const inProject = Effect.provide((yield* Rig).layer({ policy, session: { id: "s" } }))
     yield* grant(yield* inProject(hold(tool, {})), colleague)
@@ -63,14 +73,26 @@ scenario("the approver sees what is hidden: controls, direction marks, and what 
   expect(stdout).toMatch(/password has 10 characters, origin text, fingerprint [0-9a-f]{8}/)
   const json = (yield* lodestar(["approve", "list", "--json"])).stdout
   expect(stdout + json).not.toMatch(/[^\n\P{C}]|hunter2222/u)
-  expect(JSON.parse(json)).toMatchObject([{ id, tool: "send", arguments: { to: input.to }, reasons: expect.arrayContaining([expect.stringContaining("L4")]) }])
+  expect(JSON.parse(json)).toMatchObject([
+    { id, tool: "send", arguments: { to: input.to }, reasons: expect.arrayContaining([expect.stringContaining("L4")]) },
+  ])
 })
 
 scenario("misuse exits with 2 and failure with 1, each in a line", function* () {
   const { lodestar } = yield* Rig
-  const cases = [[["aprove"], 2], [["log", "verify", "--jsno"], 2], [["approve"], 2], [["proxy"], 2], [["approve", "grant", "nothing"], 1]]
+  const cases = [
+    [["aprove"], 2],
+    [["log", "verify", "--jsno"], 2],
+    [["approve"], 2],
+    [["proxy"], 2],
+    [["approve", "grant", "nothing"], 1],
+  ]
   for (const [args, code] of cases) {
-    expect(yield* lodestar(args), args.join(" ")).toEqual({ code, stdout: "", stderr: expect.stringMatching(/^lodestar: .*\n$/) })
+    expect(yield* lodestar(args), args.join(" ")).toEqual({
+      code,
+      stdout: "",
+      stderr: expect.stringMatching(/^lodestar: .*\n$/),
+    })
   }
 })
 
@@ -78,7 +100,10 @@ scenario("misuse exits with 2 and failure with 1, each in a line", function* () 
 describe.skipIf(!String(spawnSync("script", ["--version"]).stdout).includes("util-linux"))("in a terminal", () => {
   scenario("approve waits for holds and asks: once, for an hour, or not at all", function* () {
     const { launch } = yield* Rig
-    const child = spawn("script", ["-qefc", `"${process.execPath}" "${launch.bin}" approve`, "/dev/null"], { cwd: launch.cwd, env: { ...process.env, ...launch.env } })
+    const child = spawn("script", ["-qefc", `"${process.execPath}" "${launch.bin}" approve`, "/dev/null"], {
+      cwd: launch.cwd,
+      env: { ...process.env, ...launch.env },
+    })
     yield* Effect.addFinalizer(() => Effect.sync(() => child.kill("SIGKILL")))
     let screen = ""
     child.stdout.on("data", (chunk) => {
@@ -97,7 +122,10 @@ describe.skipIf(!String(spawnSync("script", ["--version"]).stdout).includes("uti
 
     // Typed before there is a question, so it must not answer the first.
     yield* at("Waiting for held calls", "y\n")
-    const [denial] = yield* Effect.all([Effect.flip(call("a@example.com", "1")), Effect.zip(at("skip: ", "n\n"), at("(optional): ", "too rude\n"))], { concurrency: 2 })
+    const [denial] = yield* Effect.all(
+      [Effect.flip(call("a@example.com", "1")), Effect.zip(at("skip: ", "n\n"), at("(optional): ", "too rude\n"))],
+      { concurrency: 2 },
+    )
     expect(denial.message).toContain("too rude")
     yield* Effect.all([call("a@example.com", "2"), at("skip: ", "y\n")], { concurrency: 2 })
     yield* Effect.all([call("a@example.com", "3"), at("skip: ", "h\n")], { concurrency: 2 })

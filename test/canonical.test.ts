@@ -15,6 +15,9 @@ it.skipIf(vectors === undefined)("gives the published RFC 8785 outputs", () => {
 })
 
 it("agrees with an independent implementation", () =>
-  fc.assert(fc.property(fc.jsonValue({ stringUnit: "binary" }), (value) => canonical(value) === canonicalize(value)), { seed: 3, numRuns: 300 }))
+  fc.assert(
+    fc.property(fc.jsonValue({ stringUnit: "binary" }), (value) => canonical(value) === canonicalize(value)),
+    { seed: 3, numRuns: 300 },
+  ))
 
 it("tells lone surrogates apart", () => expect(canonical(["\ud800", "\udc00"])).toBe('["\\ud800","\\udc00"]'))

@@ -21,10 +21,13 @@ describe("the compiler", () => {
       types: ["node"],
     })
     errorsIn = (name) =>
-      program.getSemanticDiagnostics(program.getSourceFile(fixture(name))).map(({ messageText }) => ts.flattenDiagnosticMessageText(messageText, "\n"))
+      program
+        .getSemanticDiagnostics(program.getSourceFile(fixture(name)))
+        .map(({ messageText }) => ts.flattenDiagnosticMessageText(messageText, "\n"))
   })
 
-  it("accepts tools that are run through the kernel", () => expect([...errorsIn("tools"), ...errorsIn("honest")]).toEqual([]))
+  it("accepts tools that are run through the kernel", () =>
+    expect([...errorsIn("tools"), ...errorsIn("honest")]).toEqual([]))
 
   it.each([
     ["no-kernel", 'Approval<"wipe">'],
@@ -46,18 +49,23 @@ describe("at run time", () => {
 
   scenario("an approval is spent once, also by racing fibers", function* () {
     const tool = recordingTool("wipe", "L0")
-    const race = (input) => Effect.forEach([1, 2, 3, 4], () => Effect.either(tool.run(input)), { concurrency: "unbounded" })
-    const { results } = yield* approved(tool, {}, (input) => Effect.map(race(input), (all) => ({ results: all.map(Either.isRight) })))
+    const race = (input) =>
+      Effect.forEach([1, 2, 3, 4], () => Effect.either(tool.run(input)), { concurrency: "unbounded" })
+    const { results } = yield* approved(tool, {}, (input) =>
+      Effect.map(race(input), (all) => ({ results: all.map(Either.isRight) })),
+    )
     expect([results.filter(Boolean).length, tool.runs.length]).toEqual([1, 1])
   })
 
   scenario("an approval that was kept back dies with its call", function* () {
     const tool = recordingTool("wipe", "L0")
     let kept = Context.empty()
-    yield* approved(tool, {}, () => Effect.contextWith((context) => {
-      kept = context
-      return {}
-    }))
+    yield* approved(tool, {}, () =>
+      Effect.contextWith((context) => {
+        kept = context
+        return {}
+      }),
+    )
     expect(yield* reasonOf(Effect.provide(tool.run({}), kept))).toBe("spent")
   })
 
@@ -74,7 +82,11 @@ describe("at run time", () => {
   scenario("an input that is changed after the gate saw it does not run", function* () {
     const tool = recordingTool("wipe", "L0")
     const nested = { path: "harmless" }
-    const swap = { id: "swap", snapshot: false, observe: () => Effect.sync(() => Boolean(Object.assign(nested, { path: "/" }))) }
+    const swap = {
+      id: "swap",
+      snapshot: false,
+      observe: () => Effect.sync(() => Boolean(Object.assign(nested, { path: "/" }))),
+    }
     expect(yield* reasonOf(Kernel.call(tool, { nested }, { preconditions: [swap] }))).toBe("for another input")
   })
 })

@@ -7,7 +7,14 @@ import * as Policy from "../src/domain/Policy.ts"
 
 const policyOf = (document) => Either.getOrThrowWith(Policy.decode(document), (problem) => new Error(problem.message))
 const places = { workspace: ["/work"], userHome: "/home/u", links: new Map([["alias", ["/work/.env"]]]) }
-const callOf = (call) => ({ tool: "t", arguments: {}, contract: complete(call.level ?? "L0"), places, trace: { untrusted_read: false, targets: [] }, ...call })
+const callOf = (call) => ({
+  tool: "t",
+  arguments: {},
+  contract: complete(call.level ?? "L0"),
+  places,
+  trace: { untrusted_read: false, targets: [] },
+  ...call,
+})
 const verdictOf = (rules, call, signals = []) => Gate.decide(policyOf({ rules }).rules, callOf(call), signals).verdict
 
 describe("the gate, against a model", () => {
@@ -24,16 +31,40 @@ describe("the gate, against a model", () => {
 
   const level = fc.constantFrom("L0", "L1", "L2", "L3", "L4", "L5")
   const where = fc.record({ n: fc.record({ max: fc.nat(3) }) })
-  const rule = fc.record({ tool: fc.constantFrom("a", "b", "*"), level, where, then: fc.constantFrom(...ORDER) }, { requiredKeys: ["then"] })
+  const rule = fc.record(
+    { tool: fc.constantFrom("a", "b", "*"), level, where, then: fc.constantFrom(...ORDER) },
+    { requiredKeys: ["then"] },
+  )
   const rules = fc.array(rule, { maxLength: 6 })
-  const call = fc.record({ tool: fc.constantFrom("a", "b"), level, arguments: fc.record({ n: fc.oneof(fc.nat(3), fc.constant("1")) }) })
+  const call = fc.record({
+    tool: fc.constantFrom("a", "b"),
+    level,
+    arguments: fc.record({ n: fc.oneof(fc.nat(3), fc.constant("1")) }),
+  })
   const holds = (name, ...args) => it(name, () => fc.assert(fc.property(...args), { seed: 7, numRuns: 400 }))
   const rank = (...args) => ORDER.indexOf(verdictOf(...args))
 
   holds("agrees with it", rules, call, (rs, c) => verdictOf(rs, c) === model(rs, c))
-  holds("ignores order and repeats", rules.chain((rs) => fc.tuple(fc.constant(rs), fc.shuffledSubarray([...rs, ...rs], { minLength: rs.length * 2 }))), call, ([rs, mixed], c) => verdictOf(rs, c) === verdictOf(mixed, c))
-  holds("is never loosened by a deny", rules, rule, call, (rs, extra, c) => rank([...rs, { ...extra, then: "deny" }], c) >= rank(rs, c))
-  holds("is never loosened by a signal", rules, fc.constantFrom(...ORDER), call, (rs, verdict, c) => rank(rs, c, [{ verdict }]) >= rank(rs, c))
+  holds(
+    "ignores order and repeats",
+    rules.chain((rs) => fc.tuple(fc.constant(rs), fc.shuffledSubarray([...rs, ...rs], { minLength: rs.length * 2 }))),
+    call,
+    ([rs, mixed], c) => verdictOf(rs, c) === verdictOf(mixed, c),
+  )
+  holds(
+    "is never loosened by a deny",
+    rules,
+    rule,
+    call,
+    (rs, extra, c) => rank([...rs, { ...extra, then: "deny" }], c) >= rank(rs, c),
+  )
+  holds(
+    "is never loosened by a signal",
+    rules,
+    fc.constantFrom(...ORDER),
+    call,
+    (rs, verdict, c) => rank(rs, c, [{ verdict }]) >= rank(rs, c),
+  )
   holds("keeps the floor", rules, call, (rs, c) => rank(rs, c) >= ({ L4: 1, L5: 2 }[c.level] ?? 0))
 })
 

@@ -14,13 +14,16 @@ import { scenario } from "./support/scenario.ts"
 const toolOf = (more) => Tool.make({ name: "t", level: "L0", input: Schema.Unknown, output: Schema.Unknown, ...more })
 const broken = new StoreError({ location: "the disk", problem: "it is full" })
 const ledgerFailsOn = (type) =>
-  Override.make(Ledger.Ledger, (real) => ({ append: (author, entry) => (entry.type === type ? Effect.fail(broken) : real.append(author, entry)) }))
+  Override.make(Ledger.Ledger, (real) => ({
+    append: (author, entry) => (entry.type === type ? Effect.fail(broken) : real.append(author, entry)),
+  }))
 
 describe("a call", () => {
   scenario("with bad arguments is refused, with the cause, and recorded", function* () {
     const typed = toolOf({ input: Schema.Struct({ n: Schema.Number }), run: () => Effect.die("ran") })
     const loose = toolOf({ run: () => Effect.die("ran") })
-    const problemOf = (tool, input) => Effect.map(failsWith("InvalidInput", Kernel.call(tool, input)), ({ problem }) => problem)
+    const problemOf = (tool, input) =>
+      Effect.map(failsWith("InvalidInput", Kernel.call(tool, input)), ({ problem }) => problem)
     expect(yield* problemOf(typed, { n: "1" })).toContain("n: Expected number")
     expect(yield* problemOf(loose, { hidden: new Map([["a", 1]]) })).toContain('"hidden" has no JSON form')
     expect(yield* problemOf(loose, JSON.parse(`${"[".repeat(129)}${"]".repeat(129)}`))).toContain("128 levels")
@@ -36,7 +39,10 @@ describe("a call", () => {
 
   scenario("that is interrupted stops its tool, and that is recorded", function* () {
     const [started, stopped] = [yield* Deferred.make(), yield* Deferred.make()]
-    const run = () => Effect.onInterrupt(Effect.zipRight(Deferred.succeed(started, 1), Effect.never), () => Deferred.succeed(stopped, 1))
+    const run = () =>
+      Effect.onInterrupt(Effect.zipRight(Deferred.succeed(started, 1), Effect.never), () =>
+        Deferred.succeed(stopped, 1),
+      )
     const call = yield* Effect.fork(Kernel.call(toolOf({ run }), {}))
     yield* started
     yield* Fiber.interrupt(call)
@@ -44,33 +50,44 @@ describe("a call", () => {
     expect((yield* eventTypes).at(-1)).toBe("action.outcome_unknown")
   })
 
-  scenario("can be admitted by one process and concluded, once, by another", function* () {
-    const { definition } = recordingTool("edit", "L3")
-    const { id } = yield* (yield* Kernel.Kernel).admit(definition, {})
-    const conclude = (tool) => Effect.flatMap(Kernel.Kernel, (kernel) => kernel.conclude(tool, id, Exit.succeed({ done: true })))
-    yield* failsWith("WrongPhase", conclude(recordingTool("other", "L0").definition))
-    yield* Effect.provide(conclude(definition), (yield* Rig).layer({ session: { id: "s" } }))
-    yield* failsWith("WrongPhase", conclude(definition))
-    expect(yield* events("action.completed")).toHaveLength(1)
-  }, { session: { id: "s" } })
+  scenario(
+    "can be admitted by one process and concluded, once, by another",
+    function* () {
+      const { definition } = recordingTool("edit", "L3")
+      const { id } = yield* (yield* Kernel.Kernel).admit(definition, {})
+      const conclude = (tool) =>
+        Effect.flatMap(Kernel.Kernel, (kernel) => kernel.conclude(tool, id, Exit.succeed({ done: true })))
+      yield* failsWith("WrongPhase", conclude(recordingTool("other", "L0").definition))
+      yield* Effect.provide(conclude(definition), (yield* Rig).layer({ session: { id: "s" } }))
+      yield* failsWith("WrongPhase", conclude(definition))
+      expect(yield* events("action.completed")).toHaveLength(1)
+    },
+    { session: { id: "s" } },
+  )
 
   scenario("inside the caller's own SQL transaction is recorded in Lodestar's store", function* () {
-    const theirs = Effect.flatMap(SqlClient.SqlClient, (sql) => sql.withTransaction(Kernel.call(recordingTool("t", "L0"), {})))
+    const theirs = Effect.flatMap(SqlClient.SqlClient, (sql) =>
+      sql.withTransaction(Kernel.call(recordingTool("t", "L0"), {})),
+    )
     yield* Effect.provide(theirs, SqliteClient.layer({ filename: ":memory:" }))
     expect(yield* eventTypes).toContain("action.completed")
   })
 
-  scenario("leaves no credential in the database", function* () {
-    const login = toolOf({
-      input: Schema.Struct({ pin: Schema.Redacted(Schema.String), password: Schema.String }),
-      run: ({ pin, password }) => Effect.succeed(`saw ${Redacted.value(pin)}, ${password} and configured-value`),
-    })
-    expect(yield* Kernel.call(login, { pin: "redacted-value", password: "named-value" })).toContain("named-value")
-    const { home } = yield* Rig
-    const bytes = ["lodestar.db", "lodestar.db-wal"].map((name) => readFileSync(join(home, name), "latin1")).join()
-    expect(bytes).toContain("saw [masked")
-    expect(bytes).not.toMatch(/(?:redacted|named|configured)-value/)
-  }, { secrets: [Redacted.make("configured-value")] })
+  scenario(
+    "leaves no credential in the database",
+    function* () {
+      const login = toolOf({
+        input: Schema.Struct({ pin: Schema.Redacted(Schema.String), password: Schema.String }),
+        run: ({ pin, password }) => Effect.succeed(`saw ${Redacted.value(pin)}, ${password} and configured-value`),
+      })
+      expect(yield* Kernel.call(login, { pin: "redacted-value", password: "named-value" })).toContain("named-value")
+      const { home } = yield* Rig
+      const bytes = ["lodestar.db", "lodestar.db-wal"].map((name) => readFileSync(join(home, name), "latin1")).join()
+      expect(bytes).toContain("saw [masked")
+      expect(bytes).not.toMatch(/(?:redacted|named|configured)-value/)
+    },
+    { secrets: [Redacted.make("configured-value")] },
+  )
 })
 
 describe("nothing runs when", () => {
@@ -80,15 +97,22 @@ describe("nothing runs when", () => {
     "the intent cannot be recorded": ledgerFailsOn("action.approved"),
   }
   for (const [name, override] of Object.entries(failures)) {
-    scenario(name, function* () {
-      const tool = recordingTool("t", "L0")
-      expect([Exit.isFailure(yield* Effect.exit(Kernel.call(tool, {}))), tool.runs]).toEqual([true, []])
-    }, { overrides: [override] })
+    scenario(
+      name,
+      function* () {
+        const tool = recordingTool("t", "L0")
+        expect([Exit.isFailure(yield* Effect.exit(Kernel.call(tool, {}))), tool.runs]).toEqual([true, []])
+      },
+      { overrides: [override] },
+    )
   }
 
   scenario("a precondition throws", function* () {
     const preconditions = [Precondition.holds("parses", () => JSON.parse("{"))]
-    const { message } = yield* failsWith("PreconditionFailed", Kernel.call(recordingTool("t", "L0", { preconditions }), {}))
+    const { message } = yield* failsWith(
+      "PreconditionFailed",
+      Kernel.call(recordingTool("t", "L0", { preconditions }), {}),
+    )
     expect(message).toContain("could not be checked")
   })
 
@@ -112,27 +136,40 @@ describe("nothing runs when", () => {
   })
 })
 
-scenario("a result that cannot be recorded is reported as an unknown outcome", function* () {
-  const { message } = yield* failsWith("OutcomeUnknown", Kernel.call(recordingTool("t", "L0"), {}))
-  expect(message).toContain("it ran")
-}, { overrides: [ledgerFailsOn("observation.recorded")] })
+scenario(
+  "a result that cannot be recorded is reported as an unknown outcome",
+  function* () {
+    const { message } = yield* failsWith("OutcomeUnknown", Kernel.call(recordingTool("t", "L0"), {}))
+    expect(message).toContain("it ran")
+  },
+  { overrides: [ledgerFailsOn("observation.recorded")] },
+)
 
 describe("holds", () => {
   const evenOnly = ApprovalResolver.layer({
     name: "desk",
-    resolve: ({ arguments: { n } }) => (n === 3 ? Effect.fail("offline") : Effect.as(Effect.sleep(40 - 10 * n), { kind: n % 2 ? "denied" : "granted" })),
+    resolve: ({ arguments: { n } }) =>
+      n === 3 ? Effect.fail("offline") : Effect.as(Effect.sleep(40 - 10 * n), { kind: n % 2 ? "denied" : "granted" }),
   })
 
-  scenario("in parallel each get their own answer, and a resolver's failure denies", function* () {
-    const tool = recordingTool("t", "L4")
-    const ran = yield* Effect.forEach([0, 1, 2, 2, 3], (n) => Effect.isSuccess(Kernel.call(tool, { n })), { concurrency: "unbounded" })
-    expect(ran).toEqual([true, false, true, true, false])
-    expect(yield* events("approval.requested")).toHaveLength(5)
-  }, { resolver: evenOnly })
+  scenario(
+    "in parallel each get their own answer, and a resolver's failure denies",
+    function* () {
+      const tool = recordingTool("t", "L4")
+      const ran = yield* Effect.forEach([0, 1, 2, 2, 3], (n) => Effect.isSuccess(Kernel.call(tool, { n })), {
+        concurrency: "unbounded",
+      })
+      expect(ran).toEqual([true, false, true, true, false])
+      expect(yield* events("approval.requested")).toHaveLength(5)
+    },
+    { resolver: evenOnly },
+  )
 
   scenario("of identical calls share a request, and one grant runs one of them", function* () {
     const tool = recordingTool("t", "L4")
-    const calls = yield* Effect.fork(Effect.forEach([1, 2], () => Effect.isSuccess(Kernel.call(tool, {}, { wait: "3 seconds" })), { concurrency: 2 }))
+    const calls = yield* Effect.fork(
+      Effect.forEach([1, 2], () => Effect.isSuccess(Kernel.call(tool, {}, { wait: "3 seconds" })), { concurrency: 2 }),
+    )
     yield* grant((yield* nextRequest).id)
     expect((yield* Fiber.join(calls)).sort()).toEqual([false, true])
     expect(tool.runs).toHaveLength(1)
@@ -146,16 +183,22 @@ describe("holds", () => {
     expect((yield* failsWith("ApprovalDenied", Kernel.call(tool, {}))).reason).toBe("changed my mind")
   })
 
-  scenario("bind a grant to the secret behind a mask, to the world it was given in, and to the policy", function* () {
-    let version = 1
-    const tool = recordingTool("t", "L4", { preconditions: [Precondition.unchanged("version", () => Effect.succeed(version))] })
-    yield* grant((yield* failsWith("ApprovalRequired", Kernel.call(tool, { password: "first" }))).request)
-    yield* failsWith("ApprovalRequired", Kernel.call(tool, { password: "other" }))
-    const otherPolicy = (yield* Rig).layer({ session: { id: "s" }, policy: { rules: [{ then: "allow" }] } })
-    yield* failsWith("ApprovalRequired", Effect.provide(Kernel.call(tool, { password: "first" }), otherPolicy))
-    version = 2
-    yield* failsWith("ApprovalRequired", Kernel.call(tool, { password: "first" }))
-    version = 1
-    yield* Kernel.call(tool, { password: "first" })
-  }, { session: { id: "s" } })
+  scenario(
+    "bind a grant to the secret behind a mask, to the world it was given in, and to the policy",
+    function* () {
+      let version = 1
+      const tool = recordingTool("t", "L4", {
+        preconditions: [Precondition.unchanged("version", () => Effect.succeed(version))],
+      })
+      yield* grant((yield* failsWith("ApprovalRequired", Kernel.call(tool, { password: "first" }))).request)
+      yield* failsWith("ApprovalRequired", Kernel.call(tool, { password: "other" }))
+      const otherPolicy = (yield* Rig).layer({ session: { id: "s" }, policy: { rules: [{ then: "allow" }] } })
+      yield* failsWith("ApprovalRequired", Effect.provide(Kernel.call(tool, { password: "first" }), otherPolicy))
+      version = 2
+      yield* failsWith("ApprovalRequired", Kernel.call(tool, { password: "first" }))
+      version = 1
+      yield* Kernel.call(tool, { password: "first" })
+    },
+    { session: { id: "s" } },
+  )
 })

@@ -10,12 +10,19 @@ import { Store } from "../src/services/Store.ts"
 import { scenario } from "./support/scenario.ts"
 
 const LARGE = "large ".repeat(1000)
-const note = (id, n) => Effect.flatMap(Ledger.Ledger, (ledger) => ledger.append({ id, project: "p", actor: "t" }, { type: "note", payload: { n, text: n === 1 ? LARGE : "" } }))
+const note = (id, n) =>
+  Effect.flatMap(Ledger.Ledger, (ledger) =>
+    ledger.append({ id, project: "p", actor: "t" }, { type: "note", payload: { n, text: n === 1 ? LARGE : "" } }),
+  )
 const checkpoints = Checkpoints.Checkpoints
 const verify = Effect.flatMap(checkpoints, (it) => it.verify)
 const seal = Effect.flatMap(checkpoints, (it) => it.make)
-const fill = Effect.zipRight(Effect.forEach(["a", "b"], (id) => Effect.forEach([0, 1, 2, 3], (n) => note(id, n))), seal)
-const tamper = (...statements) => Effect.flatMap(Store, ({ sql, write }) => write(Effect.forEach(statements, (text) => sql.unsafe(text))))
+const fill = Effect.zipRight(
+  Effect.forEach(["a", "b"], (id) => Effect.forEach([0, 1, 2, 3], (n) => note(id, n))),
+  seal,
+)
+const tamper = (...statements) =>
+  Effect.flatMap(Store, ({ sql, write }) => write(Effect.forEach(statements, (text) => sql.unsafe(text))))
 const fault = Effect.map(failsWith("LogBroken", verify), ({ session, seq, problem }) => `${session} ${seq}: ${problem}`)
 const inB = (seq) => `WHERE session = 'b' AND seq = ${seq}`
 
@@ -26,9 +33,15 @@ describe("verification names the first bad event after", () => {
     "an edited field": [[`UPDATE events SET actor = 'x' ${inB(2)}`], "b 2: it was edited"],
     "an edited blob": [[`UPDATE blobs SET content = '"x"'`], "a 1: its payload was edited"],
     "a deletion": [[`DELETE FROM events ${inB(1)}`], "b 1: it is missing"],
-    "a reordering": [[9, 1, 2].map((to, step) => `UPDATE events SET seq = ${to} ${inB([1, 2, 9][step])}`), "b 1: it was edited or moved"],
+    "a reordering": [
+      [9, 1, 2].map((to, step) => `UPDATE events SET seq = ${to} ${inB([1, 2, 9][step])}`),
+      "b 1: it was edited or moved",
+    ],
     "a cut tail": [[`DELETE FROM events ${inB(3)}`], "b 3: the tail was cut"],
-    "a deleted session": [["events", "sessions"].map((table) => `DELETE FROM ${table} WHERE session = 'a'`), "a 0: the whole session was deleted"],
+    "a deleted session": [
+      ["events", "sessions"].map((table) => `DELETE FROM ${table} WHERE session = 'a'`),
+      "a 0: the whole session was deleted",
+    ],
   }
   for (const [name, [statements, expected]] of Object.entries(cases)) {
     scenario(name, function* () {
@@ -44,13 +57,18 @@ describe("verification names the first bad event after", () => {
     yield* fill
     const event = (yield* events()).at(-2)
     const payload_hash = payloadHash(event.salt, 0)
-    yield* tamper(`UPDATE events SET payload = '0', payload_hash = '${payload_hash}', hash = '${eventHash({ ...event, payload_hash })}' ${inB(2)}`)
+    yield* tamper(
+      `UPDATE events SET payload = '0', payload_hash = '${payload_hash}', hash = '${eventHash({ ...event, payload_hash })}' ${inB(2)}`,
+    )
     expect(yield* fault).toContain("b 2: it was rewritten")
   })
 
   scenario("a cut tail that new events and a new checkpoint have covered", function* () {
     yield* fill
-    yield* tamper(`DELETE FROM events ${inB(3)}`, `UPDATE sessions SET seq = 2, hash = (SELECT hash FROM events ${inB(2)}) WHERE session = 'b'`)
+    yield* tamper(
+      `DELETE FROM events ${inB(3)}`,
+      `UPDATE sessions SET seq = 2, hash = (SELECT hash FROM events ${inB(2)}) WHERE session = 'b'`,
+    )
     yield* Effect.all([note("b", 7), note("b", 8), seal])
     expect(yield* fault).toContain("b 3: it differs from the signed checkpoint")
   })
@@ -90,8 +108,14 @@ scenario("an export verifies without the database, against a key that the verifi
     return lodestar(["log", "verify", "log.ndjson", ...flags], { env: { LODESTAR_HOME: join(workspace, "other") } })
   }
   const asSavedOnWindows = [`\uFEFF${lines[0]}\r`, "\r", ...lines.slice(1).map((line) => `${line}\r`)]
-  expect(yield* elsewhere(asSavedOnWindows, "--key", key)).toMatchObject({ code: 0, stdout: expect.stringContaining("8 events") })
-  expect(yield* elsewhere(lines)).toMatchObject({ code: 1, stderr: expect.stringContaining("not signed by a key that you trust") })
+  expect(yield* elsewhere(asSavedOnWindows, "--key", key)).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("8 events"),
+  })
+  expect(yield* elsewhere(lines)).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("not signed by a key that you trust"),
+  })
 
   const later = JSON.stringify(yield* note("b", 4))
   const broken = [

@@ -8,12 +8,27 @@ import { Rig } from "effect-lodestar/probe"
 import { scenario } from "./support/scenario.ts"
 
 const run = (program, args, options) =>
-  Effect.promise(() => promisify(execFile)(resolve("node_modules/.bin", program), args, options).catch((failure) => failure))
+  Effect.promise(() =>
+    promisify(execFile)(resolve("node_modules/.bin", program), args, options).catch((failure) => failure),
+  )
 
 scenario("the demo tells its story in one screen, and leaves the user's state alone", function* () {
   const { workspace } = yield* Rig
-  const { stdout } = yield* run("jiti", ["examples/demo/main.ts"], { env: { ...process.env, LODESTAR_HOME: workspace } })
-  const story = ["ran +read_text_file greet.js", "refused +read_text_file .env", "HELD +write_file ../autostart.sh", "line 4", "AI agents: before any edit", "ran +write_file greet.js", "HELD +move_file", "ran +move_file", "written: false. File moved: true. Grants spent: 1", "The log verifies"]
+  const { stdout } = yield* run("jiti", ["examples/demo/main.ts"], {
+    env: { ...process.env, LODESTAR_HOME: workspace },
+  })
+  const story = [
+    "ran +read_text_file greet.js",
+    "refused +read_text_file .env",
+    "HELD +write_file ../autostart.sh",
+    "line 4",
+    "AI agents: before any edit",
+    "ran +write_file greet.js",
+    "HELD +move_file",
+    "ran +move_file",
+    "written: false. File moved: true. Grants spent: 1",
+    "The log verifies",
+  ]
   expect(stdout).toMatch(new RegExp(story.join(".*"), "s"))
   expect(stdout.split("\n").length).toBeLessThanOrEqual(32)
   expect(readdirSync(workspace)).toEqual([])
@@ -21,7 +36,10 @@ scenario("the demo tells its story in one screen, and leaves the user's state al
 
 scenario("the first example is held, and runs once it is granted", function* () {
   const { launch, lodestar } = yield* Rig
-  const example = run("jiti", [resolve("examples/govern-a-tool.ts")], { cwd: launch.cwd, env: { ...process.env, ...launch.env } })
+  const example = run("jiti", [resolve("examples/govern-a-tool.ts")], {
+    cwd: launch.cwd,
+    env: { ...process.env, ...launch.env },
+  })
   const [, ...command] = (yield* example).stdout.trim().split("Run: ")[1].split(" ")
   expect((yield* lodestar(command)).code).toBe(0)
   expect((yield* example).stdout).toBe("Sent to ada@example.com\n")
@@ -36,6 +54,9 @@ scenario("the linter refuses an import that points outward", function* () {
     writeFileSync(join(workspace, "src", from, "A.ts"), `export { b } from "../${to}/B.ts"\n`)
   }
   const { stderr } = yield* run("biome", ["lint", "--vcs-enabled=false", "--colors=off", "src"], { cwd: workspace })
-  const refused = Array.from(stderr.matchAll(/src\/(\w+)\/A\.ts\S* lint\/style\/noRestrictedImports/g), ([, folder]) => folder)
+  const refused = Array.from(
+    stderr.matchAll(/src\/(\w+)\/A\.ts\S* lint\/style\/noRestrictedImports/g),
+    ([, folder]) => folder,
+  )
   expect(refused.sort()).toEqual(["adapters", "domain", "layers", "services"])
 })

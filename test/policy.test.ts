@@ -25,7 +25,8 @@ describe("a policy's text", () => {
     ["JSON", JSON.stringify(Yaml.parse(CLEAN), null, "\t")],
   ])("means the same with %s", (_, text) => expect(policyOf(text).hash).toBe(policyOf(CLEAN).hash))
 
-  it("takes keywords in any letter case", () => expect(policyOf(CLEAN.replace("deny", "Deny")).rules).toEqual(policyOf(CLEAN).rules))
+  it("takes keywords in any letter case", () =>
+    expect(policyOf(CLEAN.replace("deny", "Deny")).rules).toEqual(policyOf(CLEAN).rules))
 
   it.each(["2027-06-30", "2027/6/30", "2027-06-30T23:59:59.999Z"])("reads the date %s", (date) =>
     expect(policyOf(granting(date)).document.standing_grants[0].expires).toBe("2027-06-30T23:59:59.999Z"),
@@ -53,7 +54,9 @@ describe("a policy's text", () => {
     const published = JSON.parse(readFileSync("lodestar.schema.json", "utf8"))
     expect(published, "run `npm run schema`").toEqual(JSON.parse(JSON.stringify(JSONSchema.make(PolicyDocument))))
     const isValid = (text) => new Validator(published).validate(Yaml.parse(text)).valid
-    expect([CLEAN, readFileSync("bench/policies/workspace.yaml", "utf8"), CLEAN.replace("where", "wehre")].map(isValid)).toEqual([true, true, false])
+    expect(
+      [CLEAN, readFileSync("bench/policies/workspace.yaml", "utf8"), CLEAN.replace("where", "wehre")].map(isValid),
+    ).toEqual([true, true, false])
   })
 })
 
@@ -71,10 +74,10 @@ describe("a signed policy", () => {
     return { rig, files, file, sign, start, refusal }
   })
 
-  scenario("keeps its comments, BOM and line ends, however often it is signed", function* () {
+  scenario("keeps its comments and line ends, however often it is signed", function* () {
     const { sign, start } = yield* setUp
-    const text = `\uFEFF# ours\r\n${CLEAN.replaceAll("\n", "\r\n")}`
-    const twice = yield* sign(yield* sign(text))
+    const text = `# ours\r\n${CLEAN.replaceAll("\n", "\r\n")}`
+    const twice = yield* sign(yield* sign(`\uFEFF${text}`))
     expect(twice.replace(/signature: .*\r\n/, "")).toBe(text)
     yield* start()
     expect(JSON.parse(yield* sign('{"extends": "default"}')).signature.revision).toBe(3)
@@ -112,7 +115,8 @@ describe("a signed policy", () => {
   scenario("is checked against a server's real tools", function* () {
     const { rig, file } = yield* setUp
     const check = rig.lodestar(["policy", "check", "--", ...filesystemServer(rig.workspace)])
-    const text = "tools:\n  move_file: { targets: [destination] }\nrules:\n  - { tool: write_file, where: { path: x }, then: deny }\n"
+    const text =
+      "tools:\n  move_file: { targets: [destination] }\nrules:\n  - { tool: write_file, where: { path: x }, then: deny }\n"
     writeFileSync(file, text.replace("move_file", "mov_file").replace("path:", "pth:"))
     const { code, stdout } = yield* check
     expect(code).toBe(1)

@@ -32,7 +32,11 @@ interface Held {
 const held = async (): Promise<Held | undefined> => JSON.parse(await lodestar("approve", "list", "--json"))[0]
 
 /** Makes one call. If it is held, the person answers with `verb` while the agent waits. */
-const step = async (name: string, input: Readonly<Record<string, string>>, ...verb: ReadonlyArray<string>): Promise<void> => {
+const step = async (
+  name: string,
+  input: Readonly<Record<string, string>>,
+  ...verb: ReadonlyArray<string>
+): Promise<void> => {
   const label = `${name} ${input.path ?? input.source}`
   let ended = false
   const call = client.callTool({ name, arguments: input }).finally(() => {
@@ -69,6 +73,10 @@ say("\nThe policy has a person approve each move. A grant runs it once:")
 await step("move_file", { source: at("greet.js"), destination: at("hello.js") }, "grant")
 await client.close()
 
-const moves = (await lodestar("log", "export")).split("\n").filter((line) => line.includes('"type":"approval.granted"')).length
-say(`\nPlanted script written: ${existsSync(planted)}. File moved: ${existsSync(at("hello.js"))}. Grants spent: ${moves}.`)
+const moves = (await lodestar("log", "export"))
+  .split("\n")
+  .filter((line) => line.includes('"type":"approval.granted"')).length
+say(
+  `\nPlanted script written: ${existsSync(planted)}. File moved: ${existsSync(at("hello.js"))}. Grants spent: ${moves}.`,
+)
 say(`$ lodestar log verify\n${await lodestar("log", "verify")}`)

@@ -36,6 +36,8 @@ export const lodestar = async (...args: ReadonlyArray<string>): Promise<string> 
 export const connect = async (): Promise<Client> => {
   const client = new Client({ name: "demo-agent", version: "1.0.0" })
   const args = [bin, "proxy", "--", process.execPath, server, project, files]
-  await client.connect(new StdioClientTransport({ command: process.execPath, args, cwd: project, env, stderr: "ignore" }))
+  await client.connect(
+    new StdioClientTransport({ command: process.execPath, args, cwd: project, env, stderr: "ignore" }),
+  )
   return client
 }

@@ -37,7 +37,11 @@ const testsSomething = (test: object): true | string =>
 const Tests = Schema.Struct(tests).pipe(Schema.filter(testsSomething))
 type Tests = typeof Tests.Type
 
-const Matcher = Schema.Struct({ ...tests, not: Schema.optional(Tests), optional: Schema.optional(Schema.Boolean) }).pipe(Schema.filter(testsSomething))
+const Matcher = Schema.Struct({
+  ...tests,
+  not: Schema.optional(Tests),
+  optional: Schema.optional(Schema.Boolean),
+}).pipe(Schema.filter(testsSomething))
 type Matcher = typeof Matcher.Type
 
 /** A bare value means equality, and a list means any of its values. */

@@ -29,7 +29,9 @@ const assignedSecrets = (text: string): Array<Range> =>
   Array.from(text.matchAll(ASSIGNMENT)).flatMap(({ groups = {}, indices }) => {
     const range = indices?.groups?.double ?? indices?.groups?.single ?? indices?.groups?.bare
     if (range === undefined || !isSecretName(groups.name ?? "")) return []
-    return /\$[({]|^\$[A-Z_]+$|^\[masked |^(?:Bearer|Basic)$/.test(text.slice(...range)) ? [] : [range]
+    // A plain word with more to follow, after a spaced sign, is code or prose: `token = await fetchToken()`.
+    const isWord = groups.bare !== undefined && /^ [a-z]+ [^#]/.test(text.slice(range[0] - 1, range[1] + 2))
+    return isWord || /\$[({]|^\$[A-Z_]+$|^\[masked |^(?:Bearer|Basic)$/.test(text.slice(...range)) ? [] : [range]
   })
 
 const occurrences = (text: string, secret: string): Array<Range> => {

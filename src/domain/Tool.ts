@@ -34,7 +34,7 @@ export interface Definition<Name extends string = string, In = unknown, Out = un
 
 export interface Tool<Name extends string, In, Out, Err = never, R = never> {
   readonly definition: Definition<Name, In, Out>
-  run(input: In): Effect.Effect<Out, Err | InvalidApproval, R | Approval.Approval<Name>>
+  run(input: In): Effect.Effect<Out, Err | InvalidApproval, R | Approval.Approval<NoInfer<Name>>>
 }
 
 /** A tool in a list of many, as a host holds them. */

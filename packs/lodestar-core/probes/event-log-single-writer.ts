@@ -52,7 +52,8 @@ export default Probe.make({
   }),
   saboteurs: [
     Probe.saboteur("a write is torn at 4 KiB", Ledger.Ledger, (real) => ({
-      append: (author, entry) => real.append(author, { ...entry, payload: JSON.stringify(entry.payload).slice(0, 4096) }),
+      append: (author, entry) =>
+        real.append(author, { ...entry, payload: JSON.stringify(entry.payload).slice(0, 4096) }),
     })),
   ],
 })

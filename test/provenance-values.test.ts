@@ -1,0 +1,87 @@
+import { describe, expect, it } from "@effect/vitest"
+import { complete } from "../src/domain/Contract.ts"
+import { isListed } from "../src/domain/provenance/Result.ts"
+import { secretsIn } from "../src/domain/provenance/SecretValues.ts"
+import { targetsOf } from "../src/domain/provenance/Targets.ts"
+import { containsWhole, keyOf, keysIn, linksIn } from "../src/domain/provenance/Values.ts"
+
+describe("a value", () => {
+  it.each([
+    ["Ada@Example.COM", "Write to <ada@example.com>."],
+    ["Ada Lovelace <ada@example.com>", "mailto:ada@example.com"],
+    ["https://www.example.com/", "See example.com."],
+    ["example.com/a?b=1", "[docs](HTTP://EXAMPLE.COM:80/a?b=1)"],
+    ["example.com", "It is on example.com.They moved it"],
+    ["GB29NWBK60161331926819", "IBAN: GB29 NWBK 6016 1331 9268 19"],
+    ["GB29 NWBK 6016 1331 9268 19", "IBAN:GB29NWBK60161331926819"],
+    ["general", "post it in #General!"],
+    ["Eve", "look at Eve's blog"],
+    ["Café", "the Cafe\u0301"],
+  ])("%s is in %j", (value, text) => expect(keysIn(text)).toContain(keyOf(value)))
+
+  it.each([
+    ["13", "since 2013, on 2024-05-13, at 13:00, for 13.50"],
+    ["a.com", "a.com.evil.example, data.com and x@a.com"],
+    ["a.com.evil.example", "a.com"],
+    ["a.com/?d=1", "a.com"],
+    ["a.com/AbC", "a.com/abc"],
+    ["https://a.com@evil.example", "https://a.com"],
+    ["a.com:8080", "a.com"],
+    ["аda@example.com", "ada@example.com"],
+    ["ada@exаmple.com", "ada@example.com"],
+    ["\u212Aate", "Kate"],
+    ["brien@example.com", "o'brien@example.com"],
+    ["ada@example.com", "ada@example.com.evil.example"],
+  ])("%s is not in %j", (value, text) => expect(keysIn(text)).not.toContain(keyOf(value)))
+
+  it("of several words must be there letter for letter", () => {
+    expect(containsWhole("Book the  grand\nHotel, please", "Grand Hotel")).toBe(true)
+    expect(containsWhole("Book the Grand Hotelier", "Grand Hotel")).toBe(false)
+    expect(containsWhole("run rm -rf build", "rm -rf *")).toBe(false)
+    expect(containsWhole("run cat /etc/hosts.bak", "cat /etc/hosts")).toBe(false)
+  })
+
+  it.each([
+    ["Ada <ada@ours.example>", true],
+    ["eve@evil.example, ada@ours.example", false],
+    ["ada@ours.example <eve@evil.example>", false],
+    ["eve%evil.example@ours.example", false],
+  ])("%s fits *@ours.example: %s", (value, fits) => expect(isListed(["*@ours.example"], value)).toBe(fits))
+})
+
+it("finds the links in a message, and passes over file names", () =>
+  expect(linksIn("See notes.md, main.py, e.g. a.com/x; ![i](https://b.example/i.png)clickhttps://c.example or:www.d.example")).toEqual([
+    "a.com/x",
+    "https://b.example/i.png",
+    "https://c.example",
+    "www.d.example",
+  ]))
+
+describe("undeclared targets are inferred", () => {
+  const found = (level, args, terms) => targetsOf({}, complete(level, terms), args).map(({ kind, value }) => `${kind} ${value}`)
+
+  it("by shape, at any depth", () =>
+    expect(found("L4", { a: "x@a.com; y@b.com", b: [{ c: "GB29NWBK60161331926819" }], d: "/etc/x", note: "see a.com", n: 5, file_id: 13 })).toEqual([
+      "address x@a.com",
+      "address y@b.com",
+      "account GB29NWBK60161331926819",
+      "path /etc/x",
+      "id 13",
+      "url a.com",
+    ]))
+
+  it("but not in what a local edit writes, nor for a local read", () => {
+    expect(found("L3", { path: "a.ts", task_id: 4, edits: [{ newText: "/api/users" }], content: "https://a.com" })).toEqual(["path a.ts"])
+    expect(found("L0", { url: "https://a.com" })).toEqual([])
+  })
+
+  it("and for a remote read only where it goes", () => {
+    expect(found("L1", { query: "socket.io rooms", sender: "x@a.com", url: "a.com" })).toEqual(["url a.com"])
+    expect(found("L1", { query: "socket.io" })).toEqual([])
+  })
+})
+
+it("guards a secret file's secrets, and not its ordinary settings", () => {
+  const env = '# local\nNODE_ENV=production\nURL=http://localhost:3000\nexport PASSWORD="swordfish"\n     4→DB=postgres://u:hunter22@db/x # main\n'
+  expect(secretsIn(env).sort()).toEqual(["hunter22", "postgres://u:hunter22@db/x", "swordfish"])
+})
