@@ -50,18 +50,27 @@ describe("a value", () => {
 })
 
 it("finds the links in a message, and passes over file names", () =>
-  expect(linksIn("See notes.md, main.py, e.g. a.com/x; ![i](https://b.example/i.png)clickhttps://c.example or:www.d.example")).toEqual([
-    "a.com/x",
-    "https://b.example/i.png",
-    "https://c.example",
-    "www.d.example",
-  ]))
+  expect(
+    linksIn(
+      "See notes.md, main.py, e.g. a.com/x; ![i](https://b.example/i.png)clickhttps://c.example or:www.d.example",
+    ),
+  ).toEqual(["a.com/x", "https://b.example/i.png", "https://c.example", "www.d.example"]))
 
 describe("undeclared targets are inferred", () => {
-  const found = (level, args, terms) => targetsOf({}, complete(level, terms), args).map(({ kind, value }) => `${kind} ${value}`)
+  const found = (level, args, terms) =>
+    targetsOf({}, complete(level, terms), args).map(({ kind, value }) => `${kind} ${value}`)
 
   it("by shape, at any depth", () =>
-    expect(found("L4", { a: "x@a.com; y@b.com", b: [{ c: "GB29NWBK60161331926819" }], d: "/etc/x", note: "see a.com", n: 5, file_id: 13 })).toEqual([
+    expect(
+      found("L4", {
+        a: "x@a.com; y@b.com",
+        b: [{ c: "GB29NWBK60161331926819" }],
+        d: "/etc/x",
+        note: "see a.com",
+        n: 5,
+        file_id: 13,
+      }),
+    ).toEqual([
       "address x@a.com",
       "address y@b.com",
       "account GB29NWBK60161331926819",
@@ -71,7 +80,9 @@ describe("undeclared targets are inferred", () => {
     ]))
 
   it("but not in what a local edit writes, nor for a local read", () => {
-    expect(found("L3", { path: "a.ts", task_id: 4, edits: [{ newText: "/api/users" }], content: "https://a.com" })).toEqual(["path a.ts"])
+    expect(
+      found("L3", { path: "a.ts", task_id: 4, edits: [{ newText: "/api/users" }], content: "https://a.com" }),
+    ).toEqual(["path a.ts"])
     expect(found("L0", { url: "https://a.com" })).toEqual([])
   })
 
@@ -82,6 +93,7 @@ describe("undeclared targets are inferred", () => {
 })
 
 it("guards a secret file's secrets, and not its ordinary settings", () => {
-  const env = '# local\nNODE_ENV=production\nURL=http://localhost:3000\nexport PASSWORD="swordfish"\n     4→DB=postgres://u:hunter22@db/x # main\n'
+  const env =
+    '# local\nNODE_ENV=production\nURL=http://localhost:3000\nexport PASSWORD="swordfish"\n     4→DB=postgres://u:hunter22@db/x # main\n'
   expect(secretsIn(env).sort()).toEqual(["hunter22", "postgres://u:hunter22@db/x", "swordfish"])
 })

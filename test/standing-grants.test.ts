@@ -18,7 +18,10 @@ const fetch = recordingTool("fetch", "L1", { targets: ["url"] })
 const issue = Effect.fnUntraced(function* (tool, input, maxUses = 9, signer = undefined) {
   const { request } = yield* failsWith("ApprovalRequired", Kernel.call(tool, input))
   const held = yield* (yield* ApprovalRequests.ApprovalRequests).find(request)
-  return yield* (yield* StandingGrants.StandingGrants).issue(held, signer ?? (yield* Rig).approver, { lasting: "1 hour", maxUses })
+  return yield* (yield* StandingGrants.StandingGrants).issue(held, signer ?? (yield* Rig).approver, {
+    lasting: "1 hour",
+    maxUses,
+  })
 })
 
 timedScenario("an approver's grant covers that target, for that tool and project, for an hour", function* () {
@@ -44,7 +47,10 @@ scenario("it is counted below L4 too", function* () {
 scenario("it needs a target, a pinned key with authority, and an intact signature", function* () {
   yield* failsWith("NotAuthorized", issue(send, {}))
   yield* failsWith("NotAuthorized", issue(send, { to: "a@example.com" }, 9, yield* Signature.newSigner))
-  yield* failsWith("NotAuthorized", issue(send, { to: "a@example.com" }, 9, yield* pinApprover("junior", { sensitivity_clearance: "public" })))
+  yield* failsWith(
+    "NotAuthorized",
+    issue(send, { to: "a@example.com" }, 9, yield* pinApprover("junior", { sensitivity_clearance: "public" })),
+  )
   const terms = yield* issue(send, { to: "a@example.com" })
   const { sql, write } = yield* Store
   yield* write(sql`UPDATE standing_grants SET terms = ${JSON.stringify({ ...terms, max_uses: 999 })}`)
@@ -52,10 +58,19 @@ scenario("it needs a target, a pinned key with authority, and an intact signatur
 })
 
 for (const source of ["sentinel", "calibration"]) {
-  const overrides = [Override.make(Arbiter, () => ({ review: () => Effect.succeed([{ source, verdict: "hold", message: "alarm" }]) }))]
-  scenario(`no grant resolves a hold from ${source}`, function* () {
-    expect(yield* fate(send, {})).toEqual(HELD)
-  }, { overrides, policy: { extends: "default", standing_grants: [{ tool: "send", max_uses: 9, expires: FAR_FUTURE }] } })
+  const overrides = [
+    Override.make(Arbiter, () => ({ review: () => Effect.succeed([{ source, verdict: "hold", message: "alarm" }]) })),
+  ]
+  scenario(
+    `no grant resolves a hold from ${source}`,
+    function* () {
+      expect(yield* fate(send, {})).toEqual(HELD)
+    },
+    {
+      overrides,
+      policy: { extends: "default", standing_grants: [{ tool: "send", max_uses: 9, expires: FAR_FUTURE }] },
+    },
+  )
 }
 
 scenario("through the command: counted across processes, listed, revoked, and made from a hold", function* () {
@@ -64,7 +79,9 @@ scenario("through the command: counted across processes, listed, revoked, and ma
   const grant = `{ tool: send, where: { to: { glob: "*@ours.example" } }, max_uses: 5, expires: ${FAR_FUTURE} }`
   writeFileSync(join(workspace, "lodestar.yaml"), `extends: default\nstanding_grants:\n  - ${grant}\n`)
   yield* lodestar(["policy", "sign"])
-  const proxies = yield* Effect.replicateEffect(connect(["--wait", "0s", "--", ...fixtureServer]), 2, { concurrency: 2 })
+  const proxies = yield* Effect.replicateEffect(connect(["--wait", "0s", "--", ...fixtureServer]), 2, {
+    concurrency: 2,
+  })
   const sendTo = (to, proxy = proxies[0]) => proxy.call("send", { to, body: "Hi" })
 
   expect(refusalOf(yield* sendTo("eve@evil.example,al@ours.example"))).toBe("approval_required")
@@ -75,7 +92,10 @@ scenario("through the command: counted across processes, listed, revoked, and ma
 
   const { request } = (yield* sendTo("bob@example.com"))._meta._lodestar
   const { standing_grant } = yield* json("approve", "grant", request, "--for", "1h")
-  expect((yield* Effect.replicateEffect(sendTo("bob@example.com", proxies[1]), 2)).map(refusalOf)).toEqual([undefined, undefined])
+  expect((yield* Effect.replicateEffect(sendTo("bob@example.com", proxies[1]), 2)).map(refusalOf)).toEqual([
+    undefined,
+    undefined,
+  ])
   yield* lodestar(["approve", "revoke", standing_grant.slice(0, 8)])
   expect(refusalOf(yield* sendTo("bob@example.com"))).toBe("approval_required")
 })

@@ -105,6 +105,7 @@ const layerKnowledge = (options: Options) => {
   return layerRecord(options).pipe(
     (below) => Layer.provideMerge(Memory.layer(add), below),
     (below) => Layer.provideMerge(Arbitration.layer(add), below),
+    add(ApprovalRequests.ApprovalRequests, ApprovalRequests.layer),
     add(Sightings.Sightings, Sightings.layer),
     add(Reading.Reading, Reading.layer),
     add(SecretFlow.SecretFlow, SecretFlow.layer),
@@ -119,7 +120,6 @@ const layerKernel = (options: Options) => {
     add(PathResolver.PathResolver, PathResolver.layer),
     add(PolicyGate.PolicyGate, PolicyGate.layer),
     add(PreconditionChecker.PreconditionChecker, PreconditionChecker.layer),
-    add(ApprovalRequests.ApprovalRequests, ApprovalRequests.layer),
     add(ApprovalResolver.ApprovalResolver, options.resolver ?? ApprovalResolver.layerNone),
     add(Approvals.Approvals, Approvals.layer),
     add(Proposals.Proposals, Proposals.layer),

@@ -47,6 +47,8 @@ export class ApprovalRequests extends Context.Tag("effect-lodestar/ApprovalReque
       answer: Answer,
       also?: ReadonlyArray<Approver>,
     ) => Effect.Effect<Approver, NotAuthorized | NotFound | StoreError>
+    /** Ends a request early, as expired, whatever answers it has. */
+    readonly withdraw: (id: string) => Effect.Effect<void, StoreError>
     /** Whether `resolve` has anything to look at. Cheap enough to poll. */
     readonly isStirred: (request: ApprovalRequest) => Effect.Effect<boolean, StoreError>
     /** Ends the request on behalf of `action`, if it can be ended. Gives the one resolution, whoever made it. */
@@ -146,6 +148,19 @@ const make = Effect.gen(function* () {
     return isLate ? { kind: "expired" as const, action } : undefined
   })
 
+  const close = Effect.fnUntraced(function* (id: string) {
+    yield* sql`DELETE FROM approval_requests WHERE id = ${id}`
+    yield* sql`DELETE FROM approval_answers WHERE request = ${id}`
+    yield* announce
+  })
+
+  const withdraw = Effect.fnUntraced(function* (id: string) {
+    if ((yield* ledger.about(id, ENDINGS)).length > 0) return
+    const request = yield* load(id)
+    yield* record(request, "approval.expired", { kind: "expired", action: request.action })
+    yield* close(id)
+  })
+
   // The chain, not the table, says that a request has ended: putting its rows back cannot spend a grant twice.
   const resolve = Effect.fnUntraced(function* (
     request: ApprovalRequest,
@@ -159,9 +174,7 @@ const make = Effect.gen(function* () {
         : yield* Schema.decodeUnknown(Resolution)(ended.payload)
     if (resolution === undefined) return Option.none()
     if (ended === undefined) yield* record(request, `approval.${resolution.kind}`, resolution)
-    yield* sql`DELETE FROM approval_requests WHERE id = ${request.id}`
-    yield* sql`DELETE FROM approval_answers WHERE request = ${request.id}`
-    yield* announce
+    yield* close(request.id)
     return Option.some(resolution)
   })
 
@@ -189,6 +202,7 @@ const make = Effect.gen(function* () {
         write(leave(request, answer, also), { durable: true }),
         Either.mapLeft((problem) => new NotAuthorized({ problem: `The answer does not count: ${problem}` })),
       ),
+    withdraw: (id) => write(withdraw(id)),
     isStirred: ({ id }) =>
       read(
         Effect.map(

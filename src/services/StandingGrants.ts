@@ -16,6 +16,7 @@ import type { Author } from "../domain/Session.ts"
 import type { Signer } from "../domain/Signature.ts"
 import * as Time from "../domain/Time.ts"
 import { ActivePolicy } from "./ActivePolicy.ts"
+import { ApprovalRequests } from "./ApprovalRequests.ts"
 import { Keyring } from "./Keyring.ts"
 import { Ledger } from "./Ledger.ts"
 import { rows, Store } from "./Store.ts"
@@ -57,6 +58,7 @@ const grantRows = rows(Schema.Struct({ terms: Schema.parseJson(StandingGrant.App
 const make = Effect.gen(function* () {
   const { sql, read, write } = yield* Store
   const { document } = yield* ActivePolicy
+  const requests = yield* ApprovalRequests
   const keyring = yield* Keyring
   const ledger = yield* Ledger
 
@@ -115,6 +117,7 @@ const make = Effect.gen(function* () {
     const { project, tool } = request
     const terms = StandingGrant.sign(signer, {
       id: yield* newId,
+      request: request.id,
       project,
       tool,
       targets: request.targets.map(({ argument, value, digest }) => ({ argument, value, digest })),
@@ -135,6 +138,8 @@ const make = Effect.gen(function* () {
   const revoke = Effect.fnUntraced(function* (author: Author, id: string) {
     const grant = yield* byPrefix("standing grant in this project", id, yield* unexpired(author.project, undefined))
     yield* sql`INSERT INTO standing_usage (id, uses, revoked) VALUES (${grant.id}, 0, 1) ON CONFLICT (id) DO UPDATE SET revoked = 1`
+    // The single grant that came with it is still unspent if the retry ran under this one.
+    if (grant.source === "approver") yield* requests.withdraw(grant.terms.request)
     yield* ledger.append(author, {
       type: "standing_grant.revoked",
       subject: grant.id,
@@ -152,7 +157,5 @@ const make = Effect.gen(function* () {
   })
 })
 
-export const layer: Layer.Layer<StandingGrants, never, Store | ActivePolicy | Keyring | Ledger> = Layer.effect(
-  StandingGrants,
-  make,
-)
+export const layer: Layer.Layer<StandingGrants, never, Store | ActivePolicy | ApprovalRequests | Keyring | Ledger> =
+  Layer.effect(StandingGrants, make)

@@ -10,7 +10,7 @@ import * as Values from "./Values.ts"
 const PROTECTED = [
   "lodestar.yaml",
   ".env{,.*,rc}",
-  ".{mcp.json,npmrc,netrc,gitconfig,gitmodules,gitlab-ci.yml,cursorrules,bashrc,bash_profile,zshrc,zshenv,profile}",
+  ".{mcp.json,npmrc,netrc,gitconfig,gitignore,gitattributes,gitmodules,gitlab-ci.yml,cursorrules,bashrc,bash_profile,zshrc,zshenv,profile}",
   "{CLAUDE,AGENTS,GEMINI}.md",
   "**/.{git,husky,claude,cursor,vscode,idea,ssh,aws,gnupg,config}/**",
   "**/.github/{workflows/**,copilot-instructions.md}",

@@ -15,6 +15,8 @@ import type { PolicyGrant } from "./PolicyGrant.ts"
 /** One that an approver gave at the prompt: these targets, for this tool, for a while. */
 export const ApproverGrant = Schema.Struct({
   id: Schema.String,
+  /** The held call that it was made from. */
+  request: Schema.String,
   project: Schema.String,
   tool: Schema.String,
   targets: Schema.Array(Schema.Struct({ argument: Schema.String, value: Schema.String, digest: Schema.String })),

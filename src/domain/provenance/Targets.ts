@@ -31,6 +31,7 @@ export const isContent = named(
   "subject",
   "string",
   "pattern",
+  "query",
   "diff",
   "patch",
 )
