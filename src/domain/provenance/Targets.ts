@@ -135,6 +135,7 @@ const pathKeys = (value: string, places: Paths.Places): Array<Values.Key> =>
 /** The keys under which a target may have been seen. */
 export const keysOf = ({ kind, value }: Pick<Candidate, "kind" | "value">, places: Paths.Places): Array<Values.Key> => {
   if (kind === "account") return [Values.accountKey(value)]
+  if (kind === "url" && value.startsWith("/")) return pathKeys(value, places)
   if (kind === "url" && Values.linkOf(value) !== undefined) return [`url:${Values.linkOf(value)}`]
   return kind === "path" ? pathKeys(value, places) : [Values.keyOf(value)]
 }

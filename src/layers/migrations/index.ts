@@ -8,11 +8,10 @@ import { proxy } from "./0003-proxy.ts"
 import { memory } from "./0004-memory.ts"
 import { sentinels } from "./0005-sentinels.ts"
 import { provenance } from "./0006-provenance.ts"
-import { undo } from "./0007-undo.ts"
-import { payments } from "./0008-payments.ts"
+import { payments } from "./0007-payments.ts"
 import type { Migration } from "./Migration.ts"
 
-const MIGRATIONS: ReadonlyArray<Migration> = [ledger, approvals, proxy, memory, sentinels, provenance, undo, payments]
+const MIGRATIONS: ReadonlyArray<Migration> = [ledger, approvals, proxy, memory, sentinels, provenance, payments]
 
 /** Brings the schema up to date in one transaction, so that processes which start together take turns. */
 export const migrate = ({ sql, write }: Store["Type"], location: string): Effect.Effect<void, StoreError> =>

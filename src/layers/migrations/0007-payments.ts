@@ -2,7 +2,7 @@ import * as Effect from "effect/Effect"
 import type { Migration } from "./Migration.ts"
 
 export const payments: Migration = {
-  id: 8,
+  id: 7,
   name: "payments",
   up: Effect.fnUntraced(function* (sql) {
     // A row for each call of payment.send that paid, or may have.
