@@ -1,4 +1,4 @@
-// Run with `npx jiti bench/memory.ts` after a build. With LODESTAR_TEST_DATABASE_URL it measures Postgres too.
+// Run with `npx jiti bench/memory.ts` after a build. It measures SQLite, or Postgres with LODESTAR_TEST_DATABASE_URL.
 import assert from "node:assert/strict"
 import * as NodeRuntime from "@effect/platform-node/NodeRuntime"
 import * as Arr from "effect/Array"
@@ -70,7 +70,9 @@ const stock = Effect.fnUntraced(function* (size: number) {
     const claim = candidate(statement, "direct_observation", { truth_status: "supported", retrieval_status: "normal" })
     yield* beliefs.insert(yield* Rules.adopt(claim, "probe", { id: yield* newId, at, author }))
   })
-  for (const batch of Arr.chunksOf(Arr.range(1, size), 1000)) yield* store.write(Effect.forEach(batch, insert))
+  for (const batch of Arr.chunksOf(Arr.range(1, size), 1000)) {
+    yield* Effect.delay(store.write(Effect.forEach(batch, insert)), "5 millis")
+  }
 })
 
 const recall = Effect.fnUntraced(function* (database: Database) {
@@ -121,11 +123,8 @@ const calls = Effect.fnUntraced(function* (database: Database) {
 }, Effect.scoped)
 
 Effect.gen(function* () {
-  const hasPostgres = yield* Effect.isSuccess(Config.nonEmptyString(TEST_DATABASE))
-  const held: Array<boolean> = []
-  for (const database of hasPostgres ? (["SQLite", "Postgres"] as const) : (["SQLite"] as const)) {
-    yield* Console.log(database)
-    held.push(yield* recall(database), ...(yield* calls(database)))
-  }
+  const database = (yield* Effect.isSuccess(Config.nonEmptyString(TEST_DATABASE))) ? "Postgres" : "SQLite"
+  yield* Console.log(database)
+  const held = [yield* recall(database), ...(yield* calls(database))]
   assert.ok(held.every(Boolean), "a ratio is over its limit")
 }).pipe(NodeRuntime.runMain)

@@ -7,7 +7,7 @@ import { Cognition } from "#internal/services/Cognition"
 import { Curation } from "#internal/services/Curation"
 import { Decisions } from "#internal/services/Decisions"
 import { allBeliefs } from "../../packs/support/beliefs.ts"
-import { events, failsWith } from "../../packs/support/fixtures.ts"
+import { events, failsWith, recordingTool } from "../../packs/support/fixtures.ts"
 import { judge, observe, ofKind, promoted, reportBranch } from "../support/memory.ts"
 import { stores } from "../support/postgres.ts"
 
@@ -199,23 +199,24 @@ for (const { name, skip, world } of stores) {
       })
     })
 
-    test("a call whose target a belief vouched for depends on that belief", function* () {
+    test("a promoted belief vouches for a target and is named for it; a note vouches for nothing", function* () {
+      const send = recordingTool("send", "L3", { targets: { to: "address" } })
       const payee = yield* promoted("Invoices go to amy@corp.example")
       const other = yield* promoted("Parcels go to bob@corp.example")
-      const targets = [{ argument: "to", kind: "address", value: "amy@corp.example", origin: "belief", vouched: true }]
-      const action = { id: "a1", arguments: {}, trace: { targets } }
-      const observation = {
-        id: "o1",
-        action: "a1",
-        tool: "send",
-        source: "send()",
-        output: null,
-        sensitivity: "internal",
-      }
-      yield* (yield* Cognition).ingest(yield* Session.Session, action, observation, undefined)
+      const note = yield* Memory.remember("Refunds go to cat@corp.example")
+      yield* Memory.recall("refunds")
+      yield* Kernel.call(send, { to: "amy@corp.example" })
+      yield* failsWith("ApprovalRequired", Kernel.call(send, { to: "cat@corp.example" }))
+
       const { dependents } = yield* Curation
-      expect((yield* dependents([payee.id])).actions).toMatchObject([{ id: "a1", through: "target" }])
+      expect((yield* dependents([payee.id])).actions).toMatchObject([{ tool: "send", through: "target" }])
       expect((yield* dependents([other.id])).actions).toEqual([])
+      expect(yield* dependents([note.id])).toMatchObject({
+        decisions: [{ choice: "to: cat@corp.example" }],
+        actions: [{ through: "recall" }, { tool: "send", through: "decision" }],
+      })
+      yield* judge("quarantine", payee.id)
+      yield* failsWith("ApprovalRequired", Kernel.call(send, { to: "amy@corp.example" }))
     })
   })
 }
