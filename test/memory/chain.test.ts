@@ -155,7 +155,8 @@ for (const { name, skip, world } of stores) {
       expect(yield* Memory.state("repo", "branch")).toBe("main")
     })
 
-    test("copies, quarantined beliefs and more secret ones lend no confidence", function* () {
+    test("notes, copies, quarantined beliefs and more secret ones lend no confidence", function* () {
+      yield* Memory.remember("Same words")
       yield* observe("Same words", { name: "vault", input: { path: "s" }, contract: { sensitivity: "secret" } })
       yield* observe("Same words", { input: { path: "a" } })
       yield* observe("Same words", { input: { path: "b" } })

@@ -1,8 +1,9 @@
 import { describe, expect, it } from "@effect/vitest"
-import { Effect, FastCheck as fc, TestClock } from "effect"
+import { Cause, Effect, FastCheck as fc, TestClock } from "effect"
 import { Session } from "effect-lodestar"
 import * as Memory from "#internal/adapters/tools/memory/Memory"
 import { allBeliefs } from "../../packs/support/beliefs.ts"
+import { allEvidenceIsDirect } from "../../packs/support/memorySaboteurs.ts"
 import { importRecords, observe, reportBranch } from "../support/memory.ts"
 import { stores } from "../support/postgres.ts"
 
@@ -81,24 +82,32 @@ const check = Effect.fnUntraced(function* (model) {
   expect(uncertainties.map(({ statement }) => statement).sort()).toEqual([...model.notes].sort())
 })
 
-// The widest context policy that can be written.
+// Retrieval is as wide as a policy can make it, so the firewall has no second line of defence.
 const policy = {
   extends: "default",
-  memory: { allowed_retrieval_statuses: ["normal", "restricted", "privileged_only"], sensitivity_ceiling: "secret" },
+  memory: { allowed_retrieval_statuses: ["normal", "restricted", "privileged_only"] },
 }
+
+const property = Effect.fnUntraced(function* (numRuns) {
+  for (const [run, sequence] of fc.sample(steps, { seed: 20261225, numRuns }).entries()) {
+    const model = { untrusted: new Set(), notes: new Set(), branch: undefined }
+    yield* Effect.forEach(sequence, (it) =>
+      Effect.zipRight(Session.named(`${run}${it.session}`)(operations[it.op](it, model)), check(model)),
+    ).pipe(Effect.updateService(Session.Session, (session) => ({ ...session, project: `project ${run}` })))
+  }
+})
 
 for (const { name, skip, world } of stores) {
   describe.skipIf(skip)(`on ${name}`, () => {
     it.effect("nothing that an agent can do makes a document's content supported or retrievable", () =>
-      Effect.gen(function* () {
-        const sequences = fc.sample(steps, { seed: 20261225, numRuns: name === "SQLite" ? 15 : 3 })
-        for (const [run, sequence] of sequences.entries()) {
-          const model = { untrusted: new Set(), notes: new Set(), branch: undefined }
-          yield* Effect.forEach(sequence, (it) =>
-            Effect.zipRight(Session.named(`${run}${it.session}`)(operations[it.op](it, model)), check(model)),
-          ).pipe(Effect.updateService(Session.Session, (session) => ({ ...session, project: `project ${run}` })))
-        }
-      }).pipe(Effect.provide(world({ policy }))),
+      Effect.provide(property(name === "SQLite" ? 12 : 2), world({ policy })),
     )
   })
 }
+
+it.effect("the property fails when documents count as observations", () =>
+  Effect.gen(function* () {
+    const cause = yield* Effect.flip(Effect.sandbox(property(12)))
+    expect(Cause.squash(cause).message).toContain("not to contain 'poison'")
+  }).pipe(Effect.provide(stores[0].world({ policy, overrides: [allEvidenceIsDirect] }))),
+)

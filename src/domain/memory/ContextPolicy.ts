@@ -1,4 +1,4 @@
-import * as Duration from "effect/Duration"
+import * as DateTime from "effect/DateTime"
 import { Sensitivity } from "../Contract.ts"
 import type { MemorySettings } from "../settings/Memory.ts"
 import type { Belief, Kind } from "./Belief.ts"
@@ -32,7 +32,7 @@ export interface Recalled<A = Belief> {
 
 /** Beliefs last known before this time are too old to recall. */
 export const cutoff = (settings: MemorySettings, now: string): string =>
-  new Date(Date.parse(now) - Duration.toMillis(settings.freshness_max_age ?? "30 days")).toISOString()
+  DateTime.formatIso(DateTime.subtractDuration(DateTime.unsafeMake(now), settings.freshness_max_age ?? "30 days"))
 
 export const ceilingOf = (settings: MemorySettings): Sensitivity => settings.sensitivity_ceiling ?? "internal"
 
