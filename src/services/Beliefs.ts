@@ -35,7 +35,7 @@ export class Beliefs extends Context.Tag("effect-lodestar/Beliefs")<
   {
     readonly insert: (belief: Belief, identity?: Identity) => Done
     readonly update: (before: Belief, after: Belief) => Done
-    /** As they stand now, oldest first. Unknown ids are left out. */
+    /** As they stand now. Unknown ids are left out. */
     readonly get: (ids: ReadonlyArray<string>) => Found
     /** By id, or a unique prefix of one. */
     readonly find: (project: string, id: string) => Effect.Effect<Belief, NotFound | StoreError>

@@ -2,6 +2,7 @@ import * as Arr from "effect/Array"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import * as Order from "effect/Order"
 import type { Sensitivity } from "../domain/Contract.ts"
 import { NotAuthorized, type NotFound, type StoreError } from "../domain/Errors.ts"
 import type { Belief } from "../domain/memory/Belief.ts"
@@ -153,7 +154,8 @@ const make = Effect.gen(function* () {
         met.map(({ link }) => link),
         within,
       )
-      return yield* beliefs.get(met.filter(({ link }) => isNamed(link)).map(({ belief }) => belief))
+      const found = yield* beliefs.get(met.filter(({ link }) => isNamed(link)).map(({ belief }) => belief))
+      return Arr.sortWith(found, ({ observed_at }) => observed_at, Order.string)
     }),
     awaiting: Effect.fnUntraced(function* (author) {
       const clean = { project: author.project, security_status: ["clean"] } as const

@@ -41,7 +41,8 @@ const FORMATS: Arr.NonEmptyReadonlyArray<Format> = [
     text: ["value", "text"],
     owner: ["label"],
     wrote: (record) =>
-      ("value" in record && "label" in record) || /^(?:block|passage)-/.test(JSON.stringify(record.id ?? "").slice(1)),
+      ("value" in record && "label" in record) ||
+      (typeof record.id === "string" && /^(?:block|passage)-/.test(record.id)),
     isFresh: () => false,
   },
   {
