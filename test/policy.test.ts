@@ -104,6 +104,8 @@ describe("a signed policy", () => {
     yield* start({ cwd })
     writeFileSync(join(cwd, "lodestar.yaml"), older)
     expect(yield* refusal({ cwd })).toContain("would override")
+    yield* sign(older, join(cwd, "lodestar.yaml"))
+    yield* start({ cwd })
   })
 
   scenario("needs a key with full authority", function* () {

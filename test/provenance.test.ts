@@ -141,6 +141,15 @@ describe("a target", () => {
   )
 })
 
+story("a call with more targets than are traced is held", function* () {
+  yield* read("page", "text")
+  const to = Array.from({ length: 1001 }, (_, n) => `user${n}@partner.example`)
+  expect([yield* fate(send, { to }), yield* fate(send, { to: to.slice(1) })]).toEqual([
+    held("too many to trace"),
+    "ran",
+  ])
+})
+
 describe("the policy", () => {
   story(
     "can demand an origin",

@@ -139,5 +139,7 @@ const concerns = (matcher: Matcher, value: Json.Json): boolean => {
   const test = { ...matcher.not, ...matcher }
   if (test.min !== undefined || test.max !== undefined) return typeof value === "number"
   if (test.in !== undefined) return test.in.some((expected) => typeof expected === typeof value)
-  return typeof value === "string" && (test.host === undefined || /^\s*[a-z][a-z0-9+.-]*:[/\\]|^\S+\.\S+$/i.test(value))
+  return (
+    typeof value === "string" && (test.host === undefined || /^\s*[a-z][a-z0-9+.-]*:[/\\]|^[^\s.]+\.\S+$/i.test(value))
+  )
 }

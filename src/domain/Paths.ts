@@ -39,8 +39,16 @@ export const locations = (value: string, places: Places): Array<string> => {
 export const isInside = (folder: string, location: string): boolean =>
   location === folder || location.startsWith(folder.endsWith("/") ? folder : `${folder}/`)
 
-const globMatches = (pattern: string, text: string, ignoreCase: boolean): boolean =>
-  text !== "" && picomatch.isMatch(text, pattern, { dot: true, nonegate: true, flags: ignoreCase ? "is" : "s" })
+/** Compiling costs far more than matching, and patterns come only from policies, so there are few. */
+const compiled = new Map<string, RegExp>()
+
+const globMatches = (pattern: string, text: string, ignoreCase: boolean): boolean => {
+  const flags = ignoreCase ? "is" : "s"
+  const key = `${flags} ${pattern}`
+  const expression = compiled.get(key) ?? picomatch.makeRe(pattern, { dot: true, nonegate: true, flags })
+  compiled.set(key, expression)
+  return text !== "" && (text === pattern || expression.test(text))
+}
 
 /**
  * Matches an absolute location. A pattern that starts with `/`, `~` or `**` is absolute, one with no slash names a

@@ -35,9 +35,10 @@ export const Target = Schema.Struct({
   vouched: Schema.Boolean,
   /**
    * Why an origin counts for less than it seems to: the reply `carries` other text, the `query` carries data, the value
-   * was `held` before it became a record, or it is only `granted` for a while.
+   * was `held` before it became a record, or it is only `granted` for a while. `excess` stands for all the
+   * targets beyond the number that is traced.
    */
-  doubt: Schema.optional(Schema.Literal("carries", "query", "held", "granted")),
+  doubt: Schema.optional(Schema.Literal("carries", "query", "held", "granted", "excess")),
   seen: Schema.optional(Sighting),
 })
 export type Target = typeof Target.Type

@@ -2,7 +2,7 @@ import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type * as Redacted from "effect/Redacted"
-import type { PolicyError, StoreError } from "../domain/Errors.ts"
+import { PolicyError, type StoreError } from "../domain/Errors.ts"
 import * as Policy from "../domain/Policy.ts"
 import type { PolicyInput } from "../domain/PolicyDocument.ts"
 import * as ActivePolicy from "../services/ActivePolicy.ts"
@@ -64,7 +64,12 @@ const policyLayer = (
   return Layer.effect(
     ActivePolicy.ActivePolicy,
     Effect.gen(function* () {
-      const file = policy ?? (yield* projectOf(options)).policyFile
+      const { policyFile: file, intruder } = policy === undefined ? yield* projectOf(options) : { policyFile: policy }
+      // Otherwise a copy of an older policy, dropped in a subfolder, would take over.
+      if (intruder !== undefined) {
+        const problem = `it would override ${file}; remove it, or run \`lodestar policy sign\` on it`
+        return yield* new PolicyError({ file: intruder, problem })
+      }
       return file === undefined ? Policy.preset("default") : (yield* (yield* PolicyFiles.PolicyFiles).load(file)).policy
     }),
   )

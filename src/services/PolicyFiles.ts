@@ -20,13 +20,15 @@ export interface Project {
   readonly root: string
   /** Where its policy is, or was when it was signed. */
   readonly policyFile: string | undefined
+  /** A policy nearer than that one, which was never signed where it stands. */
+  readonly intruder?: string | undefined
 }
 
 export class PolicyFiles extends Context.Tag("effect-lodestar/PolicyFiles")<
   PolicyFiles,
   {
     /** The nearest folder, from `folder` upwards, that has or had a policy; else the nearest git root; else `folder`. */
-    readonly project: (folder: string) => Effect.Effect<Project, PolicyError | StoreError>
+    readonly project: (folder: string) => Effect.Effect<Project, StoreError>
     /** Parses without looking at the signature. */
     readonly read: (file: string) => Effect.Effect<PolicyText.Parsed, PolicyError | StoreError>
     /** Accepts only a policy that a pinned key signed, and that is not older than the last one seen at this path. */
@@ -71,13 +73,9 @@ const make = Effect.gen(function* () {
     const candidates = ancestors(start).map((root) => path.join(root, POLICY_FILE))
     const pinned = yield* Effect.findFirst(candidates, (file) => Effect.map(pinOf(file), (pin) => pin !== undefined))
     const present = yield* Effect.findFirst(candidates, exists)
-    // Otherwise a copy of an older policy, dropped in a subfolder, would take over.
-    if (Option.isSome(pinned) && Option.isSome(present) && present.value.length > pinned.value.length) {
-      const problem = `it would override ${pinned.value}; remove it, or run \`lodestar policy sign\` on it`
-      return yield* new PolicyError({ file: present.value, problem })
-    }
     const policyFile = Option.getOrUndefined(Option.orElse(pinned, () => present))
-    if (policyFile !== undefined) return { root: path.dirname(policyFile), policyFile }
+    const intruder = Option.getOrUndefined(Option.filter(present, (file) => file.length > (policyFile ?? file).length))
+    if (policyFile !== undefined) return { root: path.dirname(policyFile), policyFile, intruder }
     const repository = yield* Effect.findFirst(ancestors(start), (root) => exists(path.join(root, ".git")))
     return { root: Option.getOrElse(repository, () => start), policyFile }
   })

@@ -45,6 +45,7 @@ export class Provenance extends Context.Tag("effect-lodestar/Provenance")<
 
 /** Finding the line costs a pass over a result, so only the targets that a person will read about get one. */
 const MOST_QUOTED = 20
+const MOST_TARGETS = 1000
 
 const make = Effect.gen(function* () {
   const policy = yield* ActivePolicy
@@ -194,10 +195,14 @@ const make = Effect.gen(function* () {
       .join("\n")
     const targets: Array<Target> = []
     const unvouched: Array<Target> = []
-    for (const candidate of candidates) {
+    for (const candidate of candidates.slice(0, MOST_TARGETS)) {
       const target = yield* traceOne(session, call, candidate, { body, quoted: unvouched.length < MOST_QUOTED })
       if (target !== undefined) targets.push(target)
       if (target?.vouched === false) unvouched.push(target)
+    }
+    if (candidates.length > MOST_TARGETS) {
+      const rest = { value: `${candidates.length} targets`, digest: secrets.digest(Json.canonical(candidates)) }
+      targets.push({ argument: "", kind: "id", ...rest, origin: "unknown", vouched: false, doubt: "excess" })
     }
     // A record that this tool does not accept is still a record to the tools that do.
     const held = unvouched.filter(({ origin }) => untrusted_read && origin !== "record")

@@ -55,7 +55,8 @@ export class Reading extends Context.Tag("effect-lodestar/Reading")<
 
 /** Stands in the index for "this session has read free text". No value has this key. */
 const ANY_TEXT = "any text"
-/** Beyond this many distinct values in one result, plain words go unindexed. They vouch for nothing either way. */
+/** The rest of a larger result goes unindexed. A value there is `unknown` and not `text`; neither vouches. */
+const MOST_TEXT_CHARS = 1_000_000
 const MOST_TEXT_KEYS = 20_000
 const MOST_CANDIDATES = 8
 
@@ -132,7 +133,7 @@ const make = Effect.gen(function* () {
       )
     }
     const [plain, distinctive] = Arr.partition(
-      keysInside(textsOf(output), places).filter((key) => !echoes.has(key)),
+      keysInside([textsOf(output).join("\n").slice(0, MOST_TEXT_CHARS)], places).filter((key) => !echoes.has(key)),
       Values.isDistinctive,
     )
     // Records and images count too: even a channel's name can be an instruction.
@@ -164,7 +165,15 @@ const make = Effect.gen(function* () {
       ),
     noteWritten: Effect.fnUntraced(function* (session, action, { arguments: args, places }) {
       const texts = agentTexts(args)
-      const keys = [...keysOfWhole(texts, places), ...keysInside(texts, places).filter(Values.isDistinctive)]
+      const text = texts.join("\n")
+      const keys = [
+        ...keysOfWhole(texts, places),
+        ...Values.keysIn(text).filter(Values.isDistinctive),
+        ...pathKeysIn(
+          Values.tokens(text).filter((token) => token.includes("/")),
+          places,
+        ),
+      ]
       const found = yield* sightings.find(session.id, keys)
       const isVouched = (key: Values.Key): boolean =>
         found(key, "user") !== undefined ||

@@ -80,17 +80,14 @@ export const make = (backend: Backend): Store["Type"] => {
       Effect.withTracerEnabled(false),
     )
 
-  const withConnection = <A, E, R>(
-    purpose: Purpose,
-    use: (connection: Connection, writing: boolean) => Effect.Effect<A, E, R>,
-  ): Effect.Effect<A, E | SqlError, R> =>
-    Effect.flatMap(Effect.serviceOption(CurrentLease), (lease) =>
-      Option.isSome(lease) && lease.value.owner === backend
-        ? use(lease.value.connection, lease.value.writing)
-        : Effect.scopedWith((scope) =>
-            Effect.flatMap(Scope.extend(backend.reserve(purpose), scope), (connection) => use(connection, false)),
-          ),
-    )
+  /** The lease that the caller is already inside. Nested calls are the rule, so they set nothing up again. */
+  const currentLease: Effect.Effect<Lease | undefined> = Effect.contextWith((context: Context.Context<never>) => {
+    const lease = Option.getOrUndefined(Context.getOption(context, CurrentLease))
+    return lease?.owner === backend ? lease : undefined
+  })
+
+  const reserved = <A, E, R>(purpose: Purpose, use: (connection: Connection) => Effect.Effect<A, E, R>) =>
+    Effect.scopedWith((scope) => Effect.flatMap(Scope.extend(backend.reserve(purpose), scope), use))
 
   const transaction = <A, E, R>(effect: Effect.Effect<A, E, R>, connection: Connection, options: WriteOptions) =>
     Effect.uninterruptibleMask((restore) =>
@@ -107,12 +104,17 @@ export const make = (backend: Backend): Store["Type"] => {
     announce: backend.announce,
     watch: backend.watch,
     read: (effect) =>
-      toStoreError(withConnection("read", (connection, writing) => leased(effect, connection, writing))),
+      toStoreError(
+        Effect.flatMap(currentLease, (lease) =>
+          lease === undefined ? reserved("read", (connection) => leased(effect, connection, false)) : effect,
+        ),
+      ),
     write: (effect, options = {}) =>
       toStoreError(
-        withConnection("write", (connection, writing) =>
-          writing ? leased(effect, connection, true) : transaction(effect, connection, options),
-        ),
+        Effect.flatMap(currentLease, (lease) => {
+          if (lease === undefined) return reserved("write", (connection) => transaction(effect, connection, options))
+          return lease.writing ? effect : transaction(effect, lease.connection, options)
+        }),
       ),
   }
 }

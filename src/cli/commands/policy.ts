@@ -25,7 +25,8 @@ const fileArgument = Args.optional(Args.text({ name: "FILE" }))
 
 const locate = Effect.fnUntraced(function* (given: Option.Option<string>) {
   if (Option.isSome(given)) return given.value
-  return (yield* (yield* PolicyFiles).project(process.cwd())).policyFile ?? POLICY_FILE
+  const { intruder, policyFile } = yield* (yield* PolicyFiles).project(process.cwd())
+  return intruder ?? policyFile ?? POLICY_FILE
 })
 
 /** Those that the project's proxies have seen, those of the server after `--`, and those that the policy switches on. */

@@ -23,6 +23,8 @@ const explain = (target: Target): string => {
       return `${subject(target)} is on a trusted site, but its query carries data that nobody vouches for`
     case "held":
       return `${subject(target)} was held earlier in this session, and reading more does not vouch for it`
+    case "excess":
+      return `it has ${target.value}, too many to trace`
     default:
       if (kind === "phrase") return `${target.argument} is copied from text${where}`
       if (origin === "record") return `${subject(target)} is only a record${where}, which does not vouch for this tool`

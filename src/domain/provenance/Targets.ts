@@ -61,7 +61,7 @@ const kindOf = (field: string, value: string): Kind | undefined => {
   if (/^(?:\/|~\/|\.\.?\/|file:|[a-z]:\\)|\/\.\.\//i.test(value) && !value.includes("\n")) return "path"
   if (Values.isAccount(value)) return "account"
   // A relative path, such as the `destination` of a move.
-  return /^[\w.-]*[./][\w./-]*[a-z][\w./-]*$/i.test(value) && !isIdName(field) ? "path" : undefined
+  return [/^[\w./-]+$/, /[./]/, /[a-z]/i].every((shape) => shape.test(value)) && !isIdName(field) ? "path" : undefined
 }
 
 const candidates = (argument: string, kind: Kind, value: string): Array<Candidate> =>

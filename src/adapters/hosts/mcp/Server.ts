@@ -66,7 +66,8 @@ export const spawn = Effect.fnUntraced(function* (
     },
     // A response that nobody waits for is dropped, so a server cannot answer a call that is still held.
     onRight: (received: JsonRpc.Received) => {
-      if (received.message.method !== undefined) return initiatives.offer(received)
+      const { method, result, error } = received.message
+      if (method !== undefined && result === undefined && error === undefined) return initiatives.offer(received)
       const waiter = waiting.get(received.message.id)
       return waiter === undefined ? Effect.void : Deferred.succeed(waiter, received)
     },
