@@ -15,6 +15,7 @@ import { digest } from "../domain/Hash.ts"
 import * as Store from "../services/Store.ts"
 import { migrate } from "./migrations/index.ts"
 import * as Listener from "./PostgresListener.ts"
+import * as Turns from "./Turns.ts"
 
 export interface Options {
   /** How long to wait for a connection, and how long a transaction may stall. The other limits follow from it. */
@@ -84,18 +85,13 @@ const reserving = Effect.fnUntraced(function* (sql: PgClient.PgClient, limits: L
   // The driver loses a connection that arrives after its caller was interrupted.
   const connection = Effect.map(Effect.uninterruptible(sql.reserve), finishingStatements)
   // This process's writers queue here, so that they do not fill the pool while they wait for the lock.
-  const writers = yield* Effect.makeSemaphore(1)
-  const turn = Effect.gen(function* () {
-    const reached = yield* Effect.makeLatch()
-    yield* Effect.forkScoped(Effect.interruptible(writers.withPermits(1)(Effect.zipRight(reached.open, Effect.never))))
-    yield* Effect.interruptible(reached.await).pipe(
-      Effect.timeoutFail({
-        duration: limits.queueMillis,
-        onTimeout: () => failure(`earlier writes have kept this one waiting for ${limits.queueMillis / 1000} s`),
-      }),
-      Effect.withClock(Clock.make()),
-    )
-  })
+  const turn = Effect.interruptible(yield* Turns.make).pipe(
+    Effect.timeoutFail({
+      duration: limits.queueMillis,
+      onTimeout: () => failure(`earlier writes have kept this one waiting for ${limits.queueMillis / 1000} s`),
+    }),
+    Effect.withClock(Clock.make()),
+  )
   const reserve: Store.Backend["reserve"] = (purpose) =>
     purpose === "write" ? Effect.zipRight(turn, connection) : connection
   return reserve

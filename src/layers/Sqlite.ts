@@ -12,6 +12,7 @@ import { messageOf, StoreError } from "../domain/Errors.ts"
 import { Home } from "../services/Home.ts"
 import * as Store from "../services/Store.ts"
 import { migrate } from "./migrations/index.ts"
+import * as Turns from "./Turns.ts"
 
 const LOCK_WAIT_SECONDS = 10
 
@@ -55,11 +56,12 @@ const make = Effect.fnUntraced(function* (filename: string) {
     Effect.scoped,
     Effect.mapError((error) => unusable(explain(error))),
   )
+  const turn = yield* Turns.make
   const store = Store.make({
     sql,
     name: "sqlite",
     location: filename,
-    reserve: () => sql.reserve,
+    reserve: () => Effect.zipRight(turn, sql.reserve),
     // Immediate, because a deferred transaction that reads first fails when another writer gets in between.
     begin: (connection, { durable }) =>
       Effect.zipRight(

@@ -38,6 +38,12 @@ for (const { name, skip, world, scratch } of stores) {
       expect(yield* events()).toHaveLength(2)
     })
 
+    test("lets a waiting writer in between another's back-to-back writes", function* () {
+      const slowly = write(() => Effect.zipRight(note("a", "busy"), Effect.sleep(1)))
+      yield* Effect.all([Effect.replicateEffect(slowly, 20), note("a", "waiting")], { concurrency: 2 })
+      expect((yield* events()).findIndex(({ payload }) => payload === "waiting")).toBe(1)
+    })
+
     test("rolls back an interrupted write, and frees the lock", function* () {
       const begun = yield* Deferred.make()
       const writer = yield* Effect.fork(write(() => Effect.all([note("a"), Deferred.succeed(begun, 1), Effect.never])))
