@@ -4,7 +4,7 @@ import { SqlClient } from "@effect/sql"
 import { SqliteClient } from "@effect/sql-sqlite-node"
 import { describe, expect } from "@effect/vitest"
 import Database from "better-sqlite3"
-import { Deferred, Effect, Exit, Fiber, Redacted, Schema } from "effect"
+import { Deferred, Effect, Exit, Fiber, Layer, Redacted, Schema } from "effect"
 import { ApprovalResolver, Kernel, Ledger, Override, PolicyGate, Precondition, StoreError, Tool } from "effect-lodestar"
 import { Rig } from "effect-lodestar/probe"
 import { answer, events, eventTypes, failsWith, grant, nextRequest, recordingTool } from "../packs/support/fixtures.ts"
@@ -144,6 +144,16 @@ scenario(
   },
   { overrides: [ledgerFailsOn("observation.recorded")] },
 )
+
+scenario("one Layer is one Lodestar however often it is used, and two are two", function* () {
+  const { layer } = yield* Rig
+  const ledgers = []
+  const noting = (stack) =>
+    Layer.provide(Layer.effectDiscard(Effect.map(Ledger.Ledger, (it) => ledgers.push(it))), stack)
+  const shared = layer()
+  yield* Layer.build(Layer.mergeAll(noting(shared), noting(shared), noting(layer())))
+  expect([ledgers.length, new Set(ledgers).size]).toEqual([3, 2])
+})
 
 describe("holds", () => {
   const evenOnly = ApprovalResolver.layer({

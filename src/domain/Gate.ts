@@ -27,11 +27,14 @@ export const subjectOf = (call: Call, tools: ReadonlyArray<string> | undefined):
   expects: (argument) => (tools?.includes(call.tool) || call.parameters?.includes(argument)) ?? false,
 })
 
+export const isAbout = ({ tool: patterns }: Pick<NamedRule, "tool">, tool: string): boolean =>
+  patterns?.some((pattern) => wildcard(pattern, tool)) ?? true
+
 const applies = (rule: NamedRule, call: Call): Condition.Truth => {
   const among = <A>(allowed: ReadonlyArray<A> | undefined, value: A): boolean => allowed?.includes(value) ?? true
   const { targets, untrusted_read } = call.trace
   const selected =
-    (rule.tool?.some((pattern) => wildcard(pattern, call.tool)) ?? true) &&
+    isAbout(rule, call.tool) &&
     among(rule.level, call.contract.level) &&
     among(rule.blast_radius, call.contract.blast_radius) &&
     among(rule.reversibility, call.contract.reversibility) &&

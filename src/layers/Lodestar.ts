@@ -136,10 +136,13 @@ const layerKernel = (options: Options) => {
 
 export type Services = Layer.Layer.Success<ReturnType<typeof layerKernel>>
 
-/** All of Lodestar. Provide it once: each use opens the store anew. */
+/** Built apart, so that two Lodestars in one program never share a memoised service, such as a ledger. */
+const sealed = <E>(stack: Layer.Layer<Services, E>): Layer.Layer<Services, E> => Layer.scopedContext(Layer.build(stack))
+
+/** All of Lodestar. Call it once: each call opens the store anew, and starts its own session. */
 export const layer = (options: Options = {}): Layer.Layer<Services, PolicyError | StoreError> =>
-  Layer.fresh(Layer.provideMerge(Checkpoints.layerPeriodic, layerKernel(options)))
+  sealed(Layer.provideMerge(Checkpoints.layerPeriodic, layerKernel(options)))
 
 /** The same on a database in memory, so that nothing is kept. For dry runs and tests. */
 export const layerEphemeral = (options: Omit<Options, "store"> = {}): Layer.Layer<Services, PolicyError | StoreError> =>
-  Layer.fresh(layerKernel({ ...options, store: Sqlite.layerMemory }))
+  sealed(layerKernel({ ...options, store: Sqlite.layerMemory }))

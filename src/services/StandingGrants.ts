@@ -6,7 +6,7 @@ import * as Schema from "effect/Schema"
 import type { ApprovalRequest } from "../domain/ApprovalRequest.ts"
 import { type Approver, shortfall } from "../domain/Authority.ts"
 import { NotAuthorized, type NotFound, type StoreError } from "../domain/Errors.ts"
-import type * as Gate from "../domain/Gate.ts"
+import * as Gate from "../domain/Gate.ts"
 import { digest, newId } from "../domain/Hash.ts"
 import { byPrefix } from "../domain/Ids.ts"
 import type { PolicyGrant } from "../domain/provenance/PolicyGrant.ts"
@@ -73,7 +73,7 @@ const make = Effect.gen(function* () {
     const now = yield* Time.now
     const all: Array<Standing> = []
     for (const terms of document.standing_grants ?? []) {
-      if (terms.expires <= now || (tool !== undefined && !StandingGrant.isFor(terms, tool))) continue
+      if (terms.expires <= now || (tool !== undefined && !Gate.isAbout(terms, tool))) continue
       // Named by its terms, so signing the policy again resets no count and undoes no revocation.
       all.push({
         source: "policy",

@@ -1,7 +1,9 @@
 import * as Condition from "../Condition.ts"
+import { isAbout } from "../Gate.ts"
 import * as Paths from "../Paths.ts"
 import type { Policy } from "../Policy.ts"
 import { wildcard } from "../Text.ts"
+import { accepted } from "./Origins.ts"
 import { isListed } from "./Result.ts"
 import type { Candidate } from "./Targets.ts"
 import * as Values from "./Values.ts"
@@ -61,10 +63,7 @@ export const isOperators = (policy: Policy, tool: string, target: Candidate, pla
       : listed.some((pattern) => fitsLink(pattern, link))) ||
     policy.rules.some(
       (rule) =>
-        rule.then === "allow" &&
-        (rule.tool?.some((pattern) => wildcard(pattern, tool)) ?? true) &&
-        !target.embedded &&
-        isNamedBy(rule.where, target, places),
+        rule.then === "allow" && isAbout(rule, tool) && !target.embedded && isNamedBy(rule.where, target, places),
     )
   )
 }
@@ -87,3 +86,9 @@ export const cargoOf = ({ kind, value }: Candidate): Array<Values.Key> => {
   const keys = Values.keysIn(carried)
   return carried.length > PLAIN_QUERY ? [Values.keyOf(carried)] : keys.filter(Values.isDistinctive)
 }
+
+/** Whether an allow rule or a standing grant for this tool takes a record's word for this argument. */
+export const recordsVouch = (policy: Policy, tool: string, argument: string): boolean =>
+  [...policy.rules.filter((rule) => rule.then === "allow"), ...(policy.document.standing_grants ?? [])].some(
+    (it) => isAbout(it, tool) && accepted(it.targets_from, argument).includes("record"),
+  )

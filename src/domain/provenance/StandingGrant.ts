@@ -5,7 +5,6 @@ import * as Condition from "../Condition.ts"
 import * as Gate from "../Gate.ts"
 import type { Reason, Ruling } from "../Ruling.ts"
 import * as Signature from "../Signature.ts"
-import { wildcard } from "../Text.ts"
 import { Timestamp } from "../Time.ts"
 import type { Target } from "../Trace.ts"
 import { isNamedBy } from "./Operator.ts"
@@ -49,11 +48,8 @@ const needsAPerson = (reasons: ReadonlyArray<Reason>): boolean =>
 /** Only holds: L5 and deny rules give a denial, which no grant reaches. */
 export const isResolvable = (ruling: Ruling): boolean => ruling.verdict === "hold" && !needsAPerson(ruling.reasons)
 
-export const isFor = (grant: PolicyGrant, tool: string): boolean =>
-  grant.tool.some((pattern) => wildcard(pattern, tool))
-
 export const policyGrantCovers = (grant: PolicyGrant, call: Gate.Call): boolean =>
-  isFor(grant, call.tool) &&
+  Gate.isAbout(grant, call.tool) &&
   Condition.evaluate(grant.where ?? {}, Gate.subjectOf(call, grant.tool), "every") === true &&
   allFrom(grant.targets_from, call.trace.targets) &&
   // One grant must not pay for a target that another names, and so outlast that one's count.

@@ -145,3 +145,12 @@ export const pathKeysIn = (values: ReadonlyArray<string>, places: Paths.Places):
   [...new Set(values)]
     .filter((value) => /[./]/.test(value) && value.length <= Paths.PATH_MAX)
     .flatMap((value) => pathKeys(value, places))
+
+/** All that a call says besides where it goes. */
+export const textBeside = (targets: ReadonlyArray<Candidate>, args: Json.Json): string => {
+  const isTarget = new Set(targets.filter(({ kind }) => kind !== "phrase").map(({ value }) => value))
+  return Json.leaves(args)
+    .flatMap(({ value }) => valuesOf(value))
+    .filter((text) => !isTarget.has(text))
+    .join("\n")
+}
