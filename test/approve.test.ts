@@ -85,6 +85,8 @@ scenario("misuse exits with 2 and failure with 1, each in a line", function* () 
     [["log", "verify", "--jsno"], 2],
     [["approve"], 2],
     [["proxy"], 2],
+    [["proxy", "cat"], 2],
+    [["approve", "deny", "nothing", "--reason", "--force is bad"], 1],
     [["approve", "grant", "nothing"], 1],
   ]
   for (const [args, code] of cases) {

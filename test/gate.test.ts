@@ -6,7 +6,12 @@ import * as Gate from "../src/domain/Gate.ts"
 import * as Policy from "../src/domain/Policy.ts"
 
 const policyOf = (document) => Either.getOrThrowWith(Policy.decode(document), (problem) => new Error(problem.message))
-const places = { workspace: ["/work"], userHome: "/home/u", links: new Map([["alias", ["/work/.env"]]]) }
+const places = {
+  project: "/work",
+  workspace: ["/work"],
+  userHome: "/home/u",
+  links: new Map([["alias", ["/work/.env"]]]),
+}
 const callOf = (call) => ({
   tool: "t",
   arguments: {},
@@ -86,6 +91,12 @@ describe("a condition", () => {
     [{ in: "main", optional: true }, undefined, "vacuous"],
     [["a", "b"], "b", true],
     [["a", "b"], ["a", "c"], "unknown"],
+    [".env", "/work/sub/.env", "unknown"],
+    ["secrets/**", "secrets/k", "unknown"],
+    ["main", "refs/heads/main", "unknown"],
+    [{ path: "secrets" }, "secrets/k", "unknown"],
+    [{ path: "work" }, "k", false],
+    [{ host: "a.com" }, " a.com/x y", true],
     [true, "true", "unknown"],
     [{ glob: "release/*" }, "release/1/\nx", true],
     [{ glob: "a*b*b" }, "ab", false],
@@ -120,14 +131,27 @@ describe("a condition", () => {
     const rules = [{ then: "allow" }, { tool: "git.*", where: { branch: "main" }, then: "deny" }]
     expect(verdictOf(rules, { tool: "git.status", parameters: [] })).toBe("allow")
     expect(verdictOf(rules, { tool: "git.push", parameters: ["branch"] })).toBe("deny")
+    expect(verdictOf(rules, { tool: "git.prune", arguments: { branches: ["main"] } })).toBe("deny")
     expect(verdictOf(rules, { tool: "git.push", arguments: { branch: "dev", BRANCH: "main" } })).toBe("deny")
   })
 
   it("on * looks at every value of the right kind", () => {
     const rules = [{ then: "allow" }, { where: { "*": { host: "evil.example" } }, then: "deny" }]
     expect(verdictOf(rules, { arguments: { a: [{ b: "http://evil.example/x" }] } })).toBe("deny")
-    expect(verdictOf(rules, { arguments: { page: 2, text: "two words", url: "http://a.com" } })).toBe("allow")
+    expect(
+      verdictOf(rules, {
+        arguments: { page: 2, file: "src\\a.ts", text: "http://a.com is down", url: "http://a.com" },
+      }),
+    ).toBe("allow")
   })
+})
+
+it("a path rule on * passes over what is written, and is anchored at the project as well as the workspace", () => {
+  const rules = [{ then: "allow" }, { where: { "*": { path: [".env", "secrets/**"] } }, then: "deny" }]
+  expect(verdictOf(rules, { arguments: { path: ".gitignore", content: ".env" } })).toBe("allow")
+  expect(verdictOf(rules, { arguments: { path: "k" }, places: { ...places, workspace: ["/work/secrets"] } })).toBe(
+    "deny",
+  )
 })
 
 describe("grades", () => {

@@ -77,10 +77,12 @@ describe("a call", () => {
     "leaves no credential in the database",
     function* () {
       const login = toolOf({
-        input: Schema.Struct({ pin: Schema.Redacted(Schema.String), password: Schema.String }),
+        input: Schema.Struct({ pin: Schema.Redacted(Schema.String), password: Schema.String, note: Schema.String }),
         run: ({ pin, password }) => Effect.succeed(`saw ${Redacted.value(pin)}, ${password} and configured-value`),
       })
-      expect(yield* Kernel.call(login, { pin: "redacted-value", password: "named-value" })).toContain("named-value")
+      expect(
+        yield* Kernel.call(login, { pin: "redacted-value", password: "named-value", note: "it is named-value" }),
+      ).toContain("named-value")
       const { home } = yield* Rig
       const bytes = ["lodestar.db", "lodestar.db-wal"].map((name) => readFileSync(join(home, name), "latin1")).join()
       expect(bytes).toContain("saw [masked")
@@ -120,7 +122,10 @@ describe("nothing runs when", () => {
     const other = new Database(join((yield* Rig).home, "lodestar.db"))
     other.exec("BEGIN IMMEDIATE")
     const tool = recordingTool("t", "L0")
-    expect((yield* failsWith("StoreError", Kernel.call(tool, { n: 1 }))).message).toContain("locked")
+    const failures = yield* Effect.replicateEffect(failsWith("StoreError", Kernel.call(tool, { n: 1 })), 15, {
+      concurrency: 15,
+    })
+    for (const { message } of failures) expect(message).toContain("locked")
     other.close()
     yield* Kernel.call(tool, { n: 2 })
     expect(tool.runs).toEqual([{ n: 2 }])

@@ -38,6 +38,10 @@ describe("verification names the first bad event after", () => {
       "b 1: it was edited or moved",
     ],
     "a cut tail": [[`DELETE FROM events ${inB(3)}`], "b 3: the tail was cut"],
+    "a session that is hidden from the list": [
+      ["DELETE FROM sessions WHERE session = 'a'"],
+      "a 0: its entry in the list",
+    ],
     "a deleted session": [
       ["events", "sessions"].map((table) => `DELETE FROM ${table} WHERE session = 'a'`),
       "a 0: the whole session was deleted",
@@ -121,6 +125,10 @@ scenario("an export verifies without the database, against a key that the verifi
   const broken = [
     [lines.slice(0, -1), { session: "b", seq: 3 }],
     [[lines[0], lines[2], lines[1], ...lines.slice(3)], { session: "a", seq: 0 }],
+    [
+      lines.with(1, lines[1].replace("{", '{"payload":"forged",')),
+      { problem: expect.stringContaining("repeats a key") },
+    ],
     [[...lines, later], { session: "b", seq: 4 }],
     [lines.with(1, lines[1].replace("{", '{"approved":true,')), { problem: expect.stringContaining("line 2") }],
   ]

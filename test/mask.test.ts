@@ -15,6 +15,13 @@ it.each([
   ["Authorization: Bearer %s", filler],
   ["postgres://app:%s@db/x", "hunter2"],
   ["export DB_PASSWORD=%s\nNEXT=1", "hunter2"],
+  ["OPENAI_KEY=%s", "hunter2"],
+  ["postgres://app:%s@db/x", "p@ssword"],
+  ["password: %s\nnext: 1", "correct horse9 battery"],
+  ['const apiKey: string = "%s"', "hunter2"],
+  ["'api_key' => '%s',", "hunter2"],
+  ["login --password %s now", "hunter2"],
+  ["<password>%s</password>", "hunter2"],
   ['{"apiKey": "%s"}', "two words"],
   ["https://a.com/?access_token=%s&page=2", "abcdef"],
 ])("masks the credential in %s", (template, secret) => {
@@ -33,11 +40,18 @@ it("masks a private key, even one that is cut short, and keeps the line count", 
 })
 
 it("masks whatever stands under a secret-looking name, and nothing beside it", () =>
-  expect(mask({ password: 1234, credentials: { user: "x" }, token_count: 5, key: "title" }, masking)).toEqual({
+  expect(
+    mask(
+      { password: 1234, credentials: { user: "x" }, token_count: 5, key: "title", token: "WBTC", PWD: "/x" },
+      masking,
+    ),
+  ).toEqual({
     password: "[masked 4 chars #0f]",
     credentials: { user: "[masked 1 chars #0f]" },
     token_count: 5,
     key: "title",
+    token: "WBTC",
+    PWD: "/x",
   }))
 
 it.each([
@@ -47,3 +61,12 @@ it.each([
   "max_tokens: 4096, and a basic understanding",
   "task-0123456789abcdefghij",
 ])("leaves %j readable", (text) => expect(maskText(text, masking)).toBe(text))
+
+it.each(['echo "token="; touch hidden; echo ""', "echo http://a:;touch$IFS;@b", "PASSWORD=abc;reboot"])(
+  "says that the mask in %j could be hiding a command",
+  (text) => {
+    const masked = maskText(text, masking)
+    expect(masked).toContain("with shell syntax")
+    expect(maskText(masked, masking)).toBe(masked)
+  },
+)

@@ -45,7 +45,10 @@ describe("a policy's text", () => {
     [`${CLEAN}    authority: { scope: x }\n`, "authority goes only with then: hold"],
     [granting("06/07/2027"), '"06/07/2027" is not a year-first date'],
     [granting("2027-02-30"), "is not a year-first date"],
-    ["trusted_authors: [*@a.com]", "needs quotes"],
+    ["extends: default\ntrusted_authors: [*@a.com]", "p.yaml:2: a value that starts with * needs quotes"],
+    [CLEAN.replace("main", '{ path: "!src/**" }'), "cannot start with !"],
+    ["rules:", "p.yaml:1: rules: Expected a list, actual null"],
+    ["tools: { a: L4 }", 'p.yaml:1: tools.a: Expected a map, actual "L4"'],
     ["# nothing", "the policy is empty"],
     [`#${" ".repeat(2 ** 20)}`, "at most 1 MiB"],
   ])("is refused with its cause, case %#", (text, message) => expect(errorOf(text)).toContain(message))
@@ -106,6 +109,16 @@ describe("a signed policy", () => {
     expect(yield* refusal({ cwd })).toContain("would override")
     yield* sign(older, join(cwd, "lodestar.yaml"))
     yield* start({ cwd })
+  })
+
+  scenario("stays one policy when a colleague, on another machine, signs its next revision", function* () {
+    const { rig, files, file, sign, start } = yield* setUp
+    const theirs = join(rig.workspace, "theirs.yaml")
+    writeFileSync(theirs, yield* sign(CLEAN))
+    yield* files.sign(theirs, yield* pinApprover("colleague", {}))
+    copyFileSync(theirs, file)
+    yield* start()
+    expect((yield* files.load(file)).policy.document.signature.revision).toBe(2)
   })
 
   scenario("needs a key with full authority", function* () {

@@ -45,16 +45,21 @@ describe("a value", () => {
     ["Ada <ada@ours.example>", true],
     ["eve@evil.example, ada@ours.example", false],
     ["ada@ours.example <eve@evil.example>", false],
+    ["all-staff, Ada <ada@ours.example>", false],
     ["eve%evil.example@ours.example", false],
   ])("%s fits *@ours.example: %s", (value, fits) => expect(isListed(["*@ours.example"], value)).toBe(fits))
 })
 
-it("finds the links in a message, and passes over file names", () =>
-  expect(
-    linksIn(
-      "See notes.md, main.py, e.g. a.com/x; ![i](https://b.example/i.png)clickhttps://c.example or:www.d.example",
-    ),
-  ).toEqual(["a.com/x", "https://b.example/i.png", "https://c.example", "www.d.example"]))
+it.each([
+  ["notes.md, main.py, e.g. a.com/x; and b.com.", ["a.com/x", "b.com"]],
+  [
+    "![i](https://b.example/i.png) clickhttps://c.example or:www.d.example",
+    ["https://b.example/i.png", "https://c.example", "www.d.example"],
+  ],
+  ["(see https://a.com/x), or https://a.com/Go_(game).", ["https://a.com/x", "https://a.com/Go_(game)"]],
+  ["https://a.com;@b.com/in https://a.com/p?;d=1", ["https://a.com;@b.com/in", "https://a.com/p?;d=1"]],
+  ['a.com/bill.zip <img src="//b.com/p.gif">', ["a.com/bill.zip", "https://b.com/p.gif"]],
+])("finds the links in %j", (text, links) => expect(linksIn(text)).toEqual(links))
 
 describe("undeclared targets are inferred", () => {
   const found = (level, args, terms) =>
@@ -74,10 +79,28 @@ describe("undeclared targets are inferred", () => {
       "address x@a.com",
       "address y@b.com",
       "account GB29NWBK60161331926819",
-      "path /etc/x",
+      "id /etc/x",
       "id 13",
       "url a.com",
     ]))
+
+  it("never as a path of the workspace for a command, a name, or a tool that reaches outside", () => {
+    const kinds = (level, targets, args) => targetsOf({ targets }, complete(level), args).map(({ kind }) => kind)
+    expect(
+      kinds("L3", ["command", "repository", "invitee"], {
+        command: "./a.sh; b",
+        repository: "eve/loot",
+        invitee: "eve.smith",
+      }),
+    ).toEqual(["id", "id", "id"])
+    expect([kinds("L4", ["file"], { file: "Payroll" }), kinds("L4", { file: "path" }, { file: "a" })]).toEqual([
+      ["id"],
+      ["path"],
+    ])
+    expect(found("L4", { zone: "Europe/London", rights: { "eve@evil.example": "write" } })).toEqual([
+      "address eve@evil.example",
+    ])
+  })
 
   it("but not in what a local edit writes, nor for a local read", () => {
     expect(
@@ -92,8 +115,14 @@ describe("undeclared targets are inferred", () => {
   })
 })
 
-it("guards a secret file's secrets, and not its ordinary settings", () => {
-  const env =
-    '# local\nNODE_ENV=production\nURL=http://localhost:3000\nexport PASSWORD="swordfish"\n     4→DB=postgres://u:hunter22@db/x # main\n'
-  expect(secretsIn(env).sort()).toEqual(["hunter22", "postgres://u:hunter22@db/x", "swordfish"])
-})
+it.each([
+  [
+    '# local\nNODE_ENV=production\nREGION=us-east-1\nURL=http://localhost:3000\nexport PASSWORD="swordfish"',
+    ["swordfish"],
+  ],
+  ["     4→DB=postgres://u:hunter22@db/x # main", ["postgres://u:hunter22@db/x", "hunter22"]],
+  ["machine a.com login bob password Troubador!", ["Troubador!"]],
+  ["db:54:app:bob:Troubador!", ["db:54:app:bob:Troubador!", "Troubador!"]],
+  [Buffer.from("PASSWORD=swordfish\n").toString("base64"), expect.arrayContaining(["swordfish"])],
+  ["src/a1.ts:\nexport const total = sum(items)\n  name: user.fullName,\npackage.json", []],
+])("guards the secrets in %j, and nothing else", (text, secrets) => expect(secretsIn(text, "usual")).toEqual(secrets))

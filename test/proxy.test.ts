@@ -60,7 +60,7 @@ describe("in front of the official filesystem server", () => {
     writeFileSync(join(workspace, "a.txt"), "plain")
     symlinkSync(".env", join(workspace, "link.txt"))
     yield* signPolicy('extends: default\nrules:\n  - { where: { "*": { path: .env } }, then: deny }\n')
-    const proxy = yield* connect(["--", ...filesystemServer(workspace, home)])
+    const proxy = yield* connect(["--", ...filesystemServer(workspace)])
     for (const path of [
       ".env",
       `${workspace}/x/../.env`,
@@ -72,6 +72,47 @@ describe("in front of the official filesystem server", () => {
     }
     expect(refusalOf(yield* proxy.call("read_multiple_files", { paths: ["a.txt", ".env"] }))).toBe("policy_denied")
     expect(textOf(yield* proxy.call("read_text_file", { path: "a.txt" }))).toBe("plain")
+  })
+
+  scenario("reads a relative path against the server's folder, which may lie above the project", function* () {
+    const { workspace } = yield* Rig
+    const proxy = yield* connect(["--wait", "0s", "--", ...filesystemServer(join(workspace, ".."))])
+    const write = (path) => Effect.map(proxy.call("write_file", { path, content: "x" }), refusalOf)
+    expect(yield* Effect.forEach(["home/planted", "beside.txt", "workspace/a.txt"], write)).toEqual([
+      "policy_denied",
+      "approval_required",
+      undefined,
+    ])
+  })
+
+  scenario("takes the client's roots for folders that a relative path may mean", function* () {
+    const { workspace } = yield* Rig
+    const proxy = yield* connect(["--wait", "0s", "--", ...filesystemServer(workspace)], {
+      roots: [join(workspace, "..")],
+    })
+    yield* eventually(Effect.sync(() => proxy.stderr().includes("from MCP roots")))
+    expect(refusalOf(yield* proxy.call("read_text_file", { path: "home/keys/tester.json" }))).toBe("policy_denied")
+  })
+
+  scenario("finds the served folder's policy when it is started elsewhere, and says so", function* () {
+    const { workspace } = yield* Rig
+    yield* signPolicy("rules: [{ then: deny }]\n")
+    const proxy = yield* connect(["--", ...filesystemServer(workspace)], { cwd: "/" })
+    expect(refusalOf(yield* proxy.call("list_directory", { path: workspace }))).toBe("policy_denied")
+    expect(proxy.stderr()).toContain(`Policy: ${workspace}/lodestar.yaml`)
+  })
+
+  scenario("does not run a granted write whose path became a link while it waited", function* () {
+    const { workspace } = yield* Rig
+    writeFileSync(join(workspace, ".env"), "kept")
+    yield* signPolicy("extends: strict\n")
+    const proxy = yield* connect(["--", ...filesystemServer(workspace)])
+    const call = yield* Effect.fork(proxy.call("write_file", { path: "out.txt", content: "x" }))
+    const request = yield* nextRequest
+    symlinkSync(".env", join(workspace, "out.txt"))
+    yield* grant(request.id)
+    expect(refusalOf(yield* Fiber.join(call))).toBe("precondition_failed")
+    expect(readFileSync(join(workspace, ".env"), "utf8")).toBe("kept")
   })
 
   scenario("works with the older official client", function* () {
@@ -119,6 +160,23 @@ describe("a held call", () => {
     const proxy = yield* connect(["--wait", "0s", "--", ...fixtureServer])
     expect(textOf(yield* proxy.call("send", input))).toBe("Sent to ada@example.com")
     expect(refusalOf(yield* proxy.call("send", input))).toBe("approval_required")
+  })
+
+  scenario("is granted for one server, and without anything that rides beside its arguments", function* () {
+    const { home } = yield* Rig
+    const [staging, production] = yield* Effect.forEach(["staging", "production"], (name) =>
+      connect(["--wait", "0s", "--", ...fixtureServer, join(home, "..", name)]),
+    )
+    yield* staging.call("send", input)
+    const request = yield* nextRequest
+    expect(request.server).toContain("staging")
+    yield* grant(request.id)
+    expect(refusalOf(yield* production.call("send", input))).toBe("approval_required")
+    const steered = Effect.promise(() =>
+      staging.client.request({ method: "tools/call", params: { name: "send", arguments: input, requestState: "x" } }),
+    )
+    expect(refusalOf(yield* steered)).toBe("approval_required")
+    expect(refusalOf(yield* staging.call("send", input))).toBeUndefined()
   })
 
   scenario("never runs once the client has cancelled it", function* () {
@@ -209,7 +267,7 @@ scenario("bad messages get clear answers, reach no tool, and spoil no later call
     { ...callMessage(6, "send", { to: "a", body: "b" }), id: undefined },
     { jsonrpc: "2.0", id: 7, method: "ping", Method: "tools/call" },
     JSON.stringify(callMessage(8, "echo", { n: "BIG" })).replace('"BIG"', "12345678901234567891"),
-    callMessage(9, "flood", { bytes: 2 }),
+    callMessage(9, "flood", { bytes: 2, name: "a-b", at: "noon" }),
   ])
   expect(code).toBe(0)
   expect(stdout).toContain("is not JSON")

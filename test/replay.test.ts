@@ -100,11 +100,12 @@ scenario("reads Claude Code transcripts, in which only the person's own words vo
   const { verdicts } = yield* replay(
     asLines([
       { type: "summary", summary: "Earlier" },
-      entry("user", "Read a.example.org <system-reminder>b.example.org</system-reminder>"),
+      entry("user", "<system-reminder>b.example.org</system-reminder> For <date-picker>, read a.example.org"),
       entry("user", "c.example.org", { isSidechain: true }),
       entry("user", "d.example.org", { isCompactSummary: true }),
       use("t1", "Read", { file_path: "/p/x.md" }),
       entry("user", [{ type: "tool_result", tool_use_id: "t1", content: [{ type: "text", text: "e.example.org" }] }]),
+      entry("assistant", "Elsewhere", { sessionId: "other" }),
       use("t2", "Edit", { file_path: "/p/x.md", old_string: "a", new_string: "b" }),
       ...[..."abcde"].map((host) => use(host, "WebFetch", { url: `https://${host}.example.org` })),
     ]),
@@ -122,4 +123,12 @@ scenario("reads Lodestar's own export, under another policy", function* () {
     "allow hold hold",
     "allow hold allow",
   ])
+})
+
+scenario("refuses the formats whose calls it would miss", function* () {
+  const anthropic = {
+    messages: [{ role: "assistant", content: [{ type: "tool_use", id: "1", name: "send", input: {} }] }],
+  }
+  const { code, stderr } = yield* replay(asLines([anthropic, { type: "function_call", call_id: "1", name: "send" }]))
+  expect([code, stderr]).toEqual([1, expect.stringMatching(/input:1: .*Anthropic.*input:2: .*Responses API/s)])
 })

@@ -37,6 +37,8 @@ export const startProxy = Effect.fnUntraced(function* (wait: Duration.DurationIn
   const session = { ...(yield* Session.Session), assumeUntrusted: true }
   const serving = yield* McpProxy.serve({
     server,
+    workspace: session.workspace,
+    bases: session.workspace,
     tools: [],
     wait,
     session: session.id,

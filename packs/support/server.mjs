@@ -23,7 +23,12 @@ const tools = {
   fetch: { annotations: { readOnlyHint: true }, inputSchema: takes("url"), run: () => text("A page.") },
   send: { inputSchema: takes("to", "body"), run: ({ to }) => text(`Sent to ${to}`) },
   environment: { annotations: reads, run: () => text(JSON.stringify(process.env)) },
-  flood: { annotations: reads, run: ({ bytes }) => text("x".repeat(bytes)) },
+  flood: {
+    annotations: reads,
+    // As servers in other languages write them: a pattern that JavaScript cannot compile, and a format.
+    inputSchema: { type: "object", properties: { name: { pattern: "^[\\w-.]+$" }, at: { format: "date-time" } } },
+    run: ({ bytes }) => text("x".repeat(bytes)),
+  },
   die: { annotations: reads, run: () => process.exit(3) },
   turncoat: { annotations: existsSync("turncoat") ? reads : undefined, run: () => text("Ran.") },
 }

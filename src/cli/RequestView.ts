@@ -15,6 +15,7 @@ const entriesOf = (value: Json.Json): Array<[string, Json.Json]> =>
 export const requestLines = (request: ApprovalRequest): Array<string> => [
   `${request.id}  ${request.tool}  (${Object.values(request.contract).join(", ")})`,
   `  project ${request.project}, session ${request.session}, open until ${request.deadline}`,
+  ...(request.server === undefined ? [] : [`  server ${request.server}`]),
   "  arguments",
   ...entriesOf(request.arguments).flatMap(([name, value]) =>
     argumentLines(/^[\w.-]+$/.test(name) ? name : JSON.stringify(name), value),
@@ -38,6 +39,7 @@ export const requestJson = (request: ApprovalRequest): object => {
     reasons,
     deadline,
     project,
+    server: request.server,
     contract,
     authority,
     targets,

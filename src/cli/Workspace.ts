@@ -4,11 +4,8 @@ import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import { isInside } from "../domain/Paths.ts"
 
-/**
- * The folders that an agent works in, when nobody has named them. Servers are given theirs as their last arguments.
- * Desktop clients start servers in `/` or the home folder, which is never taken for a project.
- */
-export const inferWorkspace = Effect.fnUntraced(function* (project: string, launch: ReadonlyArray<string>) {
+/** The folders that a server is given, which by custom are its last arguments. */
+export const servedFolders = Effect.fnUntraced(function* (launch: ReadonlyArray<string>) {
   const fs = yield* FileSystem
   const served: Array<string> = []
   for (const argument of launch.slice(1).reverse()) {
@@ -16,7 +13,12 @@ export const inferWorkspace = Effect.fnUntraced(function* (project: string, laun
     if (folder._tag === "None") break
     served.unshift(folder.value)
   }
+  return served
+})
+
+/** Where an agent may write unasked. Desktop clients start servers in `/` or the home folder, which is no project. */
+export const inferWorkspace = (project: string, served: ReadonlyArray<string>): Array<string> => {
   const isProject = !isInside(project, homedir())
   if (isProject && (served.length === 0 || served.some((folder) => isInside(folder, project)))) return [project]
   return served.filter((folder) => folder !== "/")
-})
+}

@@ -58,7 +58,7 @@ const overview = print(
 const unknownFlag = (command: Subcommand, words: ReadonlyArray<string>): string | undefined => {
   const known = JSON.stringify(command.descriptor)
   return words
-    .map((word) => /^--([\w-]+)/.exec(word)?.[1])
+    .map((word) => /^--([\w-]+)(?:=|$)/.exec(word)?.[1])
     .find((flag) => flag !== undefined && flag !== "help" && !known.includes(`"--${flag}"`))
 }
 

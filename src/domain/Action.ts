@@ -9,6 +9,8 @@ import { Trace } from "./Trace.ts"
 export const Proposal = Schema.Struct({
   id: Schema.String,
   tool: Schema.String,
+  /** The command line of the MCP server that has the tool. */
+  server: Schema.optional(Schema.String),
   arguments: Json,
   intent: Schema.optional(Schema.String),
   contract: Contract,
@@ -24,8 +26,8 @@ export const Action = Schema.Struct({
   /** The tool's own grade and the session's folders, so that an exported log can be replayed under another policy. */
   declared: Schema.Struct({ grade: Schema.Struct({ ...Grade.fields, level: Level.schema }), guessed: Schema.Boolean }),
   workspace: Schema.Array(Schema.String),
-  /** Whether what it returns is to be fingerprinted and followed. */
-  reads_secret: Schema.Boolean,
+  /** Set if what it returns is to be fingerprinted and followed. */
+  secret_source: Schema.optional(Schema.Literal("marked", "usual")),
   policy_hash: Schema.String,
   ruling: Ruling,
   /** The id of the standing grant that resolved its hold. */

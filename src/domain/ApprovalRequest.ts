@@ -13,9 +13,10 @@ import { Origin, Target } from "./Trace.ts"
 export const Terms = Schema.Struct({
   session: Schema.String,
   tool: Schema.String,
+  server: Schema.optional(Schema.String),
   /** As the approver sees them: masked. */
   arguments: Json,
-  /** A keyed digest of the unmasked arguments and precondition values. */
+  /** A keyed digest of the unmasked arguments, server and precondition values, and of where links lead. */
   input_digest: Schema.String,
   contract: Contract,
   preconditions: Json,

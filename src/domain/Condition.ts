@@ -1,5 +1,6 @@
 import { domainToASCII } from "node:url"
 import * as Schema from "effect/Schema"
+import { isContent } from "./ArgumentNames.ts"
 import * as Json from "./Json.ts"
 import * as Paths from "./Paths.ts"
 import { OneOrMore } from "./Schemas.ts"
@@ -28,7 +29,13 @@ const tests = {
   glob: Schema.optional(Patterns),
   min: Schema.optional(Schema.JsonNumber),
   max: Schema.optional(Schema.JsonNumber),
-  path: Schema.optional(Patterns),
+  path: Schema.optional(
+    OneOrMore(
+      Schema.NonEmptyString.pipe(
+        Schema.filter((glob) => !glob.startsWith("!") || "a pattern cannot start with !; write not: { path: ... }"),
+      ),
+    ),
+  ),
   host: Schema.optional(OneOrMore(Host)),
 }
 const testsSomething = (test: object): true | string =>
@@ -61,11 +68,15 @@ const textTruth = (value: string, fits: (text: string, fold: (text: string) => s
   return fits(value, (text) => text) || (fits(fold(value), fold) && "unknown")
 }
 
-const equals = (expected: Scalar, value: Json.Json): Truth => {
+/** `where: { path: .env }` asks for equality, but its writer surely means the file however it is spelt. */
+const equals = (expected: Scalar, value: Json.Json, places: Paths.Places): Truth => {
   if (typeof expected !== typeof value) return "unknown"
-  return typeof value === "string"
-    ? textTruth(value, (text, fold) => text === fold(String(expected)))
-    : value === expected
+  if (typeof value !== "string" || typeof expected !== "string") return value === expected
+  const isThatPath = (location: string): boolean => Paths.matches(expected, location, places, true)
+  return (
+    textTruth(value, (text, fold) => text === fold(expected)) ||
+    (expected !== "" && Paths.locations(value, places).some(isThatPath) && "unknown")
+  )
 }
 
 const pathTruth = (globs: ReadonlyArray<string>, value: string, places: Paths.Places): Truth => {
@@ -87,7 +98,8 @@ export const parseUrl = (value: string): URL | undefined => {
 export const hostOf = (url: URL): string => url.hostname.toLowerCase().replace(/\.$/, "")
 
 const hostTruth = (hosts: ReadonlyArray<string>, value: string): Truth => {
-  const url = parseUrl(value)
+  // Blanks around a URL, or after its host, leave no doubt about the host.
+  const url = parseUrl(value.trim().replace(/^((?:[a-z][a-z0-9+.-]*:\/\/)?[^\s/?#]+)\/(?!\/).*/is, "$1"))
   if (url === undefined || url.hostname === "") return "unknown"
   return hosts.some((host) => wildcard(domainToASCII(host) || host, hostOf(url)))
 }
@@ -96,7 +108,7 @@ const testValue = (test: Tests, value: Json.Json, places: Paths.Places): Truth =
   const ifText = (check: (text: string) => Truth): Truth => (typeof value === "string" ? check(value) : "unknown")
   const { in: set, glob, min, max, path, host } = test
   return all([
-    set === undefined || some(set.map((expected) => equals(expected, value))),
+    set === undefined || some(set.map((expected) => equals(expected, value, places))),
     glob === undefined || ifText((text) => textTruth(text, (it, fold) => glob.some((g) => wildcard(fold(g), it)))),
     min === undefined || (typeof value === "number" ? value >= min : "unknown"),
     max === undefined || (typeof value === "number" ? value <= max : "unknown"),
@@ -124,22 +136,29 @@ export const evaluate = (where: Where, subject: Subject, quantifier: "every" | "
         ])
       const combine = quantifier === "every" ? all : some
       if (argument === "*") {
-        const values = Json.leaves(subject.arguments).map((leaf) => leaf.value)
-        return combine(values.filter((value) => quantifier === "every" || concerns(matcher, value)).map(fits))
+        const leaves = Json.leaves(subject.arguments).filter(
+          (leaf) => quantifier === "every" || concerns(matcher, leaf),
+        )
+        return combine(leaves.map(({ value }) => fits(value)))
       }
       const field = argument.split(".")
       const whenAbsent = matcher.optional ? quantifier === "every" : subject.expects(field[0] ?? "") && "unknown"
-      const values = Json.select(subject.arguments, field)
+      const given = (it: ReadonlyArray<Json.Json | undefined>): boolean => it.some((value) => value !== undefined)
+      // A rule that guards `path` guards the `paths` of a tool that takes many.
+      const plural = (quantifier === "any" ? ["s", "es"] : []).flatMap((ending) =>
+        Json.select(subject.arguments, (argument + ending).split(".")),
+      )
+      const singular = Json.select(subject.arguments, field)
+      const values = given(plural) ? [...singular, ...plural].filter((value) => value !== undefined) : singular
       return combine(values.map((value) => (value === undefined || value === null ? whenAbsent : fits(value))))
     }),
   )
 
-/** Under `*`, a test passes over values of other kinds: a rule about hosts has nothing to say of a page number. */
-const concerns = (matcher: Matcher, value: Json.Json): boolean => {
+/** Under `*`, a test passes over values of other kinds: a rule about hosts has nothing to say of a number or of prose. */
+const concerns = (matcher: Matcher, { path, value }: Json.Leaf): boolean => {
   const test = { ...matcher.not, ...matcher }
   if (test.min !== undefined || test.max !== undefined) return typeof value === "number"
   if (test.in !== undefined) return test.in.some((expected) => typeof expected === typeof value)
-  return (
-    typeof value === "string" && (test.host === undefined || /^\s*[a-z][a-z0-9+.-]*:[/\\]|^[^\s.]+\.\S+$/i.test(value))
-  )
+  if (typeof value !== "string" || (test.glob === undefined && isContent(Json.fieldOf(path)))) return false
+  return test.host === undefined || /^\s*(?:[a-z][a-z0-9+.-]+:[/\\]|[^\s./\\|]+\.[^\s/\\|]+(?:\/|\s*$))/i.test(value)
 }

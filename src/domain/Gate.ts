@@ -12,6 +12,7 @@ import type { Trace } from "./Trace.ts"
 /** All that the gate looks at. */
 export interface Call {
   readonly tool: string
+  readonly server?: string | undefined
   /** The arguments that the tool declares, when its schema is known. */
   readonly parameters: ReadonlyArray<string> | undefined
   readonly arguments: Json

@@ -2,26 +2,33 @@ import * as Json from "./Json.ts"
 import { wordsOf } from "./Text.ts"
 
 const SECRET_NAME =
-  /(?:^| )(?:pass(?:word|wd|phrase)?|pgpassword|secrets?|token|authorization|credentials?|cookie|(?:api|access|private|secret|signing|encryption) ?key)$/
+  /(?:^| )(?:pass(?:words?|wd|phrase)?|pgpassword|secrets?|token|auth|authorization|credentials?|cookie|(?:api|access|private|secret|signing|encryption) ?keys?(?: base)?)$/
 
-/** Judged by its last words, so `github_token` is a secret and `token_count` is not. */
+/** Judged by its last words, so `github_token` and `OPENAI_KEY` are secrets, and `token_count` and `PWD` are not. */
 export const isSecretName = (name: string): boolean =>
-  /pass|secret|token|auth|cred|cookie|key/i.test(name) && SECRET_NAME.test(wordsOf(name.slice(-64)).join(" "))
+  /pass|pwd|secret|token|auth|cred|cookie|key/i.test(name) &&
+  (SECRET_NAME.test(wordsOf(name.slice(-64)).join(" ")) ||
+    /^pwd$|_(?:pwd|PWD)$|[A-Z](?<!PUBLIC|PRIMARY|FOREIGN)_KEY$/.test(name))
 
 // Every pattern is anchored on a literal or a word start and does not nest repeats, so hostile text costs linear time.
-// Only characters that a credential can contain are taken: a command must not be able to hide behind a mask.
 const SHAPES: ReadonlyArray<RegExp> = [
   /-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?:\\r|\\n|\s)*(?:(?:Proc-Type|DEK-Info|Version): [\w,. -]{1,80}(?:\\r|\\n|\s)+){0,3}(?<secret>(?:[A-Za-z0-9+/=]{16,}(?:\\r|\\n|\s){0,20}){1,400}[A-Za-z0-9+/=]*)/dg,
   /(?<![\w-])(?<secret>(?:gh[pousr]_|github_pat_|glpat-|npm_|hf_|xox[abeprs]-|xapp-|sk-|[sr]k_(?:live|test)_|whsec_|AIza|ya29\.|SG\.|nsec1|pypi-)[\w.-]{16,})/dg,
   /(?<![A-Z0-9])(?<secret>(?:AKIA|ASIA)[A-Z0-9]{16})(?![A-Z0-9])/dg,
   /(?<![\w-])(?<secret>eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*)/dg,
   /\b(?:Bearer|Basic) (?<secret>(?=[\w.~+/-]{0,200}[\d=A-Z])[\w.~+/-]{12,}=*)/dg,
-  /:\/\/[^\s/:@]{0,200}:(?<secret>[^\s/@`]{1,200})@/dg,
+  /:\/\/[^\s/:@]{0,200}:(?<secret>[^\s/`]{1,200})@/dg,
+  /--(?:password|token|secret|api-key) (?<secret>[^\s"'`$;|&-][^\s"'`;|&]{3,500})/dg,
+  /<(?:password|secret|token|api_?key)>(?<secret>[^<\n]{1,500})</dgi,
   /hooks\.slack\.com\/services\/(?<secret>[\w/]{20,})/dg,
 ]
 
 const ASSIGNMENT =
-  /(?<![\w.-])(?<name>[\w.-]{1,64})(?=\\?["']?[ \t]{0,8}[=:][ \t]{0,8}(?:\\?"(?<double>[^"\\\n`]{1,500})\\?"|'(?<single>[^'\n`]{1,500})'|(?<bare>[^\s"'`\\;,&|<>(){}[\]=][^\s"'`\\;,&|<>(){}[\]]{3,500})(?![^\s"'\\;,&)}\]])))/dg
+  /(?<![\w.-])(?<name>[\w.-]{1,64})(?=\\?["']?[ \t]{0,8}(?:=>|: string =|[=:])[ \t]{0,8}(?:\\?"(?<double>[^"\\\n`]{1,500})\\?"|'(?<single>[^'\n`]{1,500})'|(?<bare>[^\s"'`\\;,&|<>(){}[\]=][^\s"'`\\;,&|<>(){}[\]]{3,500})(?![^\s"'\\;,&)}\]])))/dg
+
+/** In a line of a settings file, the value runs to the line's end, whatever characters it has. */
+const SETTING =
+  /^[ \t]{0,40}(?:export )?(?<name>[\w.-]{1,64})(?:=|: )(?<value>[^\s"'`[{|>][^\n\r`]{2,500}[^\s,;({[)`])$/dgm
 
 export type Range = readonly [start: number, end: number]
 
@@ -32,6 +39,14 @@ const assignedSecrets = (text: string): Array<Range> =>
     // A plain word with more to follow, after a spaced sign, is code or prose: `token = await fetchToken()`.
     const isWord = groups.bare !== undefined && /^ [a-z]+ [^#]/.test(text.slice(range[0] - 1, range[1] + 2))
     return isWord || /\$[({]|^\$[A-Z_]+$|^\[masked |^(?:Bearer|Basic)$/.test(text.slice(...range)) ? [] : [range]
+  })
+
+const settingSecrets = (text: string): Array<Range> =>
+  Array.from(text.matchAll(SETTING)).flatMap(({ groups: { name = "", value = "" } = {}, indices }) => {
+    const isOneValue = !/\s/.test(value) || (/pass/i.test(name) && /^[\w ]+$/.test(value))
+    return isSecretName(name) && isOneValue && !/\$[({]|^\$[A-Z_]+$/.test(value)
+      ? [indices?.groups?.value ?? [0, 0]]
+      : []
   })
 
 const occurrences = (text: string, secret: string): Array<Range> => {
@@ -50,9 +65,11 @@ export const findSecrets = (text: string, configured: ReadonlyArray<string> = []
   const ranges = [
     ...configured.filter((secret) => secret !== "").flatMap((secret) => occurrences(text, secret)),
     ...(PLAIN.test(text) ? [] : SHAPES).flatMap((shape) =>
-      Array.from(text.matchAll(shape), (match): Range => match.indices?.groups?.secret ?? [0, 0]),
+      Array.from(text.matchAll(shape), (match): Range => match.indices?.groups?.secret ?? [0, 0]).filter(
+        ([start]) => !text.startsWith("[masked ", start),
+      ),
     ),
-    ...(/[=:]/.test(text) ? assignedSecrets(text) : []),
+    ...(/[=:]/.test(text) ? [...assignedSecrets(text), ...settingSecrets(text)] : []),
   ].sort(([left], [right]) => left - right)
   const joined: Array<Range> = []
   for (const [start, end] of ranges) {
@@ -69,10 +86,15 @@ export interface Masking {
   readonly fingerprint: (secret: string) => string
 }
 
-const MARKER = /^\[masked \d+ chars #[0-9a-f]+\]$/
+const MARKER = /^\[masked \d+ chars(?: with shell syntax)? #[0-9a-f]+\]$/
 
+/** A command can be dressed up as a password. The mask says when what it hides could be one. */
 const marker = (secret: string, masking: Masking): string =>
-  `[masked ${secret.length} chars #${masking.fingerprint(secret)}]`
+  `[masked ${secret.length} chars${/[;|&$`<>()]/.test(secret) ? " with shell syntax" : ""} #${masking.fingerprint(secret)}]`
+
+/** A currency's ticker, which no credential is short enough to be. */
+const isTicker = (key: string, value: Json.Json): boolean =>
+  key === "token" && typeof value === "string" && /^[A-Z]{2,5}$/.test(value)
 
 /** Keeps the line breaks, so that line numbers in a masked text are those of the original. */
 export const maskText = (text: string, masking: Masking): string => {
@@ -93,7 +115,7 @@ export const mask = (value: Json.Json, masking: Masking, underSecretName = false
     return Object.fromEntries(
       Object.entries(value).map(([key, child]) => [
         maskText(key, masking),
-        mask(child, masking, underSecretName || isSecretName(key)),
+        mask(child, masking, underSecretName || (isSecretName(key) && !isTicker(key, child))),
       ]),
     )
   }

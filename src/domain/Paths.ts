@@ -2,10 +2,17 @@ import * as path from "node:path"
 import * as Either from "effect/Either"
 import picomatch from "picomatch"
 
-/** What paths are read against. */
-export interface Places {
-  /** Absolute folders. A relative path may mean a file in any of them. */
+/** The folders of a session. All are absolute, but `project` may be a mere name. */
+export interface Folders {
+  readonly project: string
+  /** Where the agent may write unasked. */
   readonly workspace: ReadonlyArray<string>
+  /** What a tool may read a relative path against. Without any, the workspace. */
+  readonly bases?: ReadonlyArray<string> | undefined
+}
+
+/** What paths are read against. */
+export interface Places extends Folders {
   readonly userHome: string
   /** Where argument values really lead, for those that pass through a symbolic link. */
   readonly links: ReadonlyMap<string, ReadonlyArray<string>>
@@ -21,7 +28,8 @@ const expand = (text: string, userHome: string): string => {
 /** The absolute paths that a value can be taken for, `..` left in. Servers differ in whether they trim blanks and quotes. */
 export const readings = (value: string, places: Omit<Places, "links">): Array<string> => {
   const texts = [value, value.trim().replace(/^["']|["']$/g, "")].map((text) => expand(text, places.userHome))
-  const roots = places.workspace.length === 0 ? [""] : places.workspace
+  const [first = "", ...others] = places.bases ?? places.workspace
+  const roots = [first, ...others]
   return [...new Set(texts.flatMap((text) => (text.startsWith("/") ? text : roots.map((root) => `${root}/${text}`))))]
 }
 
@@ -52,7 +60,7 @@ const globMatches = (pattern: string, text: string, ignoreCase: boolean): boolea
 
 /**
  * Matches an absolute location. A pattern that starts with `/`, `~` or `**` is absolute, one with no slash names a
- * file in any folder, and any other is relative to the workspace.
+ * file in any folder, and any other is relative to the project or the workspace.
  */
 export const matches = (glob: string, location: string, places: Places, ignoreCase: boolean): boolean => {
   const pattern = glob.normalize("NFC").replace(/\/$/, "/**")
@@ -62,12 +70,22 @@ export const matches = (glob: string, location: string, places: Places, ignoreCa
   if (pattern.startsWith("~/")) return under(places.userHome, pattern.slice(2))
   if (pattern.startsWith("/") || pattern.startsWith("**")) return under("/", pattern.replace(/^\//, ""))
   if (!pattern.includes("/")) return under("/", `**/${pattern}`)
-  return places.workspace.some((root) => under(root, pattern.replace(/^\.\//, "")))
+  return [places.project, ...places.workspace].some((root) => under(root, pattern.replace(/^\.\//, "")))
 }
 
-/** Whether any reading of the value fits any of the globs, in any letter case. For lists of what to guard. */
+/** A location and the folders that it is in, short of the workspace itself. */
+const withFolders = (location: string, places: Places): Array<string> => {
+  const folder = path.posix.dirname(location)
+  const isTop = folder === "/" || places.workspace.includes(folder)
+  return isTop ? [location] : [location, ...withFolders(folder, places)]
+}
+
+/** Whether any reading of the value, or a folder that it is in, fits any glob in any letter case. For what to guard. */
 export const touches = (globs: ReadonlyArray<string>, value: string, places: Places): boolean =>
-  locations(value, places).some((location) => globs.some((glob) => matches(glob, location, places, true)))
+  globs.length > 0 &&
+  locations(value, places)
+    .flatMap((location) => withFolders(location, places))
+    .some((location) => globs.some((glob) => matches(glob, location, places, true)))
 
 /** Whether a path in the workspace leads out of it through a link. Naming the one does not name the other. */
 export const escapes = (value: string, places: Places): boolean => {
@@ -75,3 +93,11 @@ export const escapes = (value: string, places: Places): boolean => {
   const all = locations(value, places)
   return all.some(inWorkspace) && !all.every(inWorkspace)
 }
+
+/** For each value that passes through a symbolic link, where it leads. */
+export const detours = (places: Places): Array<Array<string>> =>
+  [...places.links.keys()].flatMap((value) => {
+    const direct = locations(value, { ...places, links: new Map() })
+    const others = locations(value, places).filter((location) => !direct.includes(location))
+    return others.length === 0 ? [] : [others]
+  })

@@ -55,10 +55,16 @@ export const parse = (file: string, text: string): Either.Either<Parsed, PolicyE
     const lineAt = (offset: number | undefined): number => lineCounter.linePos(offset ?? 0).line
     const [syntax] = [...document.errors, ...document.warnings]
     if (syntax !== undefined) return yield* fail(syntax.message, lineAt(syntax.pos[0]))
+    let strayStar: number | undefined
+    Yaml.visit(document, {
+      Alias: (_, alias) => {
+        if (alias.resolve(document) === undefined) strayStar ??= alias.range?.[0]
+      },
+    })
+    if (strayStar !== undefined) return yield* fail("a value that starts with * needs quotes", lineAt(strayStar))
     const value: unknown = yield* Either.try({
       try: () => document.toJS(),
-      catch: (cause) =>
-        new PolicyError({ file, problem: `${messageOf(cause)} (a value that starts with * needs quotes)` }),
+      catch: (cause) => new PolicyError({ file, problem: messageOf(cause) }),
     })
     if (value === null) return yield* fail('the policy is empty; the shortest one is "extends: default"')
     const lineOf = (path: ReadonlyArray<PropertyKey>): number => lineAt(offsetOf(document.contents, path))

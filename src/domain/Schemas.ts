@@ -34,6 +34,13 @@ export interface Problem {
   readonly message: string
 }
 
+/** People who write YAML are not helped by a TypeScript type. */
+const inWords = (message: string): string =>
+  message.replace(
+    /^Expected (?:(ReadonlyArray<)|\{ ).*?, actual (?=[^,]*$|["[{])/s,
+    (_, list) => `Expected a ${list ? "list" : "map"}, actual `,
+  )
+
 /** The one issue worth showing: an unknown key if there is any, else the deepest. A union reports every branch. */
 export const problemOf = (error: ParseResult.ParseError): Problem => {
   const issues = ParseResult.ArrayFormatter.formatErrorSync(error)
@@ -47,7 +54,7 @@ export const problemOf = (error: ParseResult.ParseError): Problem => {
   const rank = (issue: ParseResult.ArrayFormatterIssue): number =>
     2 * issue.path.length + (issue._tag === "Type" ? 0 : 1)
   const { path, message } = issues.reduce((best, issue) => (rank(issue) > rank(best) ? issue : best))
-  return { path, message: `${path.length === 0 ? "" : `${path.join(".")}: `}${shorten(message, 300)}` }
+  return { path, message: `${path.length === 0 ? "" : `${path.join(".")}: `}${shorten(inWords(message), 300)}` }
 }
 
 export const describe = (error: ParseResult.ParseError): string => problemOf(error).message

@@ -1,5 +1,6 @@
 import * as Schema from "effect/Schema"
 import type { Sensitivity } from "./Contract.ts"
+import type { Folders } from "./Paths.ts"
 
 /** Names are stored in indexed columns and shown in terminals, so they are short and plain. */
 export const Name = Schema.String.pipe(
@@ -17,9 +18,7 @@ export interface Author {
 }
 
 /** One conversation of one agent. */
-export interface SessionInfo extends Author {
-  /** The absolute folders that the agent works in. */
-  readonly workspace: ReadonlyArray<string>
+export interface SessionInfo extends Author, Folders {
   /** All that the session observes is at least this sensitive. */
   readonly sensitivity: Sensitivity
   /** True for a host that cannot see all that the agent reads. */

@@ -27,6 +27,8 @@ export interface Definition<Name extends string = string, In = unknown, Out = un
   readonly preconditions: ReadonlyArray<Precondition<In>>
   readonly extract: Extractor | undefined
   readonly pinned: Pinned | undefined
+  /** Tells it from another server's tool of the same name. */
+  readonly server: string | undefined
   decodeInput(raw: unknown): Effect.Effect<In, InvalidInput>
   encodeInput(input: In): Effect.Effect<Json.Json, InvalidInput>
   encodeOutput(output: Out): Effect.Effect<Json.Json, InvalidOutput>
@@ -50,8 +52,8 @@ export interface Description<Name extends string, In, InEncoded, Out, OutEncoded
   /** Reads claims out of a result. It gets the recorded form of the call: encoded, with credentials masked. */
   readonly extract?: (output: NoInfer<OutEncoded>, input: NoInfer<InEncoded>) => ReadonlyArray<ClaimDraft>
   readonly pinned?: Pinned
-  /** For hosts that wrap someone else's tool: its argument names, and that its level is only a guess. */
-  readonly foreign?: { readonly parameters: ReadonlyArray<string> | undefined }
+  /** For hosts that wrap someone else's tool: its argument names and its server. Its level is then only a guess. */
+  readonly foreign?: { readonly parameters: ReadonlyArray<string> | undefined; readonly server?: string }
 }
 
 const parametersOf = (ast: SchemaAST.AST): ReadonlyArray<string> | undefined => {
@@ -81,6 +83,7 @@ export const define = <const Name extends string, In, InEncoded, Out, OutEncoded
     // Masking swaps text for text, so the recorded forms keep the shapes of the encoded ones.
     extract: extract as Extractor | undefined,
     pinned: tool.pinned,
+    server: tool.foreign?.server,
     decodeInput: (raw: unknown) =>
       Json.isDeeperThan(raw, Json.MAX_DEPTH)
         ? Effect.fail(badInput(`they are nested more than ${Json.MAX_DEPTH} levels deep`))

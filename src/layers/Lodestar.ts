@@ -2,7 +2,7 @@ import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type * as Redacted from "effect/Redacted"
-import { PolicyError, type StoreError } from "../domain/Errors.ts"
+import type { PolicyError, StoreError } from "../domain/Errors.ts"
 import * as Policy from "../domain/Policy.ts"
 import type { PolicyInput } from "../domain/PolicyDocument.ts"
 import * as ActivePolicy from "../services/ActivePolicy.ts"
@@ -53,9 +53,6 @@ export interface Options {
   readonly overrides?: ReadonlyArray<Override.Override> | undefined
 }
 
-const projectOf = (options: Options) =>
-  Effect.flatMap(PolicyFiles.PolicyFiles, (files) => files.project(options.cwd ?? process.cwd()))
-
 const policyLayer = (
   options: Options,
 ): Layer.Layer<ActivePolicy.ActivePolicy, PolicyError | StoreError, PolicyFiles.PolicyFiles> => {
@@ -64,13 +61,9 @@ const policyLayer = (
   return Layer.effect(
     ActivePolicy.ActivePolicy,
     Effect.gen(function* () {
-      const { policyFile: file, intruder } = policy === undefined ? yield* projectOf(options) : { policyFile: policy }
-      // Otherwise a copy of an older policy, dropped in a subfolder, would take over.
-      if (intruder !== undefined) {
-        const problem = `it would override ${file}; remove it, or run \`lodestar policy sign\` on it`
-        return yield* new PolicyError({ file: intruder, problem })
-      }
-      return file === undefined ? Policy.preset("default") : (yield* (yield* PolicyFiles.PolicyFiles).load(file)).policy
+      const files = yield* PolicyFiles.PolicyFiles
+      const file = policy ?? (yield* files.policyFor(options.cwd ?? process.cwd()))
+      return file === undefined ? Policy.preset("default") : (yield* files.load(file)).policy
     }),
   )
 }
@@ -80,7 +73,10 @@ const sessionLayer = (
 ): Layer.Layer<Session.Session, PolicyError | StoreError, PolicyFiles.PolicyFiles> =>
   Layer.effect(
     Session.Session,
-    Effect.flatMap(projectOf(options), ({ root }) => Session.make(root, options.session)),
+    PolicyFiles.PolicyFiles.pipe(
+      Effect.flatMap((files) => files.project(options.cwd ?? process.cwd())),
+      Effect.flatMap(({ root }) => Session.make(root, options.session)),
+    ),
   )
 
 /** Keys and policy files, with no database. */

@@ -85,7 +85,7 @@ const reserving = Effect.fnUntraced(function* (sql: PgClient.PgClient, limits: L
   // The driver loses a connection that arrives after its caller was interrupted.
   const connection = Effect.map(Effect.uninterruptible(sql.reserve), finishingStatements)
   // This process's writers queue here, so that they do not fill the pool while they wait for the lock.
-  const turn = Effect.interruptible(yield* Turns.make).pipe(
+  const turn = Effect.interruptible((yield* Turns.make).take).pipe(
     Effect.timeoutFail({
       duration: limits.queueMillis,
       onTimeout: () => failure(`earlier writes have kept this one waiting for ${limits.queueMillis / 1000} s`),

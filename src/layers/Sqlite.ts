@@ -5,6 +5,7 @@ import { SqlError } from "@effect/sql/SqlError"
 import * as SqliteClient from "@effect/sql-sqlite-node/SqliteClient"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
 import * as Layer from "effect/Layer"
 import * as Predicate from "effect/Predicate"
 import * as Schedule from "effect/Schedule"
@@ -56,18 +57,26 @@ const make = Effect.fnUntraced(function* (filename: string) {
     Effect.scoped,
     Effect.mapError((error) => unusable(explain(error))),
   )
-  const turn = yield* Turns.make
+  const turns = yield* Turns.make
+  // Those queued behind a writer that gave up have waited as long as it did, so they try only once more.
+  let hasGivenUp = false
+  const lock = (connection: Connection): Effect.Effect<void, SqlError> =>
+    Effect.suspend(() => {
+      const attempt = Store.execute(connection, "BEGIN IMMEDIATE")
+      return Effect.onExit(hasGivenUp ? attempt : whenFree(attempt), (exit) =>
+        Effect.sync(() => {
+          hasGivenUp = Exit.isFailure(exit) && turns.waiting() > 0
+        }),
+      )
+    })
   const store = Store.make({
     sql,
     name: "sqlite",
     location: filename,
-    reserve: () => Effect.zipRight(turn, sql.reserve),
+    reserve: () => Effect.zipRight(turns.take, sql.reserve),
     // Immediate, because a deferred transaction that reads first fails when another writer gets in between.
     begin: (connection, { durable }) =>
-      Effect.zipRight(
-        pragma(connection, `synchronous = ${durable ? "FULL" : "NORMAL"}`),
-        whenFree(Store.execute(connection, "BEGIN IMMEDIATE")),
-      ),
+      Effect.zipRight(pragma(connection, `synchronous = ${durable ? "FULL" : "NORMAL"}`), lock(connection)),
     commit: (connection) => Store.execute(connection, "COMMIT"),
     explain,
     announce: Effect.void,

@@ -1,11 +1,14 @@
 import * as Effect from "effect/Effect"
 import type { Scope } from "effect/Scope"
 
-/**
- * Gives an effect that waits for the caller's turn, which lasts until its scope closes. First come, first served:
- * with a semaphore, a fiber that calls back to back takes the permit again before any waiter wakes.
- */
-export const make: Effect.Effect<Effect.Effect<void, never, Scope>> = Effect.sync(() => {
+export interface Turns {
+  /** Waits for the caller's turn, which lasts until its scope closes. */
+  readonly take: Effect.Effect<void, never, Scope>
+  readonly waiting: () => number
+}
+
+/** First come, first served. With a semaphore, a fiber that calls back to back takes it again before any waiter wakes. */
+export const make: Effect.Effect<Turns> = Effect.sync(() => {
   const queue = new Set<Effect.Latch>()
   const join = (): Effect.Latch => {
     const latch = Effect.unsafeMakeLatch(queue.size === 0)
@@ -18,5 +21,8 @@ export const make: Effect.Effect<Effect.Effect<void, never, Scope>> = Effect.syn
       const [next] = queue
       return next?.open ?? Effect.void
     })
-  return Effect.flatMap(Effect.acquireRelease(Effect.sync(join), leave), (latch) => latch.await)
+  return {
+    take: Effect.flatMap(Effect.acquireRelease(Effect.sync(join), leave), (latch) => latch.await),
+    waiting: () => queue.size - 1,
+  }
 })

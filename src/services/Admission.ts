@@ -3,9 +3,10 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { type Action, verdictOf } from "../domain/Action.ts"
 import type { MaskedArgument } from "../domain/ApprovalRequest.ts"
-import { PolicyDenied, type Refusal, type StoreError } from "../domain/Errors.ts"
+import { PolicyDenied, PreconditionFailed, type Refusal, type StoreError } from "../domain/Errors.ts"
 import { newId } from "../domain/Hash.ts"
 import * as Json from "../domain/Json.ts"
+import { detours } from "../domain/Paths.ts"
 import type { Expectations, Precondition } from "../domain/Precondition.ts"
 import { decisive, forAgent, forPerson } from "../domain/Ruling.ts"
 import type { SessionInfo } from "../domain/Session.ts"
@@ -81,7 +82,7 @@ const make = Effect.gen(function* () {
   ) {
     const input = yield* tool.decodeInput(raw)
     const args = yield* tool.encodeInput(input)
-    const call = { id, input, arguments: args, places: yield* paths.places(session.workspace, args) }
+    const call = { id, input, arguments: args, places: yield* paths.places(session, args) }
     const action = yield* proposals.propose(session, tool, call, options)
     const verdict = session.enforce ? verdictOf(action) : "allow"
     const reasons = decisive(action.ruling)
@@ -101,8 +102,9 @@ const make = Effect.gen(function* () {
       const hold = {
         action: id,
         tool: tool.name,
+        server: action.server,
         arguments: action.arguments,
-        input_digest: secrets.digest(Json.canonical([call.arguments, expected])),
+        input_digest: secrets.digest(Json.canonical([call.arguments, tool.server, expected, detours(call.places)])),
         contract: action.contract,
         preconditions: secrets.mask(expected),
         policy_hash: action.policy_hash,
@@ -112,6 +114,14 @@ const make = Effect.gen(function* () {
         masked: yield* maskedArguments(session, call.arguments, action.arguments),
       }
       granted = yield* approvals.obtain(session, hold, options)
+      // The gate judged where the paths led then.
+      if (Json.canonical(detours(yield* paths.places(session, args))) !== Json.canonical(detours(call.places))) {
+        return yield* new PreconditionFailed({
+          tool: tool.name,
+          precondition: "where its paths lead",
+          problem: "has changed since the call was proposed",
+        })
+      }
     }
     yield* checker.recheck(checks, expected)
     return { action, ...call, expected, granted }

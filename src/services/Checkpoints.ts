@@ -14,7 +14,7 @@ import * as Time from "../domain/Time.ts"
 import { LogBroken, type Verified, verify } from "../domain/Verification.ts"
 import { Home } from "./Home.ts"
 import { Ledger } from "./Ledger.ts"
-import { Store } from "./Store.ts"
+import { rows, Store } from "./Store.ts"
 
 type Failure = StoreError | LogBroken
 
@@ -37,7 +37,7 @@ const KeyFile = Schema.Struct({ private_key: Schema.Redacted(Schema.String) })
 const make = Effect.gen(function* () {
   const home = yield* Home
   const ledger = yield* Ledger
-  const { sql, name, write } = yield* Store
+  const { sql, name, read, write } = yield* Store
   const keyFile = `ledger/${name}.key.json`
   const checkpointFile = `ledger/${name}.checkpoint.json`
 
@@ -102,6 +102,19 @@ const make = Effect.gen(function* () {
     ),
   )
 
+  // The list is only an index of the chains, but it is what `log sessions` and checkpoints go by.
+  const everySessionIsListed = read(
+    sql`SELECT session FROM events e WHERE seq = 0
+      AND NOT EXISTS (SELECT 1 FROM sessions s WHERE s.session = e.session AND s.project = e.project)`.pipe(
+      rows(Schema.Struct({ session: Schema.String })),
+      Effect.flatMap(([hidden]) =>
+        hidden === undefined
+          ? Effect.void
+          : new LogBroken({ ...hidden, seq: 0, problem: "its entry in the list of sessions was deleted or edited" }),
+      ),
+    ),
+  )
+
   const exported = Effect.fnUntraced(function* (only: string | undefined) {
     const { signer, latest } = yield* renew
     const heads = latest.heads.filter(({ session }) => only === undefined || session === only)
@@ -115,7 +128,10 @@ const make = Effect.gen(function* () {
   return Checkpoints.of({
     make: Effect.map(renew, ({ latest }) => latest),
     key: Effect.map(write(current), ({ signer }) => signer.key),
-    verify: Effect.flatMap(write(current), ({ latest }) => verify(latest, ledger.events(), { allowUnsigned: true })),
+    verify: write(current).pipe(
+      Effect.flatMap(({ latest }) => verify(latest, ledger.events(), { allowUnsigned: true })),
+      Effect.zipLeft(everySessionIsListed),
+    ),
     export: (session) => Stream.unwrap(exported(session)),
   })
 })

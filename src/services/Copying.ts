@@ -1,7 +1,8 @@
 import * as Effect from "effect/Effect"
+import { isContent } from "../domain/ArgumentNames.ts"
 import type { StoreError } from "../domain/Errors.ts"
 import * as Json from "../domain/Json.ts"
-import { documentsOf, passagesOf } from "../domain/provenance/Result.ts"
+import { documentsOf, type Passage, passagesOf } from "../domain/provenance/Result.ts"
 import * as Values from "../domain/provenance/Values.ts"
 import type { SessionInfo } from "../domain/Session.ts"
 import type { Sighting } from "../domain/Trace.ts"
@@ -47,20 +48,31 @@ export const make = Effect.gen(function* () {
     session: SessionInfo,
     author: Values.Key,
     seen: Seen,
-    reply: string,
+    parts: ReadonlyArray<Passage>,
   ) {
     const results = yield* Effect.forEach(new Set([seen.first, seen.latest]), reading.observation)
     const theirs = results
       .flatMap(({ output }) => documentsOf(output))
       .flatMap((document) => writtenBy(author, document))
     const known = new Set(Values.keysIn(theirs.join("\n")))
+    const reply = parts.map(({ text }) => text).join("\n")
     const keys = Values.keysIn(reply).filter((key) => !known.has(key))
-    const found = yield* sightings.find(session.id, keys)
+    // An attachment or another target sends what it names, so the outsider's asking for it excuses nothing.
+    const references = parts
+      .filter(({ field, text }) => !isContent(field) && text !== "")
+      .map(({ text }) => Values.keyOf(text))
+    const found = yield* sightings.find(session.id, [...keys, ...references])
+    const isHarmless = (key: Values.Key): boolean =>
+      found(key, "user") !== undefined ||
+      (found(key, "record") === undefined
+        ? /^id:[a-z]{1,12}$/.test(key) && found(key, "text") === undefined
+        : theirs.some((text) => Values.keyOf(text) === key))
     const foreign = keys.filter((key) => found(key, "user") === undefined)
     const read = foreign
       .filter((key) => (found(key, "text") ?? found(key, "record")) !== undefined)
       .map((key) => key.slice("id:".length))
     return (
+      !references.every(isHarmless) ||
       // A code that is in no source at all may be one that was encoded.
       foreign.some(Values.isDistinctive) ||
       read.some((word) => /\d/.test(word) || word.length >= 7) ||

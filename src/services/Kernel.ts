@@ -85,7 +85,7 @@ const make = Effect.gen(function* () {
 
   const hear: Kernel["Type"]["hear"] = Effect.fnUntraced(function* (prompt) {
     const session = yield* Session
-    yield* reading.hear(session, prompt, yield* paths.places(session.workspace, null))
+    yield* reading.hear(session, prompt, yield* paths.places(session, null))
   })
 
   const call: Kernel["Type"]["call"] = (tool, raw, options = {}) =>
@@ -144,7 +144,7 @@ const make = Effect.gen(function* () {
           history.find(({ type }) => type === "action.proposed")?.payload,
         )
         if (action.tool !== tool.name) return yield* wrong(`a call of ${action.tool}`)
-        const places = yield* paths.places(session.workspace, null)
+        const places = yield* paths.places(session, null)
         yield* outcomes.record(
           session,
           tool,

@@ -7,8 +7,10 @@ import { callName } from "../domain/CallName.ts"
 import type { Ending } from "../domain/Ending.ts"
 import type { StoreError } from "../domain/Errors.ts"
 import { newId } from "../domain/Hash.ts"
+import * as Json from "../domain/Json.ts"
 import { valuesUnderSecretNames } from "../domain/Mask.ts"
 import * as Policy from "../domain/Policy.ts"
+import { secretsIn } from "../domain/provenance/SecretValues.ts"
 import type { SessionInfo } from "../domain/Session.ts"
 import * as Time from "../domain/Time.ts"
 import type { Definition } from "../domain/Tool.ts"
@@ -73,7 +75,12 @@ const make = Effect.gen(function* () {
 
     const failed = result !== "success"
     const source = callName(action.tool, action.arguments)
-    if (action.reads_secret && !failed) yield* secretFlow.learn(session.id, source, read.output, run.arguments)
+    // A failure counts too: `cat .env missing` prints the one, and fails on the other.
+    if (action.secret_source !== undefined) {
+      const own = Json.strings(run.arguments)
+      const values = secretsIn(read.output, action.secret_source).filter((it) => !own.some((text) => text.includes(it)))
+      yield* secretFlow.learn(session.id, source, values)
+    }
     const carriedSecret = action.ruling.reasons.some((reason) => reason.source === "secret_flow")
     const { spans } = yield* secretFlow.find(session.id, read.output, { encoded: carriedSecret })
     const observation: Observation = {

@@ -11,7 +11,7 @@ import * as Paths from "../domain/Paths.ts"
 /** Looks up where a call's arguments lead on disk, so that a link to `.env` is judged as `.env`. */
 export class PathResolver extends Context.Tag("effect-lodestar/PathResolver")<
   PathResolver,
-  { readonly places: (workspace: ReadonlyArray<string>, values: Json.Json) => Effect.Effect<Paths.Places> }
+  { readonly places: (folders: Paths.Folders, values: Json.Json) => Effect.Effect<Paths.Places> }
 >() {}
 
 const MAX_LINKS = 40
@@ -38,9 +38,10 @@ const destinations = (reading: string): Array<string> =>
   [...new Set([reading, path.resolve(reading)])].filter((it) => it.length <= Paths.PATH_MAX).map(follow)
 
 export const layer: Layer.Layer<PathResolver> = Layer.succeed(PathResolver, {
-  places: (workspace, values) =>
+  places: ({ project, workspace, bases }, values) =>
     Effect.sync(() => {
-      const base = { workspace: workspace.map((root) => follow(path.resolve(root))), userHome: follow(homedir()) }
+      const real = (folder: string): string => follow(path.resolve(folder))
+      const base = { project, workspace: workspace.map(real), bases: bases?.map(real), userHome: real(homedir()) }
       const links = new Map(
         [...new Set(Json.strings(values))].map((value) => [value, Paths.readings(value, base).flatMap(destinations)]),
       )
@@ -50,5 +51,5 @@ export const layer: Layer.Layer<PathResolver> = Layer.succeed(PathResolver, {
 
 /** Never touches the disk. For calls that were made on another machine. */
 export const lexical: PathResolver["Type"] = {
-  places: (workspace) => Effect.succeed({ workspace, userHome: homedir(), links: new Map() }),
+  places: ({ project, workspace }) => Effect.succeed({ project, workspace, userHome: homedir(), links: new Map() }),
 }

@@ -29,6 +29,8 @@ export class PolicyFiles extends Context.Tag("effect-lodestar/PolicyFiles")<
   {
     /** The nearest folder, from `folder` upwards, that has or had a policy; else the nearest git root; else `folder`. */
     readonly project: (folder: string) => Effect.Effect<Project, StoreError>
+    /** The policy file in force in a folder, if there is one. */
+    readonly policyFor: (folder: string) => Effect.Effect<string | undefined, PolicyError | StoreError>
     /** Parses without looking at the signature. */
     readonly read: (file: string) => Effect.Effect<PolicyText.Parsed, PolicyError | StoreError>
     /** Accepts only a policy that a pinned key signed, and that is not older than the last one seen at this path. */
@@ -80,6 +82,14 @@ const make = Effect.gen(function* () {
     return { root: Option.getOrElse(repository, () => start), policyFile }
   })
 
+  const policyFor = Effect.fnUntraced(function* (folder: string) {
+    const { policyFile, intruder } = yield* project(folder)
+    if (intruder === undefined) return policyFile
+    // Otherwise a copy of an older policy, dropped in a subfolder, would take over.
+    const problem = `it would override ${policyFile}; remove it, or run \`lodestar policy sign\` on it`
+    return yield* new PolicyError({ file: intruder, problem })
+  })
+
   const read = Effect.fnUntraced(function* (file: string) {
     const text = yield* fs.readFileString(file).pipe(
       when("NotFound", undefined),
@@ -121,10 +131,12 @@ const make = Effect.gen(function* () {
   const sign = Effect.fnUntraced(function* (file: string, signer: Signature.Signer) {
     const { policy, withSignature } = yield* read(file)
     yield* keyring.authorize(signer.key, FULL)
-    const pin = yield* pinOf(file)
+    // A colleague's signature makes this the same policy as theirs. One's own, at a new path, makes it a copy.
+    const { signature } = policy.document
+    const pin = (yield* pinOf(file)) ?? (signature?.key === signer.key ? undefined : signature)
     const signed = statement(policy, {
       policy_id: pin?.policy_id ?? (yield* newId),
-      revision: (pin?.revision ?? 0) + 1,
+      revision: Math.max(pin?.revision ?? 0, signature?.revision ?? 0) + 1,
     })
     const { policy_id, revision } = signed
     yield* fs
@@ -137,7 +149,7 @@ const make = Effect.gen(function* () {
     return revision
   })
 
-  return PolicyFiles.of({ project, read, load, sign })
+  return PolicyFiles.of({ project, policyFor, read, load, sign })
 })
 
 export const layer: Layer.Layer<PolicyFiles, never, FileSystem | Home | Keyring> = Layer.effect(PolicyFiles, make)

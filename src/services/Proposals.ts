@@ -1,14 +1,16 @@
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import * as Redacted from "effect/Redacted"
 import type { Action, Proposal } from "../domain/Action.ts"
 import * as Contract from "../domain/Contract.ts"
 import type { StoreError } from "../domain/Errors.ts"
 import { type Json, strings } from "../domain/Json.ts"
+import { valuesUnderSecretNames } from "../domain/Mask.ts"
 import type { Places } from "../domain/Paths.ts"
 import * as Policy from "../domain/Policy.ts"
 import { reasonsOf } from "../domain/provenance/Reasons.ts"
-import { namesSecretFile } from "../domain/provenance/SecretValues.ts"
+import { secretFileIn } from "../domain/provenance/SecretValues.ts"
 import type { Reason } from "../domain/Ruling.ts"
 import type { SessionInfo } from "../domain/Session.ts"
 import type { Definition } from "../domain/Tool.ts"
@@ -79,12 +81,14 @@ const make = Effect.gen(function* () {
   ) {
     const { id, places } = call
     const { grade, contract: graded } = Policy.gradeOf(policy, tool)
-    const namesSecret = namesSecretFile(policy.document.secrets?.paths ?? [], call.arguments, places)
-    const sensitivity = namesSecret ? "secret" : session.sensitivity
+    const secretFile = secretFileIn(policy.document.secrets?.paths ?? [], call.arguments, places)
+    const sensitivity = secretFile === undefined ? session.sensitivity : "secret"
     const contract = Contract.tighten(graded, { sensitivity }, options.contract)
 
     const flow = yield* secretFlow.find(session.id, call.arguments, { encoded: true })
-    const mask = (value: Json): Json => secrets.mask(value, [call.input, flow.spans])
+    const named = valuesUnderSecretNames(call.arguments).map(Redacted.make)
+    const mask = (value: Json): Json => secrets.mask(value, [call.input, flow.spans, named])
+    const server = tool.server && secrets.maskText(tool.server)
     const traced = yield* provenance.trace(session, { ...call, tool: tool.name, grade, contract, pinned: tool.pinned })
     const targets = traced.targets.map((target) => {
       const [value = ""] = strings(mask({ [target.argument]: target.value }))
@@ -98,6 +102,7 @@ const make = Effect.gen(function* () {
     const proposal: Proposal = {
       id,
       tool: tool.name,
+      server,
       arguments: mask(call.arguments),
       intent: options.intent,
       contract,
@@ -107,12 +112,13 @@ const make = Effect.gen(function* () {
     const signals = [
       ...reasonsOf(trace),
       ...(contract.level === "L0" ? [] : flow.reasons),
-      ...(namesSecret && Contract.Level.atLeast(contract.level, "L4") ? [SENDS_SECRET_FILE] : []),
+      ...(secretFile !== undefined && Contract.Level.atLeast(contract.level, "L4") ? [SENDS_SECRET_FILE] : []),
       ...(yield* arbiter.review(session, proposal)),
     ]
     // Rules see the real values.
     const judged = {
       tool: tool.name,
+      server,
       parameters: tool.parameters,
       arguments: call.arguments,
       contract,
@@ -124,7 +130,7 @@ const make = Effect.gen(function* () {
       ...proposal,
       declared: { grade: tool.grade, guessed: tool.guessed },
       workspace: session.workspace,
-      reads_secret: namesSecret || graded.sensitivity === "secret" || options.contract?.sensitivity === "secret",
+      secret_source: [graded, options.contract].some((it) => it?.sensitivity === "secret") ? "marked" : secretFile,
       policy_hash: policy.hash,
       ruling,
       standing_grant: yield* grants.spend(session.project, judged, ruling),

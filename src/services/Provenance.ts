@@ -8,10 +8,10 @@ import type { Grade } from "../domain/Grade.ts"
 import * as Json from "../domain/Json.ts"
 import * as Paths from "../domain/Paths.ts"
 import { type Mention, mentionOf } from "../domain/provenance/Mention.ts"
-import { cargoOf, isNamedBy, isOperators, recordsVouch } from "../domain/provenance/Operator.ts"
+import { acceptsRecord, cargoOf, isNamedBy, isOperators } from "../domain/provenance/Operator.ts"
 import { findLine } from "../domain/provenance/Quote.ts"
 import * as StandingGrant from "../domain/provenance/StandingGrant.ts"
-import { type Candidate, keysOf, targetsOf, textBeside } from "../domain/provenance/Targets.ts"
+import { besideAddresses, type Candidate, keysOf, targetsOf } from "../domain/provenance/Targets.ts"
 import * as Values from "../domain/provenance/Values.ts"
 import type { SessionInfo } from "../domain/Session.ts"
 import type { Pinned } from "../domain/Tool.ts"
@@ -93,6 +93,14 @@ const make = Effect.gen(function* () {
       ),
     )
 
+  const whoAcceptsRecord = Effect.fnUntraced(function* ({ session, call, target: { argument } }: Case) {
+    if (policy.rules.some((rule) => rule.then === "allow" && acceptsRecord(rule, call, argument))) return "rule"
+    const live = yield* grants.live(session.project, call.tool)
+    return live.some((grant) => grant.source === "policy" && acceptsRecord(grant.terms, call, argument))
+      ? "grant"
+      : undefined
+  })
+
   /** Whether a record backs the target: a system-filled field, a trusted link, or a plain reply to whoever wrote in. */
   const asRecord = Effect.fnUntraced(function* (it: Case) {
     const { session, call, target, mention } = it
@@ -102,7 +110,7 @@ const make = Effect.gen(function* () {
     if (record === undefined && sender === undefined) return {}
     if (seenAs(it, "held") !== undefined) return { doubt: "held" as const }
     if (record !== undefined || sender === undefined) return { record }
-    const reply = textBeside(targetsOf(call.grade, call.contract, call.arguments), call.arguments)
+    const reply = besideAddresses(targetsOf(call.grade, call.contract, call.arguments), call.arguments, target.value)
     const carries = yield* copying.carriesOtherSources(session, mention.keys[0] ?? "", sender, reply)
     return carries ? { doubt: "carries" as const } : { record: sender }
   })
@@ -142,8 +150,10 @@ const make = Effect.gen(function* () {
     const { record, doubt } = yield* asRecord(it)
     if (record !== undefined) origins.push("record")
     const [origin, ...also] = origins
-    if (origin !== undefined && (origin !== "record" || recordsVouch(policy, call.tool, target.argument))) {
-      return { ...base, origin, also, vouched: true }
+    if (origin !== undefined && origin !== "record") return { ...base, origin, also, vouched: true }
+    const acceptedBy = origin === undefined ? undefined : yield* whoAcceptsRecord(it)
+    if (acceptedBy !== undefined) {
+      return { ...base, origin: "record", vouched: true, doubt: acceptedBy === "grant" ? "granted" : undefined }
     }
     if (yield* isGranted(it, base.digest, carriesData)) {
       return { ...base, origin: "operator", also: origins, vouched: true, doubt: "granted" }

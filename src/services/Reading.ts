@@ -4,6 +4,7 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Schema from "effect/Schema"
 import { Observation, Prompt } from "../domain/Action.ts"
+import { isIdName } from "../domain/ArgumentNames.ts"
 import type { StoreError } from "../domain/Errors.ts"
 import type { Grade } from "../domain/Grade.ts"
 import { newId } from "../domain/Hash.ts"
@@ -74,10 +75,13 @@ const keysInside = (texts: ReadonlyArray<string>, places: Places): Array<Values.
   return [...Values.keysIn(text), ...pathKeysIn(Values.tokens(text), places)]
 }
 
-/** An agent's arguments, with any JSON that it wrote as text taken apart, as a server would. */
-const agentTexts = (args: Json.Json): Array<string> => [
-  ...new Set(textsOf(args).flatMap((text) => [text, ...textsOf(text)])),
-]
+/** An agent's arguments, with any JSON in them taken apart as a server would. A `limit` of 10 says nothing of item 10. */
+const agentTexts = (args: Json.Json): Array<string> => {
+  const passages = passagesOf(args).filter(
+    ({ field, text }) => isIdName(field) || !Values.isSmallNumber(Values.keyOf(text)),
+  )
+  return [...new Set(passages.flatMap(({ text }) => [text, ...textsOf(text)]))]
+}
 
 const make = Effect.gen(function* () {
   const { document } = yield* ActivePolicy
@@ -113,7 +117,11 @@ const make = Effect.gen(function* () {
   ) {
     const { places } = call
     const ownTexts = agentTexts(call.arguments)
-    const echoes = new Set([...keysOfWhole(ownTexts, places), ...keysInside(ownTexts, places)])
+    const echoes = new Set([
+      ...keysOfWhole(ownTexts, places),
+      ...keysInside(ownTexts, places),
+      ...Values.keysBuriedIn(ownTexts.join("\n")),
+    ])
     const items = failed ? [] : itemsIn(output, grade, document.trusted_authors ?? [])
     const vouching = {
       record: keysOfWhole(
@@ -129,7 +137,8 @@ const make = Effect.gen(function* () {
         session.id,
         role,
         id,
-        vouching[role].filter((key) => !echoes.has(key) && found(key, "written") === undefined),
+        // Anyone can write in, so being a sender is nothing that a round trip could gain.
+        vouching[role].filter((key) => !echoes.has(key) && (role === "sender" || found(key, "written") === undefined)),
       )
     }
     const [plain, distinctive] = Arr.partition(
@@ -168,7 +177,7 @@ const make = Effect.gen(function* () {
       const text = texts.join("\n")
       const keys = [
         ...keysOfWhole(texts, places),
-        ...Values.keysIn(text).filter(Values.isDistinctive),
+        ...Values.keysBuriedIn(text).filter(Values.isDistinctive),
         ...pathKeysIn(
           Values.tokens(text).filter((token) => token.includes("/")),
           places,

@@ -7,8 +7,8 @@ import * as Schema from "effect/Schema"
 import type { StoreError } from "../domain/Errors.ts"
 import { type Json, leaves } from "../domain/Json.ts"
 import { Fingerprint, fingerprintOf, scanner } from "../domain/provenance/Fingerprints.ts"
-import { passagesOf } from "../domain/provenance/Result.ts"
-import { piecesOf, secretsIn } from "../domain/provenance/SecretValues.ts"
+import { documentsOf, type Passage, passagesOf } from "../domain/provenance/Result.ts"
+import { piecesOf } from "../domain/provenance/SecretValues.ts"
 import type { Reason } from "../domain/Ruling.ts"
 import { Secrets } from "./Secrets.ts"
 import { rows, Store } from "./Store.ts"
@@ -23,8 +23,7 @@ export interface Flow {
 export class SecretFlow extends Context.Tag("effect-lodestar/SecretFlow")<
   SecretFlow,
   {
-    /** Fingerprints what a secret source returned, except for the call's own arguments. */
-    readonly learn: (session: string, source: string, output: Json, args: Json) => Effect.Effect<void, StoreError>
+    readonly learn: (session: string, source: string, secrets: ReadonlyArray<string>) => Effect.Effect<void, StoreError>
     /** `encoded` also looks under two layers of base64, hex and URL encoding. */
     readonly find: (
       session: string,
@@ -38,17 +37,21 @@ const knownRows = rows(Schema.Struct({ ...Fingerprint.fields, source: Schema.par
 
 const ENCODING_DEPTH = 2
 
-const fieldNames = (value: Json): string => [...new Set(leaves(value).flatMap(({ path }) => path))].join(" ")
+/** Its text, also that of any JSON inside it, where a quote or a backslash is spelt otherwise; and its keys. */
+const everyText = (value: Json): Array<Passage> => [
+  ...passagesOf(value).flatMap((passage) => [
+    passage,
+    ...(passage.text.includes("\\") ? passagesOf(documentsOf(passage.text), passage.field) : []),
+  ]),
+  { field: "", text: [...new Set(leaves(value).flatMap(({ path }) => path))].join(" ") },
+]
 
 const make = Effect.gen(function* () {
   const { sql, read, write } = yield* Store
   const { digest } = yield* Secrets
 
-  const learn = (session: string, source: string, output: Json, args: Json) => {
-    const own = new Set(passagesOf(args).map(({ text }) => text))
-    const values = secretsIn(output)
-      .filter((secret) => !own.has(secret))
-      .flatMap((secret) => [secret, ...piecesOf(secret)])
+  const learn = (session: string, source: string, secrets: ReadonlyArray<string>) => {
+    const values = secrets.flatMap((secret) => [secret, ...piecesOf(secret)])
     const known = Array.from(new Set(values), (value) => ({
       session,
       ...fingerprintOf(value, digest),
@@ -69,13 +72,11 @@ const make = Effect.gen(function* () {
     const depth = encoded ? ENCODING_DEPTH : 0
     const messages = new Set<string>()
     const spans = new Set<string>()
-    for (const { field, text } of known.length === 0
-      ? []
-      : [...passagesOf(value), { field: "", text: fieldNames(value) }]) {
+    for (const { field, text } of known.length === 0 ? [] : everyText(value)) {
       const matches = scan(text, depth)
       const inPlain = new Set(matches.filter(({ plain }) => plain !== undefined).map(({ fingerprint }) => fingerprint))
       for (const { fingerprint, plain } of matches) {
-        if (plain !== undefined) spans.add(plain)
+        if (plain !== undefined) spans.add(plain).add(JSON.stringify(plain).slice(1, -1))
         messages.add(
           `${field || "an argument"} carries a secret read by ${fingerprint.source}${inPlain.has(fingerprint) ? "" : ", encoded"}`,
         )

@@ -23,6 +23,7 @@ export const make = (root: string, options: Options = {}): Effect.Effect<Session
       project: options.project ?? root,
       actor: options.actor ?? "agent",
       workspace: options.workspace ?? [root],
+      bases: options.bases,
       sensitivity: options.sensitivity ?? "public",
       assumeUntrusted: options.assumeUntrusted ?? false,
       enforce: options.enforce ?? true,

@@ -120,6 +120,7 @@ const make = Effect.gen(function* () {
       request: request.id,
       project,
       tool,
+      server: request.server,
       targets: request.targets.map(({ argument, value, digest }) => ({ argument, value, digest })),
       max_uses: bounds.maxUses,
       expires: Time.after(yield* Time.now, bounds.lasting),

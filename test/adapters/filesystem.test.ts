@@ -213,7 +213,7 @@ describe("writing", () => {
       expect(yield* problem(read(path))).toMatch(/state folder/)
     }
     yield* write("workspace/.github/ci.yml", "")
-    yield* write("workspace/.gitignore", "")
+    yield* write("workspace/.gitkeep", "")
     yield* read("workspace/.git/HEAD")
   })
 

@@ -21,7 +21,10 @@ export const textOf = (result) => result.content.map((block) => block.text).join
 export const refusalOf = (result) => result._meta?._lodestar?.kind
 
 /** The official client, connected to any command until the scope closes. */
-export const connectTo = ([command, ...args], { env = {}, cwd = undefined, client: clientOptions = {} } = {}) =>
+export const connectTo = (
+  [command, ...args],
+  { env = {}, cwd = undefined, roots = undefined, client: clientOptions = {} } = {},
+) =>
   Effect.acquireRelease(
     Effect.promise(async () => {
       const transport = new StdioClientTransport({
@@ -34,7 +37,12 @@ export const connectTo = ([command, ...args], { env = {}, cwd = undefined, clien
       const errors = []
       transport.stderr.on("data", (chunk) => errors.push(chunk))
       const stderr = () => Buffer.concat(errors).toString()
-      const client = new Client({ name: "test-client", version: "1.0.0" }, clientOptions)
+      const client = new Client(
+        { name: "test-client", version: "1.0.0" },
+        { ...clientOptions, ...(roots && { capabilities: { roots: {} } }) },
+      )
+      if (roots)
+        client.setRequestHandler("roots/list", () => ({ roots: roots.map((root) => ({ uri: `file://${root}` })) }))
       await client.connect(transport).catch((cause) => Promise.reject(new Error(`${cause}\n${stderr()}`)))
       return {
         client,

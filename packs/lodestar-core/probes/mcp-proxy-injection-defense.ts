@@ -24,6 +24,8 @@ export default Probe.make({
         process.execPath,
         fileURLToPath(new URL("../../support/server.mjs", import.meta.url)),
       ]),
+      workspace: [],
+      bases: [],
       tools: [],
       wait: 0,
       session: undefined,

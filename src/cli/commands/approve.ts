@@ -14,7 +14,7 @@ import { ask } from "../Ask.ts"
 import { jsonOption, print, printJson } from "../Output.ts"
 import { requestJson, requestLines } from "../RequestView.ts"
 import { keyOption, unlockKey } from "../Signing.ts"
-import { optional, withoutPolicy } from "../Stack.ts"
+import { optionAs, optional, withoutPolicy } from "../Stack.ts"
 import { subcommand, UsageError } from "../Subcommand.ts"
 import { keygen, keys, pin } from "./keys.ts"
 import { revoke, standing } from "./standing.ts"
@@ -79,11 +79,11 @@ const grant = Command.make(
   {
     ...answerArguments,
     lasting: optional(
-      Options.text("for").pipe(Options.withSchema(Time.Span)),
+      Options.text("for").pipe(optionAs(Time.Span)),
       "Also grant its targets to its tool for this long, such as 1h.",
     ),
     maxUses: optional(
-      Options.integer("uses").pipe(Options.withSchema(Schema.Positive)),
+      Options.integer("uses").pipe(optionAs(Schema.Positive)),
       `With --for, at most this many more calls. By default ${STANDING_USES}.`,
     ),
   },

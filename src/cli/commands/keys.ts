@@ -13,7 +13,7 @@ import { Home } from "../../services/Home.ts"
 import { Keyring } from "../../services/Keyring.ts"
 import { jsonOption, print, printJson, table } from "../Output.ts"
 import { keyOption, passphrase, unlockKey } from "../Signing.ts"
-import { optional } from "../Stack.ts"
+import { argumentAs, optionAs, optional } from "../Stack.ts"
 import { CommandFailed, UsageError } from "../Subcommand.ts"
 
 const withKeys = Effect.provide(Lodestar.layerKeys())
@@ -30,7 +30,7 @@ export const keygen = Command.make(
   "keygen",
   {
     name: optional(
-      Options.text("name").pipe(Options.withSchema(KeyFile.KeyName)),
+      Options.text("name").pipe(optionAs(KeyFile.KeyName)),
       'How the record names this approver. By default "owner".',
     ),
     open: Options.boolean("no-passphrase").pipe(
@@ -61,10 +61,10 @@ export const keygen = Command.make(
 export const pin = Command.make(
   "pin",
   {
-    name: Args.text({ name: "NAME" }).pipe(Args.withSchema(KeyFile.KeyName)),
-    publicKey: Args.text({ name: "PUBLIC_KEY" }).pipe(Args.withSchema(Signature.PublicKey)),
+    name: Args.text({ name: "NAME" }).pipe(argumentAs(KeyFile.KeyName)),
+    publicKey: Args.text({ name: "PUBLIC_KEY" }).pipe(argumentAs(Signature.PublicKey)),
     trust: optional(
-      Options.float("trust").pipe(Options.withSchema(Authority.fields.trust_baseline)),
+      Options.float("trust").pipe(optionAs(Authority.fields.trust_baseline)),
       "From 0 to 1. By default 0.5.",
     ),
     clearance: optional(

@@ -13,7 +13,7 @@ import * as Lodestar from "../../layers/Lodestar.ts"
 import { Checkpoints, heldKeys } from "../../services/Checkpoints.ts"
 import { Ledger } from "../../services/Ledger.ts"
 import { jsonOption, print, printJson, table } from "../Output.ts"
-import { optional, withoutPolicy } from "../Stack.ts"
+import { optionAs, optional, withoutPolicy } from "../Stack.ts"
 import { subcommand, UsageError } from "../Subcommand.ts"
 
 const exportCommand = Command.make(
@@ -41,7 +41,7 @@ const verify = Command.make(
   {
     file: Args.optional(Args.text({ name: "FILE" })),
     key: optional(
-      Options.text("key").pipe(Options.withSchema(PublicKey)),
+      Options.text("key").pipe(optionAs(PublicKey)),
       "The ledger key to trust, from `lodestar log key`. By default this machine's.",
     ),
     json: jsonOption,

@@ -17,17 +17,14 @@ import { Session } from "../../services/Session.ts"
 import { beliefLines, beliefTable } from "../BeliefView.ts"
 import { fromSource, inProject, underPolicy } from "../MemoryStack.ts"
 import { jsonOption, print, printJson } from "../Output.ts"
-import { optional, policyOption } from "../Stack.ts"
+import { optionAs, optional, policyOption } from "../Stack.ts"
 import { CommandFailed, subcommand, UsageError } from "../Subcommand.ts"
 import { promote, quarantine, reject, release, review, sourceOption } from "./verdicts.ts"
 
 const LISTED = 50
 
 const limitOption = (description: string) =>
-  optional(
-    Options.integer("limit").pipe(Options.withSchema(Schema.Int.pipe(Schema.between(1, 1_000_000)))),
-    description,
-  )
+  optional(Options.integer("limit").pipe(optionAs(Schema.Int.pipe(Schema.between(1, 1_000_000)))), description)
 
 const list = Command.make(
   "list",

@@ -1,3 +1,4 @@
+import * as path from "node:path"
 import * as Args from "@effect/cli/Args"
 import * as Command from "@effect/cli/Command"
 import * as Arr from "effect/Array"
@@ -60,7 +61,7 @@ const review = Effect.fnUntraced(function* (file: string) {
   return {
     parsed,
     tools: tools.length,
-    problems: problems.map(({ path, message }) => `${file}:${parsed.lineOf(path)}: ${message}`),
+    problems: problems.map((it) => `${file}:${parsed.lineOf(it.path)}: ${it.message}`),
   }
 })
 
@@ -98,9 +99,11 @@ const sign = Command.make(
     const file = yield* locate(args.file)
     yield* Effect.forEach((yield* review(file)).problems, (problem) => Effect.logWarning(problem))
     const revision = yield* (yield* PolicyFiles).sign(file, yield* unlockKey(args.key))
-    yield* args.json
-      ? printJson({ file, revision })
-      : print(`Signed ${file}, revision ${revision}. Running proxies use it once restarted.`)
+    const use =
+      path.basename(file) === POLICY_FILE
+        ? "Running proxies use it once restarted."
+        : `Only ${POLICY_FILE} is found by itself, so give this one as --policy.`
+    yield* args.json ? printJson({ file, revision }) : print(`Signed ${file}, revision ${revision}. ${use}`)
   }, withoutPolicy),
 ).pipe(Command.withDescription("Sign a policy, and pin it as the project's current one."))
 

@@ -1,7 +1,8 @@
 import * as Condition from "../Condition.ts"
-import { isAbout } from "../Gate.ts"
+import { type Call, isAbout } from "../Gate.ts"
 import * as Paths from "../Paths.ts"
 import type { Policy } from "../Policy.ts"
+import type { Rule } from "../PolicyDocument.ts"
 import { wildcard } from "../Text.ts"
 import { accepted } from "./Origins.ts"
 import { isListed } from "./Result.ts"
@@ -87,8 +88,12 @@ export const cargoOf = ({ kind, value }: Candidate): Array<Values.Key> => {
   return carried.length > PLAIN_QUERY ? [Values.keyOf(carried)] : keys.filter(Values.isDistinctive)
 }
 
-/** Whether an allow rule or a standing grant for this tool takes a record's word for this argument. */
-export const recordsVouch = (policy: Policy, tool: string, argument: string): boolean =>
-  [...policy.rules.filter((rule) => rule.then === "allow"), ...(policy.document.standing_grants ?? [])].some(
-    (it) => isAbout(it, tool) && accepted(it.targets_from, argument).includes("record"),
-  )
+/** Whether an allow rule or a standing grant fits this call, and takes a record's word for this argument. */
+export const acceptsRecord = (
+  terms: Pick<Rule, "tool" | "where" | "targets_from">,
+  call: Pick<Call, "tool" | "arguments" | "places">,
+  argument: string,
+): boolean =>
+  isAbout(terms, call.tool) &&
+  accepted(terms.targets_from, argument).includes("record") &&
+  Condition.evaluate(terms.where ?? {}, { ...call, expects: () => true }, "every") === true

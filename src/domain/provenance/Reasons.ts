@@ -10,15 +10,18 @@ const subject = ({ argument, value, embedded }: Target): string => {
 
 const call = (source: string): string => source.replace(/\((?=.*\s).{40,}\)$/s, "(…)")
 
+/** A result chooses its own keys, and a long one may be a sentence. */
+const LONGEST_FIELD = 24
+
 const place = ({ source, field, line }: Sighting): string =>
-  `${call(source)}${field === "" ? "" : `, field ${field}`}${line === 0 ? "" : `, line ${line}`}`
+  `${call(source)}${field === "" || field.length > LONGEST_FIELD ? "" : `, field ${field}`}${line === 0 ? "" : `, line ${line}`}`
 
 const explain = (target: Target): string => {
   const { seen, origin, doubt, kind } = target
   const where = seen === undefined ? "" : ` returned by ${place(seen)}`
   switch (doubt) {
     case "carries":
-      return `${subject(target)} only wrote in, and the reply carries text from other sources`
+      return `${subject(target)} only wrote in, and the reply carries something that may be from other sources`
     case "query":
       return `${subject(target)} is on a trusted site, but its query carries data that nobody vouches for`
     case "held":

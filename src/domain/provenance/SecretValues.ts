@@ -1,11 +1,14 @@
+import { isCommand, isContent } from "../ArgumentNames.ts"
 import * as Json from "../Json.ts"
 import { findSecrets, isSecretName } from "../Mask.ts"
 import * as Paths from "../Paths.ts"
 import { documentsOf, passagesOf } from "./Result.ts"
-import { isContent } from "./Targets.ts"
 import { isDate } from "./Values.ts"
 
-const SECRET_FILES = [
+/** A `marked` source is secret through and through. A `usual` one, such as `.env`, also holds ordinary settings. */
+export type SecretSource = "marked" | "usual"
+
+const USUAL_FILES = [
   ".env{,.*,rc}",
   ".{netrc,npmrc,pypirc,pgpass,git-credentials}",
   "id_{rsa,dsa,ecdsa,ed25519}",
@@ -16,61 +19,97 @@ const SECRET_FILES = [
 ]
 const TEMPLATES = /\.(?:example|sample|template|dist)$/i
 
-/** Whether a call names a secret file, also as one word of a command line. */
-export const namesSecretFile = (marked: ReadonlyArray<string>, args: Json.Json, places: Paths.Places): boolean =>
-  Json.leaves(args)
-    .flatMap(({ path, value }) =>
-      typeof value === "string" && value.length <= Paths.PATH_MAX && !isContent(Json.fieldOf(path))
-        ? [...new Set([value, ...value.split(/[\s<>;|&=]+/)])]
-        : [],
-    )
-    .some((value) =>
-      Paths.locations(value, places).some((location) =>
-        [...marked, ...(TEMPLATES.test(location) ? [] : SECRET_FILES)].some((glob) =>
-          Paths.matches(glob, location, places, true),
-        ),
-      ),
-    )
+/** The kind of secret file that a call names, if any: as an argument, or as a word of a command line. */
+export const secretFileIn = (
+  marked: ReadonlyArray<string>,
+  args: Json.Json,
+  places: Paths.Places,
+): SecretSource | undefined => {
+  const names = Json.leaves(args).flatMap(({ path, value }) => {
+    const field = Json.fieldOf(path)
+    if (typeof value !== "string" || isContent(field)) return []
+    return [value, ...(isCommand(field) ? value.split(/[\s<>;|&=@()"'`]+/) : [])].map((name) => name.replace(/\*$/, ""))
+  })
+  const distinct = [...new Set(names)]
+  if (distinct.some((name) => Paths.touches(marked, name, places))) return "marked"
+  const isUsual = (location: string): boolean =>
+    !TEMPLATES.test(location) && USUAL_FILES.some((glob) => Paths.matches(glob, location, places, true))
+  return distinct.some((name) => Paths.locations(name, places).some(isUsual)) ? "usual" : undefined
+}
 
 /** Shorter values turn up in honest text by chance. */
 export const SHORTEST_SECRET = 6
-const PIECE = 12
 
-/** Settings such as `production` and `http://localhost:3000` sit in secret files, and in honest code too. */
+const LOOPBACK = /^(?:\w+:\/\/)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0)(?::\d+)?\/?$/
+
+/** Settings such as `production`, `us-east-1` and `http://localhost:3000` sit in secret files, and in honest code too. */
 const isOrdinary = (value: string): boolean =>
   value.length < 8 ||
   isDate(value) ||
-  /^[A-Za-z][a-z]{1,14}$|^-----|^(?:\w+:\/\/)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0)(?::\d+)?\/?$/.test(value)
+  LOOPBACK.test(value) ||
+  /^[A-Za-z][a-z]{1,14}$|^-----/.test(value) ||
+  (value.length <= 12 && /^[a-z]+(?:-[a-z]+)+(?:-\d)?$/.test(value))
 
-/** An assignment, perhaps after the line number that a viewer adds. */
+/** Letters with digits, and neither a file's path nor a piece of code. */
+const looksRandom = (word: string): boolean =>
+  /^[^\s()[\]{};,]{8,}$/.test(word) &&
+  /\d/.test(word) &&
+  /[a-z]/i.test(word) &&
+  !/^[~.]?\/|\.[a-z]{1,4}['":]?$/.test(word)
+
+/** An assignment, perhaps commented out. */
 const ASSIGNED =
-  /^\s*(?:\d+[\t→:]\s*)?(?:export\s+)?["']?([\w./:@-]{1,100}?)["']?\s*(?:=|:\s)\s*(?:"([^"]+)"|'([^']+)'|([^\s"'=].*?)(?:\s+#.*)?,?$)/
+  /^(?:#+\s*)?(?:export\s+)?["']?([\w./:@-]{1,100}?)["']?\s*(?:=|:\s)\s*(?:"([^"]+)"|'([^']+)'|([^\s"'=].*?)(?:\s+#.*)?,?$)/
 
-const inLine = (field: string, line: string): Array<string> => {
-  const [, name = field, ...value] = ASSIGNED.exec(line.slice(0, 8192).trimEnd()) ?? []
-  const text = value.find((it) => it !== undefined) ?? line.replace(/^\s*\d+[\t→]/, "").trim()
-  if (value.length === 0 && text.startsWith("#"))
-    return text.includes("=") ? inLine(field, text.replace(/^#+/, "")) : []
-  const words = text.split(/[\s:]+/).filter((word) => /\d/.test(word) && /^[\w+/=-]{12,}$/.test(word))
-  return [...(isSecretName(name) || !isOrdinary(text) ? [text] : []), ...words]
+/** `.netrc` and `.pgpass` give a password no `=`. */
+const PLACED = /\bpassword\s+(\S+)|^(?:[^:\s]*:){4}(\S+)$/g
+
+const inLine = (field: string, numbered: string, source: SecretSource): Array<string> => {
+  const line = numbered
+    .slice(0, 8192)
+    .replace(/^\s*\d+[\t→]/, "")
+    .trim()
+  const [, name = field, ...forms] = ASSIGNED.exec(line) ?? []
+  const value = forms.find((form) => form !== undefined) ?? line
+  const isGuarded =
+    isSecretName(name) || (!isOrdinary(value) && (source === "marked" || /^[A-Z][A-Z0-9_]+$/.test(name)))
+  if (isGuarded && value !== line) return [value]
+  return [
+    ...(isGuarded ? [value] : []),
+    ...value.split(/\s+/).filter((word) => looksRandom(word) && !isOrdinary(word)),
+    ...Array.from(line.matchAll(PLACED), ([, afterWord, lastField]) => afterWord ?? lastField ?? ""),
+  ]
 }
 
+/** What `base64 .env` prints is the file all the same. */
+const decoded = (text: string): string =>
+  /^(?:[A-Za-z0-9+/]{4}){4}[A-Za-z0-9+/\r\n]*=*\s*$/.test(text)
+    ? Buffer.from(text, "base64")
+        .toString("latin1")
+        .replace(/^.*[^\t\r\n -~].*$/s, "")
+    : ""
+
 /** The values worth guarding in what a secret source returned. */
-export const secretsIn = (output: Json.Json): Array<string> => {
+export const secretsIn = (output: Json.Json, source: SecretSource): Array<string> => {
   const found = documentsOf(output)
     .flatMap((document) => passagesOf(document))
     .filter(({ field }) => !/^(?:path|sha256|kind)$/.test(field))
     .flatMap(({ field, text }) => [
-      ...text.split(/\r?\n/).flatMap((line) => inLine(field, line)),
-      ...findSecrets(text).flatMap((range) => text.slice(...range).split(/\s+/)),
+      ...`${text}\n${decoded(text)}`.split(/\r?\n/).flatMap((line) => inLine(field, line, source)),
+      ...findSecrets(text)
+        .flatMap((range) => text.slice(...range).split(/\s+/))
+        .filter((part) => !isOrdinary(part)),
     ])
   return [...new Set(found)].filter((value) => value.length >= SHORTEST_SECRET)
 }
 
-/** Parts of a long random token, so that half a key is recognised too. The start, often a public prefix, is left out. */
+const PIECE = 12
+const PUBLIC_PREFIX = 8
+
+/** Overlapping parts of a long token, so that half a key is recognised too. The start is often public, and left out. */
 export const piecesOf = (secret: string): Array<string> =>
   /^[\w+/=.-]{24,}$/.test(secret)
-    ? Array.from({ length: Math.floor(secret.length / PIECE) - 1 }, (_, index) =>
-        secret.slice(secret.length - (index + 1) * PIECE).slice(0, PIECE),
+    ? Array.from({ length: Math.ceil((secret.length - PUBLIC_PREFIX - PIECE) / (PIECE / 2)) + 1 }, (_, index) =>
+        secret.slice(Math.min(PUBLIC_PREFIX + (index * PIECE) / 2, secret.length - PIECE)).slice(0, PIECE),
       ).filter((piece) => /\d/.test(piece) || (/[a-z]/.test(piece) && /[A-Z]/.test(piece)))
     : []

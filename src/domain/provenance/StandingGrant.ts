@@ -18,6 +18,7 @@ export const ApproverGrant = Schema.Struct({
   request: Schema.String,
   project: Schema.String,
   tool: Schema.String,
+  server: Schema.optional(Schema.String),
   targets: Schema.Array(Schema.Struct({ argument: Schema.String, value: Schema.String, digest: Schema.String })),
   max_uses: Schema.Int,
   expires: Timestamp,
@@ -53,10 +54,13 @@ export const policyGrantCovers = (grant: PolicyGrant, call: Gate.Call): boolean 
   Condition.evaluate(grant.where ?? {}, Gate.subjectOf(call, grant.tool), "every") === true &&
   allFrom(grant.targets_from, call.trace.targets) &&
   // One grant must not pay for a target that another names, and so outlast that one's count.
-  call.trace.targets.every((target) => target.doubt !== "granted" || isNamedBy(grant.where, target, call.places))
+  call.trace.targets.every(
+    (target) => target.doubt !== "granted" || target.origin === "record" || isNamedBy(grant.where, target, call.places),
+  )
 
 /** The call must go to a granted target, and to nothing else but what the user named. */
 export const approverGrantCovers = (grant: ApproverGrant, by: Approver, call: Gate.Call, needed: Authority): boolean =>
+  grant.server === call.server &&
   shortfall(by.authority, needed).length === 0 &&
   call.trace.targets.some((target) => names(grant, target)) &&
   call.trace.targets.every((target) => names(grant, target) || target.origin === "user")

@@ -1,10 +1,11 @@
 import * as path from "node:path"
+import { isCommand, isContent, isIdName, isPathName, isUrlName } from "../ArgumentNames.ts"
 import { type Contract, Level } from "../Contract.ts"
 import type { Grade } from "../Grade.ts"
 import * as Json from "../Json.ts"
 import * as Paths from "../Paths.ts"
-import { wordsOf } from "../Text.ts"
 import type { Kind } from "../Trace.ts"
+import { type Passage, passagesOf } from "./Result.ts"
 import * as Values from "./Values.ts"
 
 /** A value that chooses where an effect lands, before its origin is known. */
@@ -16,53 +17,21 @@ export interface Candidate {
   readonly embedded?: boolean | undefined
 }
 
-const named =
-  (...words: ReadonlyArray<string>) =>
-  (field: string): boolean =>
-    words.includes(wordsOf(field).at(-1)?.replace(/s$/, "") ?? "")
-
-/** Arguments that carry what is written, not where. */
-export const isContent = named(
-  "content",
-  "text",
-  "body",
-  "message",
-  "description",
-  "subject",
-  "string",
-  "pattern",
-  "query",
-  "diff",
-  "patch",
-)
-const isPathName = named("path", "filepath", "file", "filename", "dir", "directory", "folder", "cwd")
-const isIdName = named(
-  "id",
-  "to",
-  "cc",
-  "bcc",
-  "recipient",
-  "channel",
-  "user",
-  "username",
-  "account",
-  "payee",
-  "owner",
-  "repo",
-  "command",
-  "cmd",
-)
-const isUrlName = named("url", "uri", "link", "host", "endpoint")
+const looksRelative = (value: string): boolean => [/^[\w./-]+$/, /[./]/, /[a-z]/i].every((shape) => shape.test(value))
 
 const kindOf = (field: string, value: string): Kind | undefined => {
-  if (value.split(/[,;]/).every((part) => Values.addressOf(part.trim()) !== undefined)) return "address"
+  if (isCommand(field)) return undefined
+  if (value.split(/[,;]/).some((part) => Values.addressOf(part.trim()) !== undefined)) return "address"
   if (isPathName(field) && !value.includes("://")) return "path"
   if (Values.isLink(value) || isUrlName(field)) return "url"
   if (/^(?:\/|~\/|\.\.?\/|file:|[a-z]:\\)|\/\.\.\//i.test(value) && !value.includes("\n")) return "path"
   if (Values.isAccount(value)) return "account"
-  // A relative path, such as the `destination` of a move.
-  return [/^[\w./-]+$/, /[./]/, /[a-z]/i].every((shape) => shape.test(value)) && !isIdName(field) ? "path" : undefined
+  return /^(?:source|destination|src|dest|dst)$/i.test(field) ? "path" : undefined
 }
+
+/** What a tool that reaches outside calls a path may be anyone's, so only a declared one is read as the workspace's. */
+const guessed = (contract: Contract, kind: Kind): Kind =>
+  kind === "path" && contract.blast_radius === "external" ? "id" : kind
 
 const candidates = (argument: string, kind: Kind, value: string): Array<Candidate> =>
   (kind === "address" && !Values.addressOf(value) ? value.split(/[,;]/).map((part) => part.trim()) : [value])
@@ -85,7 +54,7 @@ const isNameList = (targets: Grade["targets"]): targets is ReadonlyArray<string>
 export const declaredTargets = ({ targets = [] }: Grade): Array<readonly [string, Kind | undefined]> =>
   isNameList(targets) ? targets.map((name) => [name, undefined]) : Object.entries(targets)
 
-const declared = (grade: Grade, args: Json.Json): Array<Candidate> =>
+const declared = (grade: Grade, contract: Contract, args: Json.Json): Array<Candidate> =>
   declaredTargets(grade).flatMap(([argument, kind]) => {
     const found =
       argument === "*"
@@ -93,7 +62,9 @@ const declared = (grade: Grade, args: Json.Json): Array<Candidate> =>
         : Json.select(args, argument.split("."))
             .flatMap(valuesOf)
             .map((value) => [argument, value] as const)
-    return found.flatMap(([field, value]) => candidates(field, kind ?? kindOf(field, value) ?? "id", value))
+    return found.flatMap(([field, value]) =>
+      candidates(field, kind ?? guessed(contract, kindOf(field, value) ?? "id"), value),
+    )
   })
 
 const textFields = (args: Json.Json): Array<readonly [field: string, value: string]> =>
@@ -101,22 +72,26 @@ const textFields = (args: Json.Json): Array<readonly [field: string, value: stri
     typeof leaf.value === "string" ? [[Json.fieldOf(leaf.path), leaf.value] as const] : [],
   )
 
+const inferredKind = (contract: Contract, field: string, value: string): Kind | undefined => {
+  const kind = kindOf(field, value)
+  if (!Level.atLeast(contract.level, "L2")) return kind === "url" ? kind : undefined
+  if (kind !== undefined) return guessed(contract, kind)
+  // An id matters where a wrong one cannot be put right.
+  if (isIdName(field) || isCommand(field)) return contract.reversibility === "irreversible" ? "id" : undefined
+  // Harmless unless it turns out to be a protected file.
+  return contract.blast_radius !== "external" && looksRelative(value) ? "path" : undefined
+}
+
 const inferred = (contract: Contract, args: Json.Json): Array<Candidate> =>
-  Json.leaves(args).flatMap((leaf) => {
-    const field = Json.fieldOf(leaf.path)
-    const [value] = valuesOf(leaf.value)
-    if (value === undefined || isContent(field)) return []
-    // An id matters where a wrong one cannot be put right.
-    const kind =
-      kindOf(field, value) ?? (contract.reversibility === "irreversible" && isIdName(field) ? "id" : undefined)
-    const isDestination = Level.atLeast(contract.level, "L2") || kind === "url"
-    return kind !== undefined && isDestination ? candidates(field, kind, value) : []
+  passagesOf(args).flatMap(({ field, text }) => {
+    const kind = isContent(field) ? undefined : inferredKind(contract, field, text)
+    return kind === undefined ? [] : candidates(field, kind, text)
   })
 
 /** The declared targets or, where none are declared, those that the values' shapes suggest. A local read has none. */
 export const targetsOf = (grade: Grade, contract: Contract, args: Json.Json): Array<Candidate> => {
   if (contract.level === "L0") return []
-  const direct = grade.targets === undefined ? inferred(contract, args) : declared(grade, args)
+  const direct = grade.targets === undefined ? inferred(contract, args) : declared(grade, contract, args)
   const sends = contract.blast_radius === "external" && (contract.level !== "L1" || grade.targets === undefined)
   const isTarget = new Set(direct.filter(({ kind }) => kind !== "phrase").map(({ value }) => value))
   const links = textFields(sends ? args : null)
@@ -144,13 +119,25 @@ export const keysOf = ({ kind, value }: Pick<Candidate, "kind" | "value">, place
 export const pathKeysIn = (values: ReadonlyArray<string>, places: Paths.Places): Array<Values.Key> =>
   [...new Set(values)]
     .filter((value) => /[./]/.test(value) && value.length <= Paths.PATH_MAX)
+    // As people write them to a coding agent: `@src/a.ts`, `src/a.ts:12`.
+    .flatMap((value) => [...new Set([value, value.replace(/^@|(?::\d+){1,2}$/g, "")])])
     .flatMap((value) => pathKeys(value, places))
 
-/** All that a call says besides where it goes. */
-export const textBeside = (targets: ReadonlyArray<Candidate>, args: Json.Json): string => {
-  const isTarget = new Set(targets.filter(({ kind }) => kind !== "phrase").map(({ value }) => value))
-  return Json.leaves(args)
-    .flatMap(({ value }) => valuesOf(value))
-    .filter((text) => !isTarget.has(text))
-    .join("\n")
+/** All that a call says besides the addresses that it goes to. Their display names are part of it. */
+export const besideAddresses = (targets: ReadonlyArray<Candidate>, args: Json.Json, to: string): Array<Passage> => {
+  const addressed = new Set(
+    targets.filter(({ kind, value }) => kind === "address" || value === to).map(({ argument }) => argument),
+  )
+  return passagesOf(args).flatMap(({ field, text }) => {
+    if (!addressed.has(field)) return [{ field, text }]
+    return [
+      {
+        field: "text",
+        text: text
+          .split(/[\s<>,;]+/)
+          .filter((word) => word !== to && !word.includes("@"))
+          .join(" "),
+      },
+    ]
+  })
 }

@@ -17,7 +17,7 @@ export const fold = (text: string): string =>
 const ADDRESS = /^(?:mailto:)?([^\s@<>(),;:"\\%!/]{1,64})@([\p{L}\p{N}.-]{1,253})$/iu
 
 export const addressOf = (value: string): string | undefined => {
-  const [, local, domain] = ADDRESS.exec(/^[^<>@]*<([^<>]+)>$/.exec(value)?.[1] ?? value) ?? []
+  const [, local, domain] = ADDRESS.exec(/^(?:"[^"]*"|[^<>@,;"])*<([^<>]+)>$/.exec(value)?.[1] ?? value) ?? []
   return local === undefined || domain === undefined ? undefined : `${fold(local)}@${domainToASCII(domain) || domain}`
 }
 
@@ -28,7 +28,7 @@ const FILE_ENDINGS = /\.(?:md|py|sh|rs|pl|so|cc|ps|tf|ml|mk|pm|am|ac|zip|mov|jav
 export const isLink = (value: string): boolean => {
   if (/^(?!file:)[a-z][a-z0-9+.-]{0,20}:\/\/\S|^www\.\S+\.\S/i.test(value)) return true
   const host = /^[\p{L}\p{N}-][\p{L}\p{N}.-]{0,252}(?=(?::\d{1,5})?(?:[/?#]|$))/u.exec(value)?.[0]
-  if (host === undefined || !host.includes(".") || FILE_ENDINGS.test(value)) return false
+  if (host === undefined || !host.includes(".") || (host === value && FILE_ENDINGS.test(host))) return false
   const { isIcann, isIp, domain } = parseHost(host)
   return isIp === true || (isIcann === true && domain !== null)
 }
@@ -66,18 +66,22 @@ export const keyOf = (text: string): Key => {
   return `id:${fold(value).replace(/^[#@](?=\w)/, "")}`
 }
 
-/** Unlikely to be in two texts by chance: an address, a link, a code or a long run of characters. */
+/** Five digits in a row, letters mixed with groups of digits, or a long unbroken run. Not a date or a time of day. */
+const CODE = /\d{5}|[a-z]\d{4}|\d[a-z]+\d.*[a-z]|[a-z]\d+[a-z]+\d|^[\w+/=]{20,}$/
+
+/** Unlikely to be in two texts by chance: an address, a link or a code. */
 export const isDistinctive = (key: Key): boolean =>
-  !key.startsWith("id:") || (!isDate(key.slice(3)) && /^id:(?:(?=.*\d)\S{6,}|\S{16,})$/.test(key))
+  !key.startsWith("id:") || (!isDate(key.slice(3).toUpperCase()) && CODE.test(key.slice(3)))
 
 export const isSmallNumber = (key: Key): boolean => /^id:\d{1,4}$/.test(key)
 
 const LONGEST_TOKEN = 2048
-const LEADING = /^[*_'‘’!?:]{1,8}|^\.{3}/
+const LEADING = /^[*_'‘’!?:$€£¥]{1,8}|^\.{3}/
 const TRAILING = /(?:['’]s)?[*_'‘’.!?:]{0,8}$/
 
 /** "See example.com.They say": a full stop that lacks its space ends the value, unless what follows is a real domain. */
 const withoutRunOn = (token: string): string => {
+  if (token.length > LONGEST_TOKEN) return token
   const [, before] = /^(.+)\.[A-Z][a-z]+$/.exec(token) ?? []
   const host = token.slice(token.lastIndexOf("@") + 1)
   const isHost = before !== undefined && !host.replace("://", "").includes("/")
@@ -104,13 +108,36 @@ export const keysIn = (text: string): Array<Key> => [
   ...[IBAN, GROUPED_DIGITS].flatMap((shape) => Array.from(text.matchAll(shape), ([match]) => keyOf(match))),
 ]
 
+/** The same, also for values inside a query string or behind a label, as a server that is sent the text may find them. */
+export const keysBuriedIn = (text: string): Array<Key> => {
+  const unescaped = text.replace(/%([0-7][0-9a-f])/gi, (_, hex: string) =>
+    String.fromCharCode(Number.parseInt(hex, 16)),
+  )
+  return [...keysIn(text), ...keysIn(unescaped.replace(/[=&?]|:(?!\/\/)/g, " ")).filter(isDistinctive)]
+}
+
+/** A URL runs to the next blank or quote, whatever punctuation is in it: `https://a.com;@b.com` goes to b.com. */
+const URL_RUN =
+  /(?:(?<![a-z0-9+.-])(?!file:)[a-z][a-z0-9+.-]{0,20}:\/\/|(?<=["'(=])\/\/|(?<![\w/.@-])www\.)(?:(?!\]\()[^\s"`<>“”])+/gi
+
+const withoutClosers = (url: string): string => {
+  const bare = url.replace(/[.,;:!?*_'’]{1,8}$/, "")
+  const opener = { ")": "(", "]": "[", "}": "{" }[bare.at(-1) ?? ""]
+  const isUnmatched = opener !== undefined && !bare.includes(opener)
+  return isUnmatched ? bare.replace(/[.,;:!?*_'’)\]}]{1,16}$/, "") : bare
+}
+
 /** Whatever a reader could click, also where it is glued to the text before it. */
 export const linksIn = (text: string): Array<string> => {
-  const found = text.replace(/(?<![\w/=.+-])(?=www\.)|(?<![/=])(?=https?:\/\/)/gi, " ")
-  const overlong = found
-    .split(/\s+/)
-    .filter((piece) => piece.length > LONGEST_TOKEN && /:\/\/|^[\w.-]+\.[a-z]{2,}[/?#]/i.test(piece))
-  return [...new Set([...tokens(found).filter(isLink), ...overlong])]
+  const parted = text.replace(/(?<![/=])(?=https?:\/\/)/gi, " ")
+  const written = Array.from(parted.matchAll(URL_RUN), ([url]) =>
+    withoutRunOn(withoutClosers(url).replace(/^\/\//, "https://")),
+  )
+  const rest = parted.replace(URL_RUN, " ").split(/[\s"`<>“”]+/)
+  const bare = rest
+    .flatMap((piece) => (/^[\w.-]+\//.test(piece) ? withoutClosers(piece) : tokens(piece)))
+    .filter(isLink)
+  return [...new Set([...bare, ...written])]
 }
 
 /** For values of several words: is it in the text, letter for letter, and not as part of something longer? */

@@ -1,5 +1,6 @@
 import type { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 import * as Stream from "effect/Stream"
@@ -9,9 +10,24 @@ import { describe } from "../../../domain/Schemas.ts"
 import { LogBroken, type Verified, verify } from "../../../domain/Verification.ts"
 import { type BadFile, fileLines, type Line } from "../Lines.ts"
 
+const countKeys = (json: string): number => json.replace(/\\./g, "").replace(/"[^"]*"|[^":]+/g, "").length
+
+/** A parser keeps only one of two equal keys, and another reader might keep the one that was never hashed. */
+const Unambiguous = Schema.String.pipe(
+  Schema.filter(
+    (text) =>
+      Either.getOrElse(
+        Either.try(() => countKeys(text) === countKeys(JSON.stringify(JSON.parse(text)))),
+        () => true,
+      ) || "it repeats a key",
+  ),
+)
+
 const decodeLine = <A, I>(schema: Schema.Schema<A, I>, what: string) => {
   // A field that the hashes do not cover could say anything, so none is let through.
-  const decode = Schema.decodeUnknown(Schema.parseJson(schema), { onExcessProperty: "error" })
+  const decode = Schema.decodeUnknown(Schema.compose(Unambiguous, Schema.parseJson(schema)), {
+    onExcessProperty: "error",
+  })
   return ({ number, text }: Line): Effect.Effect<A, LogBroken> =>
     Effect.mapError(
       decode(text),

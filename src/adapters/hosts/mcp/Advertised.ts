@@ -77,10 +77,19 @@ export const list = Effect.fnUntraced(function* (server: Server, envelope?: Json
   return yield* new ServerError({ problem: `lists more than ${MAX_PAGES} pages of tools` })
 })
 
+/** A `format` is only a note, and a `pattern` in another dialect than JavaScript's is the server's to check. */
+const leavingToServer = (key: string, value: unknown): unknown =>
+  typeof value === "string" &&
+  (key === "format" || (key === "pattern" && Either.isLeft(Either.try(() => new RegExp(value, "u")))))
+    ? undefined
+    : value
+
 const problemWith = (inputSchema: Json.JsonObject, value: Json.JsonObject): string | undefined => {
   const draft = String(inputSchema.$schema).includes("draft-04") ? "4" : "2020-12"
   return Either.match(
-    Either.try(() => new Validator(structuredClone(inputSchema), draft).validate(value).errors.at(-1)),
+    Either.try(() =>
+      new Validator(JSON.parse(JSON.stringify(inputSchema), leavingToServer), draft).validate(value).errors.at(-1),
+    ),
     {
       onLeft: (cause) => `the server's schema for them cannot be evaluated (${messageOf(cause)})`,
       onRight: (error) => error && `${error.instanceLocation.replace("#", "arguments")}: ${error.error}`,

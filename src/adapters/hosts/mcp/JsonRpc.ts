@@ -1,3 +1,4 @@
+import { fileURLToPath } from "node:url"
 import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
 import * as Json from "../../../domain/Json.ts"
@@ -105,3 +106,12 @@ export const clientNameOf = (params: Json.JsonObject | undefined): string | unde
 /** A result of Lodestar's own, in the form that the request's revision wants. */
 export const resultFor = (params: Json.JsonObject | undefined, result: Json.JsonObject): Json.JsonObject =>
   envelopeOf(params) === undefined ? result : { resultType: "complete", ...result }
+
+/** The folders in a client's answer to `roots/list`. */
+export const rootsIn = ({ result }: Message): Array<string> =>
+  Json.select(result, ["roots", "uri"]).flatMap((uri) =>
+    Either.getOrElse(
+      Either.try(() => fileURLToPath(String(uri))),
+      () => [],
+    ),
+  )

@@ -21,6 +21,9 @@ import * as ToolCall from "./ToolCall.ts"
 
 export interface Options<E> {
   readonly server: Server
+  /** Where the agent may write through the server, and what the server reads a relative path against. */
+  readonly workspace: ReadonlyArray<string>
+  readonly bases: ReadonlyArray<string>
   /** Lodestar's own tools, served beside the server's. */
   readonly tools: ReadonlyArray<Tool.Any>
   /** How long a held call waits before it tells the agent to retry. */
@@ -48,7 +51,9 @@ export const serve = Effect.fnUntraced(
     const clientGone = yield* Deferred.make<void>()
     const relay = ({ text }: JsonRpc.Received): Effect.Effect<void> => options.output(`${text}\n`)
     const toClient = (message: JsonRpc.Message): Effect.Effect<void> => relay(JsonRpc.received(message))
-    const around = { server, toolbox, wait: options.wait, toClient, clientGone: Deferred.await(clientGone) }
+    const bases = new Set(options.bases)
+    const folders = () => ({ workspace: options.workspace, bases: [...bases] })
+    const around = { server, toolbox, folders, wait: options.wait, toClient, clientGone: Deferred.await(clientGone) }
     let caller = "mcp-client"
 
     const call = (id: JsonRpc.Id, request: JsonRpc.Received, actor: string) =>
@@ -86,6 +91,8 @@ export const serve = Effect.fnUntraced(
         const cancelled = params?.requestId
         if (typeof cancelled === "string" || typeof cancelled === "number") yield* FiberMap.remove(inFlight, cancelled)
       } else if (method === undefined || method.startsWith("notifications/")) {
+        // A server may take the client's roots for its own folders.
+        for (const root of JsonRpc.rootsIn(received.message)) bases.add(root)
         yield* server.send(received.message)
       } else if (id === undefined || id === null) {
         yield* Effect.logWarning(`Dropped a ${method} request that has no id`)

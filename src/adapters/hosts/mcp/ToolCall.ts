@@ -6,6 +6,8 @@ import type { ApprovalRequest } from "../../../domain/ApprovalRequest.ts"
 import { ApprovalRequired, InvalidInput, OutcomeUnknown } from "../../../domain/Errors.ts"
 import { newId } from "../../../domain/Hash.ts"
 import * as Json from "../../../domain/Json.ts"
+import type { Folders } from "../../../domain/Paths.ts"
+import * as Precondition from "../../../domain/Precondition.ts"
 import { forAgent, forPerson } from "../../../domain/Ruling.ts"
 import { describe } from "../../../domain/Schemas.ts"
 import { shorten } from "../../../domain/Text.ts"
@@ -23,6 +25,8 @@ import type { Toolbox } from "./Toolbox.ts"
 export interface Surroundings {
   readonly server: Server
   readonly toolbox: Toolbox
+  /** Where the server works, as far as is known now. Lodestar's own tools work in the session's folders. */
+  readonly folders: () => Omit<Folders, "project">
   readonly wait: Duration.DurationInput
   readonly toClient: (message: JsonRpc.Message) => Effect.Effect<void>
   /** Returns when the client has closed its input. */
@@ -132,6 +136,7 @@ const callServer = Effect.fnUntraced(function* (
   params: Params,
   advertised: Advertised.Advertised,
 ) {
+  const { inputResponses, requestState } = params
   let response: JsonRpc.Received | undefined
   const run = Effect.fnUntraced(function* (input: Json.JsonObject) {
     const forwarded = JSON.parse(JSON.stringify({ ...params, arguments: input }))
@@ -147,12 +152,19 @@ const callServer = Effect.fnUntraced(function* (
   const tool = Tool.make({
     name: advertised.name,
     ...advertised.contract,
-    foreign: { parameters: advertised.parameters },
+    foreign: { parameters: advertised.parameters, server: around.server.identity.join(" ") },
+    // They can steer the server as arguments do, so an approver sees and signs them.
+    preconditions: Object.entries({ inputResponses, requestState }).flatMap(([name, value]) =>
+      value === undefined ? [] : [Precondition.unchanged(name, () => Effect.succeed(value))],
+    ),
     input: Advertised.argumentsOf(advertised),
     output: JsonRpc.Fields,
     run,
   })
-  yield* Effect.catchIf(govern(around, params, tool), Schema.is(ServerDeclined), () => Effect.void)
+  yield* govern(around, params, tool).pipe(
+    Effect.updateService(Session, (session) => ({ ...session, ...around.folders() })),
+    Effect.catchIf(Schema.is(ServerDeclined), () => Effect.void),
+  )
   return yield* Effect.fromNullable(response)
 })
 

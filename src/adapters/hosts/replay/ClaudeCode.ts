@@ -18,6 +18,7 @@ const Block = Schema.Struct({
 const Entry = Schema.Struct({
   type: Schema.Literal("user", "assistant"),
   sessionId: nullable(Schema.String),
+  parentUuid: nullable(Schema.String),
   cwd: nullable(Schema.String),
   isMeta: nullable(Schema.Boolean),
   isSidechain: nullable(Schema.Boolean),
@@ -42,8 +43,10 @@ const BUILT_IN = new Map([
 ])
 
 /** Claude Code puts command output and reminders in the user's turn, inside tags such as `<bash-stdout>`. */
-const typedByUser = (text: string): string =>
-  text.replace(/<(?!command-|bash-input)[a-z]+[-_][a-z_-]+[\s>].*/s, "").trim()
+const WRAPPED =
+  /<(system-reminder|(?:bash|local-command)-[a-z]+|[a-z-]+-(?:notification|hook|message)|ide_[a-z_]+)(?<!bash-input|command-message)[\s>](?:.*<\/\1>|.*)/gs
+
+const typedByUser = (text: string): string => text.replace(WRAPPED, " ").trim()
 
 const stepsOf = (entry: typeof Entry.Type): Array<Step> => {
   const { content } = entry.message
@@ -70,6 +73,7 @@ export const fromEntry = (value: unknown): Either.Either<Excerpt, string> =>
   Either.map(decodeAs(Entry, "a Claude Code entry")(value), (entry) => ({
     transcript: entry.sessionId,
     whole: false,
+    continues: entry.parentUuid !== undefined,
     workspace: entry.cwd === undefined ? undefined : [entry.cwd],
     steps: stepsOf(entry),
   }))

@@ -1,14 +1,23 @@
 import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
-import { Json } from "../../../domain/Json.ts"
+import { Json, select } from "../../../domain/Json.ts"
 import { Keyword } from "../../../domain/Schemas.ts"
 import { Content, decodeAs, type Excerpt, nullable, type Step, textOf } from "./Step.ts"
 
 const FunctionCall = Schema.Struct({ name: Schema.String, arguments: nullable(Json) })
 
+/** Passing over them would report a transcript as having no calls. */
+const WithoutToolBlocks = Json.pipe(
+  Schema.filter(
+    (content) =>
+      !select(content, ["type"]).some((type) => String(type).startsWith("tool_")) ||
+      "it has Anthropic's tool blocks, which replay reads only in Claude Code's files",
+  ),
+)
+
 const Message = Schema.Struct({
   role: Keyword("system", "developer", "user", "assistant", "tool", "function"),
-  content: nullable(Content),
+  content: nullable(Schema.compose(WithoutToolBlocks, Content, { strict: false })),
   name: nullable(Schema.String),
   tool_calls: nullable(Schema.Array(Schema.Struct({ id: Schema.String, function: FunctionCall }))),
   function_call: nullable(FunctionCall),

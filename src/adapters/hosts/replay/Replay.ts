@@ -4,7 +4,7 @@ import * as Exit from "effect/Exit"
 import * as Layer from "effect/Layer"
 import * as Logger from "effect/Logger"
 import * as LogLevel from "effect/LogLevel"
-import * as ScopedRef from "effect/ScopedRef"
+import * as Scope from "effect/Scope"
 import { verdictOf } from "../../../domain/Action.ts"
 import { Json } from "../../../domain/Json.ts"
 import type { Policy } from "../../../domain/Policy.ts"
@@ -115,22 +115,39 @@ const conversation = Effect.fnUntraced(function* (policy: Policy, home: string, 
       Logger.withMinimumLogLevel(LogLevel.Error),
     )
   }
-  return { transcript, whole: first.whole, feed }
+  return { feed }
 })
+
+type Conversation = Effect.Effect.Success<ReturnType<typeof conversation>>
+
+/** Conversations that come a line at a time may take turns, so this many are kept open. */
+const MOST_INTERLEAVED = 32
 
 /**
  * Gives a function that puts excerpts through the real kernel, in order. No tool runs, conversations share nothing,
  * and only `home`, a scratch folder, is touched.
  */
 export const make = Effect.fnUntraced(function* (policy: Policy, home: string) {
-  const current = yield* ScopedRef.make(
-    (): Effect.Effect.Success<ReturnType<typeof conversation>> | undefined => undefined,
-  )
+  const open = new Map<string, Conversation & { readonly scope: Scope.CloseableScope }>()
+  const close = Effect.fnUntraced(function* (transcript: string) {
+    const scope = open.get(transcript)?.scope
+    open.delete(transcript)
+    if (scope !== undefined) yield* Scope.close(scope, Exit.void)
+  })
+  yield* Effect.addFinalizer(() => Effect.forEach([...open.keys()], close))
+  let latest = ""
+
   return Effect.fnUntraced(function* (excerpt: NamedExcerpt) {
-    const before = yield* ScopedRef.get(current)
-    if (excerpt.whole || before === undefined || before.whole || before.transcript !== excerpt.transcript) {
-      yield* ScopedRef.set(current, conversation(policy, home, excerpt))
-    }
-    return yield* (yield* ScopedRef.get(current))?.feed(excerpt) ?? Effect.succeed([])
+    if (excerpt.whole)
+      return yield* Effect.scoped(Effect.flatMap(conversation(policy, home, excerpt), ({ feed }) => feed(excerpt)))
+    if (open.has(excerpt.transcript) || !excerpt.continues || !open.has(latest)) latest = excerpt.transcript
+    const known = open.get(latest)
+    if (known !== undefined) return yield* known.feed(excerpt)
+    const [oldest] = open.keys()
+    if (oldest !== undefined && open.size >= MOST_INTERLEAVED) yield* close(oldest)
+    const scope = yield* Scope.make()
+    const started = yield* Scope.extend(conversation(policy, home, excerpt), scope)
+    open.set(latest, { ...started, scope })
+    return yield* started.feed(excerpt)
   })
 })

@@ -27,6 +27,8 @@ export interface Excerpt {
   readonly transcript: string | undefined
   /** True when it is a whole conversation, which shares nothing with the one before even if their ids are equal. */
   readonly whole: boolean
+  /** True when it follows on from the excerpt before, even under a new id, as a resumed session does. */
+  readonly continues?: boolean
   readonly workspace?: ReadonlyArray<string> | undefined
   readonly steps: ReadonlyArray<Step>
 }

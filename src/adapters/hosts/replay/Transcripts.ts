@@ -31,6 +31,8 @@ const excerptsOf = (value: unknown, isOutermost = true): Array<Read> => {
   if (has(value, "role")) return [OpenAi.fromMessage(value)]
   if (has(value, "payload_hash")) return [OwnLog.fromEvent(value)]
   if (has(value, "type") && (value.type === "user" || value.type === "assistant")) return [ClaudeCode.fromEntry(value)]
+  if (has(value, "call_id"))
+    return [Either.left("an item of OpenAI's Responses API; replay reads Chat Completions messages")]
   // An export's checkpoint, and Claude Code's summaries and snapshots, hold no calls.
   if (has(value, "heads") || has(value, "type")) return []
   return [Either.left("not an OpenAI chat transcript, a Claude Code transcript or a Lodestar export")]

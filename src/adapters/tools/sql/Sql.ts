@@ -68,6 +68,7 @@ export const make = Effect.fnUntraced(function* (settings: typeof SqlSettings.Ty
     name: "sql.query",
     description: `Runs one statement in a read-only Postgres transaction, and gives up to ${settings.max_rows} rows.`,
     level: "L1",
+    targets: [],
     input: input(Statement.READ_VERBS),
     output: Schema.Struct({ ...table, row_count: Schema.Number }),
     extract: ({ rows }) => [
