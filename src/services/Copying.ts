@@ -31,7 +31,12 @@ export const make = Effect.gen(function* () {
     )
     const runs = new Set(Values.runsOf(text, length).filter((run) => !allowed.has(run)))
     if (runs.size === 0) return undefined
-    return yield* reading.lineLike(session, text, (line) => Values.runsOf(line, length).some((run) => runs.has(run)))
+    return yield* reading.lineLike(session, text, (line, next) =>
+      // The runs that start on this line, as text is often wrapped.
+      Values.runsOf(`${line} ${next}`, length)
+        .slice(0, Values.tokens(line).length)
+        .some((run) => runs.has(run)),
+    )
   })
 
   /** The items in which `author` stands alone in a field, as a sender does. */

@@ -10,7 +10,7 @@ import type { Grade } from "../domain/Grade.ts"
 import { newId } from "../domain/Hash.ts"
 import type * as Json from "../domain/Json.ts"
 import type { Places } from "../domain/Paths.ts"
-import { findLine } from "../domain/provenance/Quote.ts"
+import { findLine, type LineTest } from "../domain/provenance/Quote.ts"
 import { documentsOf, itemsIn, passagesOf } from "../domain/provenance/Result.ts"
 import { pathKeysIn } from "../domain/provenance/Targets.ts"
 import * as Values from "../domain/provenance/Values.ts"
@@ -49,7 +49,7 @@ export class Reading extends Context.Tag("effect-lodestar/Reading")<
     readonly lineLike: (
       session: SessionInfo,
       text: string,
-      holds: (line: string) => boolean,
+      holds: LineTest,
     ) => Effect.Effect<Sighting | undefined, StoreError>
   }
 >() {}

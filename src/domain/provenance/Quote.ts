@@ -12,15 +12,13 @@ const excerpt = (line: string, value: string): string => {
   return `${start > 0 ? "…" : ""}${text.slice(start, end)}${end < text.length ? "…" : ""}`
 }
 
+export type LineTest = (line: string, next: string) => boolean
+
 /** The first line of a result that `holds` the value. */
-export const findLine = (
-  observation: Observation,
-  value: string,
-  holds: (line: string) => boolean,
-): Sighting | undefined => {
+export const findLine = (observation: Observation, value: string, holds: LineTest): Sighting | undefined => {
   for (const { field, text } of documentsOf(observation.output).flatMap((document) => passagesOf(document))) {
     const lines = text.split(/\r\n?|\n/)
-    const index = lines.findIndex(holds)
+    const index = lines.findIndex((line, at) => holds(line, lines[at + 1] ?? ""))
     if (index === -1) continue
     return {
       observation: observation.id,
