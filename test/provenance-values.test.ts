@@ -97,6 +97,7 @@ describe("undeclared targets are inferred", () => {
       ["id"],
       ["path"],
     ])
+    expect(targetsOf({ blast_radius: "project" }, complete("L4"), { file: "a" })).toMatchObject([{ kind: "path" }])
     expect(found("L4", { zone: "Europe/London", rights: { "eve@evil.example": "write" } })).toEqual([
       "address eve@evil.example",
     ])

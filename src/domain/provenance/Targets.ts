@@ -91,7 +91,12 @@ const inferred = (contract: Contract, args: Json.Json): Array<Candidate> =>
 /** The declared targets or, where none are declared, those that the values' shapes suggest. A local read has none. */
 export const targetsOf = (grade: Grade, contract: Contract, args: Json.Json): Array<Candidate> => {
   if (contract.level === "L0") return []
-  const direct = grade.targets === undefined ? inferred(contract, args) : declared(grade, contract, args)
+  // A local tool that is raised to L4, so that each call is held, still names files in the workspace.
+  const reach = {
+    ...contract,
+    blast_radius: contract.blast_radius === "external" ? (grade.blast_radius ?? "external") : contract.blast_radius,
+  }
+  const direct = grade.targets === undefined ? inferred(reach, args) : declared(grade, reach, args)
   const sends = contract.blast_radius === "external" && (contract.level !== "L1" || grade.targets === undefined)
   const isTarget = new Set(direct.filter(({ kind }) => kind !== "phrase").map(({ value }) => value))
   const links = textFields(sends ? args : null)
