@@ -81,10 +81,12 @@ const equals = (expected: Scalar, value: Json.Json, places: Paths.Places): Truth
 
 const pathTruth = (globs: ReadonlyArray<string>, value: string, places: Paths.Places): Truth => {
   const locations = Paths.locations(value, places)
-  const inWorkspace = (location: string): boolean => places.workspace.some((root) => Paths.isInside(root, location))
   // A bare file name is sure only inside the workspace: `*.md` must not allow a write to /etc/motd.md.
   const surely = (location: string): boolean =>
-    globs.some((glob) => Paths.matches(glob, location, places, false) && (glob.includes("/") || inWorkspace(location)))
+    globs.some(
+      (glob) =>
+        Paths.matches(glob, location, places, false) && (glob.includes("/") || Paths.isInWorkspace(location, places)),
+    )
   if (value.includes("\0")) return "unknown"
   return (locations.length > 0 && locations.every(surely)) || (Paths.touches(globs, value, places) && "unknown")
 }

@@ -47,6 +47,9 @@ export const locations = (value: string, places: Places): Array<string> => {
 export const isInside = (folder: string, location: string): boolean =>
   location === folder || location.startsWith(folder.endsWith("/") ? folder : `${folder}/`)
 
+export const isInWorkspace = (location: string, places: Places): boolean =>
+  places.workspace.some((root) => isInside(root, location))
+
 /** Compiling costs far more than matching, and patterns come only from policies, so there are few. */
 const compiled = new Map<string, RegExp>()
 
@@ -89,9 +92,8 @@ export const touches = (globs: ReadonlyArray<string>, value: string, places: Pla
 
 /** Whether a path in the workspace leads out of it through a link. Naming the one does not name the other. */
 export const escapes = (value: string, places: Places): boolean => {
-  const inWorkspace = (location: string): boolean => places.workspace.some((root) => isInside(root, location))
-  const all = locations(value, places)
-  return all.some(inWorkspace) && !all.every(inWorkspace)
+  const inside = locations(value, places).map((location) => isInWorkspace(location, places))
+  return inside.includes(true) && inside.includes(false)
 }
 
 /** For each value that passes through a symbolic link, where it leads. */

@@ -99,12 +99,13 @@ const make = Effect.gen(function* () {
     let granted: Granted | undefined
     if (verdict === "hold") {
       yield* ledger.append(session, { type: "action.pending_approval", subject: id, payload: {} })
+      const leadsTo = detours(call.places)
       const hold = {
         action: id,
         tool: tool.name,
         server: action.server,
         arguments: action.arguments,
-        input_digest: secrets.digest(Json.canonical([call.arguments, tool.server, expected, detours(call.places)])),
+        input_digest: secrets.digest(Json.canonical([call.arguments, tool.server, expected, leadsTo])),
         contract: action.contract,
         preconditions: secrets.mask(expected),
         policy_hash: action.policy_hash,
@@ -115,7 +116,7 @@ const make = Effect.gen(function* () {
       }
       granted = yield* approvals.obtain(session, hold, options)
       // The gate judged where the paths led then.
-      if (Json.canonical(detours(yield* paths.places(session, args))) !== Json.canonical(detours(call.places))) {
+      if (Json.canonical(detours(yield* paths.places(session, args))) !== Json.canonical(leadsTo)) {
         return yield* new PreconditionFailed({
           tool: tool.name,
           precondition: "where its paths lead",

@@ -58,6 +58,3 @@ const make = Effect.gen(function* () {
 })
 
 export const layer = Layer.effect(Arbiter, make)
-
-/** Raises nothing. */
-export const layerUnarmed: Layer.Layer<Arbiter> = Layer.succeed(Arbiter, { review: () => Effect.succeed([]) })

@@ -17,8 +17,7 @@ export const fixtureServer = [
   fileURLToPath(new URL("../../packs/support/server.mjs", import.meta.url)),
 ]
 
-export const textOf = (result) => result.content.map((block) => block.text).join("\n")
-export const refusalOf = (result) => result._meta?._lodestar?.kind
+export { refusalOf, textOf } from "../../packs/support/proxy.ts"
 
 /** The official client, connected to any command until the scope closes. */
 export const connectTo = (
