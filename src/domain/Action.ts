@@ -13,6 +13,8 @@ export const Proposal = Schema.Struct({
   server: Schema.optional(Schema.String),
   arguments: Json,
   intent: Schema.optional(Schema.String),
+  /** The id that the model or the host gave the call. */
+  call: Schema.optional(Schema.String),
   contract: Contract,
   trace: Trace,
   /** The decisions behind it: the one that the agent declared, and the one made from its unvouched targets. */

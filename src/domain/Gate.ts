@@ -76,12 +76,11 @@ export const decide = (rules: ReadonlyArray<NamedRule>, call: Call, signals: Rea
   if (!applying.some(({ truth }) => truth === true)) {
     reasons.push({ source: "default", verdict: "deny", message: "no rule matches it, and the default is to deny" })
   }
+  const demands = applying.flatMap(({ rule }) => rule.authority ?? [])
   return {
     verdict: Verdict.max("allow", ...reasons.map((reason) => reason.verdict)),
     reasons,
-    authority: Authority.required(
-      call.contract.sensitivity,
-      applying.flatMap(({ rule }) => rule.authority ?? []),
-    ),
+    authority: Authority.required(call.contract.sensitivity, demands),
+    ...(demands.length > 0 && { demanded: true }),
   }
 }

@@ -10,6 +10,7 @@ import { Keyword, OneOrMore } from "./Schemas.ts"
 import { PublicKey } from "./Signature.ts"
 import { localAdapters } from "./settings/Local.ts"
 import { MemorySettings } from "./settings/Memory.ts"
+import { NotifySettings } from "./settings/Notify.ts"
 import { remoteAdapters } from "./settings/Remote.ts"
 import { SentinelSettings } from "./settings/Sentinels.ts"
 import { Span } from "./Time.ts"
@@ -64,6 +65,7 @@ export const PolicyDocument = Schema.Struct({
   approvers: Schema.optional(Schema.Array(Approver)),
   approval_deadline: Schema.optional(Span),
   secrets: Schema.optional(Schema.Struct({ env: Schema.optional(Names), paths: Schema.optional(Names) })),
+  notify: Schema.optional(NotifySettings),
   memory: Schema.optional(MemorySettings),
   sentinels: Schema.optional(SentinelSettings),
   adapters: Schema.optional(Schema.Struct({ ...localAdapters, ...remoteAdapters })),

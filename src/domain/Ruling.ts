@@ -29,6 +29,8 @@ export const Ruling = Schema.Struct({
   reasons: Schema.Array(Reason),
   /** What an approver needs in order to release a hold. */
   authority: Authority,
+  /** Set when a rule asks for that authority, so that only a signed grant will do. */
+  demanded: Schema.optional(Schema.Boolean),
 })
 export type Ruling = typeof Ruling.Type
 

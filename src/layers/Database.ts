@@ -7,14 +7,16 @@ import type { Home } from "../services/Home.ts"
 import type { Store } from "../services/Store.ts"
 import * as Sqlite from "./Sqlite.ts"
 
-/** The Postgres database at this URL. The driver is loaded only when the Layer is built. */
-export const layerPostgres = (url: Redacted.Redacted): Layer.Layer<Store, StoreError> =>
+const postgres = (url: Redacted.Redacted, readOnly: boolean): Layer.Layer<Store, StoreError> =>
   Layer.unwrapEffect(
     Effect.map(
       Effect.promise(() => import("./Postgres.ts")),
-      (Postgres) => Postgres.layer(url),
+      (Postgres) => Postgres.layer(url, { readOnly }),
     ),
   )
+
+/** The Postgres database at this URL. The driver is loaded only when the Layer is built. */
+export const layerPostgres = (url: Redacted.Redacted): Layer.Layer<Store, StoreError> => postgres(url, false)
 
 const configuredUrl = Config.string("LODESTAR_DATABASE_URL").pipe(
   Config.withDefault(""),
@@ -24,4 +26,11 @@ const configuredUrl = Config.string("LODESTAR_DATABASE_URL").pipe(
 /** Postgres if `LODESTAR_DATABASE_URL` is set and not empty, else SQLite in the state folder. */
 export const layer: Layer.Layer<Store, StoreError, Home> = Layer.unwrapEffect(
   Effect.map(Effect.orDie(configuredUrl), (url) => (Redacted.value(url) === "" ? Sqlite.layer : layerPostgres(url))),
+)
+
+/** The same, on connections that cannot write. */
+export const layerReadOnly: Layer.Layer<Store, StoreError, Home> = Layer.unwrapEffect(
+  Effect.map(Effect.orDie(configuredUrl), (url) =>
+    Redacted.value(url) === "" ? Sqlite.layerReadOnly : postgres(url, true),
+  ),
 )

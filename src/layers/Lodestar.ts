@@ -29,6 +29,7 @@ import * as Session from "../services/Session.ts"
 import * as Sightings from "../services/Sightings.ts"
 import * as StandingGrants from "../services/StandingGrants.ts"
 import * as Store from "../services/Store.ts"
+import * as Telemetry from "../services/Telemetry.ts"
 import * as Arbitration from "./Arbitration.ts"
 import * as Database from "./Database.ts"
 import * as Memory from "./Memory.ts"
@@ -118,6 +119,7 @@ const layerKnowledge = (options: Options) => {
 const layerKernel = (options: Options) => {
   const add = Override.adding(options.overrides)
   return layerKnowledge(options).pipe(
+    add(Telemetry.Telemetry, Telemetry.layer),
     add(PathResolver.PathResolver, PathResolver.layer),
     add(PolicyGate.PolicyGate, PolicyGate.layer),
     add(PreconditionChecker.PreconditionChecker, PreconditionChecker.layer),

@@ -13,13 +13,15 @@ import Pg from "pg"
 import { messageOf, StoreError } from "../domain/Errors.ts"
 import { digest } from "../domain/Hash.ts"
 import * as Store from "../services/Store.ts"
-import { migrate } from "./migrations/index.ts"
+import { expectCurrent, migrate } from "./migrations/index.ts"
 import * as Listener from "./PostgresListener.ts"
 import * as Turns from "./Turns.ts"
 
 export interface Options {
   /** How long to wait for a connection, and how long a transaction may stall. The other limits follow from it. */
   readonly timeout?: Duration.DurationInput
+  /** The server refuses every write on these connections. */
+  readonly readOnly?: boolean
 }
 
 /** "Lodestar" in ASCII. */
@@ -120,13 +122,17 @@ const explaining =
       ? `another process has kept it locked for ${limits.lockMillis / 1000} s`
       : messageOf(cause instanceof AggregateError ? cause.errors[0] : cause)
 
+const READ_ONLY: Pg.PoolConfig = {
+  onConnect: (client) => client.query("SET SESSION CHARACTERISTICS AS TRANSACTION READ ONLY"),
+}
+
 const make = Effect.fnUntraced(function* (url: Redacted.Redacted, options: Options) {
   const limits = limitsOf(Math.ceil(Duration.toMillis(options.timeout ?? "10 seconds")))
   const { location, name } = yield* addressOf(Redacted.value(url))
   const config = configOf(Redacted.value(url), limits)
   const acquire = Effect.acquireRelease(
     // The pool has already dropped an idle connection that fails. Unheard, the error would end the process.
-    Effect.sync(() => new Pg.Pool(config).on("error", () => {})),
+    Effect.sync(() => new Pg.Pool({ ...config, ...(options.readOnly && READ_ONLY) }).on("error", () => {})),
     (pool) => Effect.promise(() => pool.end()),
   )
   const sql = yield* Effect.orDie(PgClient.fromPool({ acquire }))
@@ -141,7 +147,7 @@ const make = Effect.fnUntraced(function* (url: Redacted.Redacted, options: Optio
     announce: Effect.asVoid(sql`SELECT pg_notify(${Listener.CHANNEL}, '')`),
     watch: yield* Listener.make(config, Duration.millis(limits.pollMillis)),
   })
-  yield* migrate(store, location)
+  yield* (options.readOnly ? expectCurrent : migrate)(store, location)
   return store
 })
 

@@ -12,7 +12,7 @@ import * as Schedule from "effect/Schedule"
 import { messageOf, StoreError } from "../domain/Errors.ts"
 import { Home } from "../services/Home.ts"
 import * as Store from "../services/Store.ts"
-import { migrate } from "./migrations/index.ts"
+import { expectCurrent, migrate } from "./migrations/index.ts"
 import * as Turns from "./Turns.ts"
 
 const LOCK_WAIT_SECONDS = 10
@@ -46,14 +46,14 @@ const pragma = (connection: Connection, setting: string): Effect.Effect<void, Sq
 const explain = (error: SqlError): string =>
   isBusy(error) ? `another process has kept it locked for ${LOCK_WAIT_SECONDS} s` : messageOf(error.cause)
 
-const make = Effect.fnUntraced(function* (filename: string) {
+const make = Effect.fnUntraced(function* (filename: string, readonly: boolean) {
   const unusable = (problem: string): StoreError => new StoreError({ location: filename, problem })
-  const sql = yield* SqliteClient.make({ filename, disableWAL: true }).pipe(
+  const sql = yield* SqliteClient.make({ filename, readonly, disableWAL: true }).pipe(
     Effect.catchAllDefect((cause) => unusable(messageOf(cause))),
   )
   yield* sql.reserve.pipe(
     Effect.tap((connection) => pragma(connection, "busy_timeout = 0")),
-    Effect.tap((connection) => pragma(connection, "journal_mode = WAL")),
+    Effect.tap((connection) => (readonly ? Effect.void : pragma(connection, "journal_mode = WAL"))),
     Effect.scoped,
     Effect.mapError((error) => unusable(explain(error))),
   )
@@ -82,16 +82,21 @@ const make = Effect.fnUntraced(function* (filename: string) {
     announce: Effect.void,
     watch: Effect.succeed(Effect.sleep("100 millis")),
   })
-  yield* migrate(store, filename)
+  yield* (readonly ? expectCurrent : migrate)(store, filename)
   return store
 })
 
-const layerAt = (filename: string): Layer.Layer<Store.Store, StoreError> =>
-  Layer.provide(Layer.scoped(Store.Store, make(filename)), Reactivity.layer)
+const layerAt = (filename: string, readonly = false): Layer.Layer<Store.Store, StoreError> =>
+  Layer.provide(Layer.scoped(Store.Store, make(filename, readonly)), Reactivity.layer)
 
 /** `lodestar.db` in the state folder. Any number of processes may share it. */
 export const layer: Layer.Layer<Store.Store, StoreError, Home> = Layer.unwrapEffect(
   Effect.map(Home, (home) => layerAt(path.join(home.path, "lodestar.db"))),
+)
+
+/** The same file, on a connection that cannot write. Where there is none yet, this fails. */
+export const layerReadOnly: Layer.Layer<Store.Store, StoreError, Home> = Layer.unwrapEffect(
+  Effect.map(Home, (home) => layerAt(path.join(home.path, "lodestar.db"), true)),
 )
 
 /** Gone when the Layer closes. */

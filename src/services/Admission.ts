@@ -18,10 +18,21 @@ import { PreconditionChecker } from "./PreconditionChecker.ts"
 import { type DecodedCall, type ProposalOptions, Proposals } from "./Proposals.ts"
 import { Provenance } from "./Provenance.ts"
 import { Secrets } from "./Secrets.ts"
+import { Telemetry } from "./Telemetry.ts"
 
 export interface CallOptions<In> extends ProposalOptions, WaitOptions {
   /** Checked as well as the tool's own. */
   readonly preconditions?: ReadonlyArray<Precondition<In>>
+}
+
+export interface AdmitOptions<In> extends CallOptions<In> {
+  /**
+   * The host will put a hold to the user at the agent's own prompt. That is recorded as `action.asked`, never as a
+   * grant. A hold whose rule demands an approver's authority still needs a signed one.
+   */
+  readonly ask?: boolean | undefined
+  /** The session counts as having read untrusted text from now on, in case the result never reaches `conclude`. */
+  readonly readsText?: boolean | undefined
 }
 
 /** A call that may run, once its intent is recorded. */
@@ -29,6 +40,8 @@ export interface Cleared<In> extends DecodedCall<In> {
   readonly action: Action
   readonly expected: Expectations
   readonly granted: Granted | undefined
+  /** It is held, and the host will ask the user. */
+  readonly asked: boolean
 }
 
 /** The kernel's first phase: decode, gate, hold, recheck. Every refusal is recorded before it is returned. */
@@ -39,7 +52,7 @@ export class Admission extends Context.Tag("effect-lodestar/Admission")<
       session: SessionInfo,
       tool: Definition<string, In, Out>,
       raw: unknown,
-      options: CallOptions<In>,
+      options: AdmitOptions<In>,
     ) => Effect.Effect<Cleared<In>, Refusal | StoreError>
   }
 >() {}
@@ -52,6 +65,7 @@ const make = Effect.gen(function* () {
   const proposals = yield* Proposals
   const provenance = yield* Provenance
   const secrets = yield* Secrets
+  const telemetry = yield* Telemetry
 
   const maskedArguments = (
     session: SessionInfo,
@@ -78,12 +92,13 @@ const make = Effect.gen(function* () {
     id: string,
     tool: Definition<string, In, Out>,
     raw: unknown,
-    options: CallOptions<In>,
+    options: AdmitOptions<In>,
   ) {
     const input = yield* tool.decodeInput(raw)
     const args = yield* tool.encodeInput(input)
     const call = { id, input, arguments: args, places: yield* paths.places(session, args) }
     const action = yield* proposals.propose(session, tool, call, options)
+    yield* telemetry.ruled(session, action)
     const verdict = session.enforce ? verdictOf(action) : "allow"
     const reasons = decisive(action.ruling)
     if (verdict !== verdictOf(action)) {
@@ -97,8 +112,9 @@ const make = Effect.gen(function* () {
     const checks = { tool: tool.name, input, preconditions: [...tool.preconditions, ...(options.preconditions ?? [])] }
     const expected = yield* checker.expect(checks)
     let granted: Granted | undefined
-    if (verdict === "hold") {
-      yield* ledger.append(session, { type: "action.pending_approval", subject: id, payload: {} })
+    const asked = verdict === "hold" && options.ask === true && action.ruling.demanded !== true
+    if (verdict === "hold") yield* ledger.append(session, { type: "action.pending_approval", subject: id, payload: {} })
+    if (verdict === "hold" && !asked) {
       const leadsTo = detours(call.places)
       const hold = {
         action: id,
@@ -114,7 +130,7 @@ const make = Effect.gen(function* () {
         targets: action.trace.targets,
         masked: yield* maskedArguments(session, call.arguments, action.arguments),
       }
-      granted = yield* approvals.obtain(session, hold, options)
+      granted = yield* telemetry.waiting(action, approvals.obtain(session, hold, options))
       // The gate judged where the paths led then.
       if (Json.canonical(detours(yield* paths.places(session, args))) !== Json.canonical(leadsTo)) {
         return yield* new PreconditionFailed({
@@ -125,7 +141,7 @@ const make = Effect.gen(function* () {
       }
     }
     yield* checker.recheck(checks, expected)
-    return { action, ...call, expected, granted }
+    return { action, ...call, expected, granted, asked }
   })
 
   return Admission.of({
@@ -148,5 +164,5 @@ const make = Effect.gen(function* () {
 export const layer: Layer.Layer<
   Admission,
   never,
-  Approvals | Ledger | PathResolver | PreconditionChecker | Proposals | Provenance | Secrets
+  Approvals | Ledger | PathResolver | PreconditionChecker | Proposals | Provenance | Secrets | Telemetry
 > = Layer.effect(Admission, make)

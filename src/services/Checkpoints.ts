@@ -26,6 +26,8 @@ export class Checkpoints extends Context.Tag("effect-lodestar/Checkpoints")<
     readonly make: Effect.Effect<Checkpoint.Checkpoint, Failure>
     /** The public half of the ledger key, which signs checkpoints and can approve nothing. */
     readonly key: Effect.Effect<string, Failure>
+    /** The latest checkpoint, with its signature checked, or none where none was made yet. It writes nothing. */
+    readonly latest: Effect.Effect<Option.Option<Checkpoint.Checkpoint>, Failure>
     readonly verify: Effect.Effect<Verified, Failure>
     /** A fresh checkpoint, then the events that it covers. */
     readonly export: (session?: string) => Stream.Stream<Checkpoint.Checkpoint | Event, Failure>
@@ -45,24 +47,27 @@ const make = Effect.gen(function* () {
   const begin = Effect.gen(function* () {
     const private_key = yield* Signature.newPrivateKey
     const signer = Signature.signer(private_key)
-    yield* home.write(checkpointFile, Checkpoint.sign(signer, { at: yield* Time.now, complete: true, heads: [] }))
+    const latest = Checkpoint.sign(signer, { at: yield* Time.now, complete: true, heads: [] })
+    yield* home.write(checkpointFile, latest)
     yield* home.write(keyFile, yield* Effect.orDie(Schema.encode(KeyFile)({ private_key })))
-    return { private_key }
+    return { signer, latest }
   })
 
-  const current = Effect.gen(function* () {
+  const kept = Effect.gen(function* () {
     const stored = yield* home.read(keyFile, KeyFile)
-    const earlier = yield* home.read(checkpointFile, Checkpoint.Checkpoint)
-    if (Option.isNone(stored) && Option.exists(earlier, ({ heads }) => heads.length > 0)) {
+    const latest = yield* home.read(checkpointFile, Checkpoint.Checkpoint)
+    if (Option.isNone(stored)) {
+      if (!Option.exists(latest, ({ heads }) => heads.length > 0)) return Option.none()
       return yield* new LogBroken({ problem: `the ledger key ${home.path}/${keyFile} was deleted` })
     }
-    const signer = Signature.signer((Option.isSome(stored) ? stored.value : yield* begin).private_key)
-    const latest = Option.isSome(stored) ? earlier : yield* home.read(checkpointFile, Checkpoint.Checkpoint)
+    const signer = Signature.signer(stored.value.private_key)
     if (Option.isNone(latest) || !Checkpoint.isSignedBy(signer.key, latest.value)) {
       return yield* new LogBroken({ problem: `the checkpoint ${home.path}/${checkpointFile} was deleted or edited` })
     }
-    return { signer, latest: latest.value }
+    return Option.some({ signer, latest: latest.value })
   })
+
+  const current = Effect.flatMap(kept, Option.match({ onNone: () => begin, onSome: Effect.succeed }))
 
   /** A head moves only along its own chain. Otherwise the next checkpoint would bless a cut tail. */
   const advance = Effect.fnUntraced(function* (signed: ReadonlyArray<Head>, reached: ReadonlyArray<Head>) {
@@ -127,6 +132,10 @@ const make = Effect.gen(function* () {
 
   return Checkpoints.of({
     make: Effect.map(renew, ({ latest }) => latest),
+    latest: Effect.map(
+      kept,
+      Option.map(({ latest }) => latest),
+    ),
     key: Effect.map(write(current), ({ signer }) => signer.key),
     verify: write(current).pipe(
       Effect.flatMap(({ latest }) => verify(latest, ledger.events(), { allowUnsigned: true })),

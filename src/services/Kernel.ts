@@ -18,15 +18,21 @@ import {
 import { digest } from "../domain/Hash.ts"
 import type { SessionInfo } from "../domain/Session.ts"
 import type { Definition, Tool } from "../domain/Tool.ts"
-import { Admission, type CallOptions, type Cleared } from "./Admission.ts"
+import { Admission, type AdmitOptions, type CallOptions, type Cleared } from "./Admission.ts"
 import { Ledger } from "./Ledger.ts"
 import { Outcomes } from "./Outcomes.ts"
 import { PathResolver } from "./PathResolver.ts"
 import { Reading } from "./Reading.ts"
 import { Session } from "./Session.ts"
 import { Store } from "./Store.ts"
+import { Telemetry } from "./Telemetry.ts"
 
-export type { CallOptions }
+export type { AdmitOptions, CallOptions }
+
+export interface Admitted extends Action {
+  /** It is held, and may run only if the user agrees at the agent's own prompt. */
+  readonly asked: boolean
+}
 
 /** What a governed call can fail with, besides the tool's own errors. */
 export type KernelError = Refusal | InvalidApproval | InvalidOutput | OutcomeUnknown | StoreError
@@ -52,8 +58,8 @@ export class Kernel extends Context.Tag("effect-lodestar/Kernel")<
     readonly admit: <In, Out>(
       tool: Definition<string, In, Out>,
       input: unknown,
-      options?: CallOptions<NoInfer<In>>,
-    ) => Effect.Effect<Action, Refusal | StoreError, Session>
+      options?: AdmitOptions<NoInfer<In>>,
+    ) => Effect.Effect<Admitted, Refusal | StoreError, Session>
     /** The half after it, once for each admitted action. It may be called from another process. */
     readonly conclude: <In, Out>(
       tool: Definition<string, In, Out>,
@@ -70,6 +76,7 @@ const make = Effect.gen(function* () {
   const paths = yield* PathResolver
   const reading = yield* Reading
   const store = yield* Store
+  const telemetry = yield* Telemetry
 
   const recordIntent = <In>(session: SessionInfo, cleared: Cleared<In>) => {
     const { id, contract, standing_grant } = cleared.action
@@ -77,7 +84,7 @@ const make = Effect.gen(function* () {
     return store.write(
       Effect.zipRight(
         Level.atLeast(contract.level, "L2") ? reading.noteWritten(session, id, cleared) : Effect.void,
-        ledger.append(session, { type: "action.approved", subject: id, payload }),
+        ledger.append(session, { type: cleared.asked ? "action.asked" : "action.approved", subject: id, payload }),
       ),
       { durable: Level.atLeast(contract.level, "L3") },
     )
@@ -93,7 +100,7 @@ const make = Effect.gen(function* () {
       Effect.fnUntraced(function* (restore) {
         const session = yield* Session
         const { definition } = tool
-        const cleared = yield* restore(admission.clear(session, definition, raw, options))
+        const cleared = yield* restore(admission.clear(session, definition, raw, { ...options, ask: false }))
         const intent = yield* recordIntent(session, cleared)
         const approved = Approval.provide(
           Effect.suspend(() => tool.run(cleared.input)),
@@ -105,6 +112,7 @@ const make = Effect.gen(function* () {
         )
         const exit = yield* Effect.exit(restore(approved))
         const ending = yield* endingOf(definition, exit)
+        yield* telemetry.ended(cleared.action, ending)
         yield* Effect.mapError(
           outcomes.record(session, definition, { ...cleared, startedAt: intent.at }, ending),
           ({ message }) =>
@@ -115,19 +123,16 @@ const make = Effect.gen(function* () {
         )
         return yield* ending.invalid === undefined ? exit : Effect.fail(ending.invalid)
       }),
-    ).pipe(
-      Effect.withSpan("Kernel.call", {
-        attributes: { "lodestar.tool": tool.definition.name },
-        captureStackTrace: false,
-      }),
-    )
+    ).pipe(telemetry.around(tool.definition, options.call))
 
-  const admit: Kernel["Type"]["admit"] = Effect.fnUntraced(function* (tool, raw, options = {}) {
-    const session = yield* Session
-    const cleared = yield* admission.clear(session, tool, raw, options)
-    yield* recordIntent(session, cleared)
-    return cleared.action
-  })
+  const admit: Kernel["Type"]["admit"] = (tool, raw, options = {}) =>
+    Effect.gen(function* () {
+      const session = yield* Session
+      const cleared = yield* admission.clear(session, tool, raw, options)
+      if (options.readsText === true) yield* reading.expectText(session, cleared.action.id)
+      yield* recordIntent(session, cleared)
+      return { ...cleared.action, asked: cleared.asked }
+    }).pipe(telemetry.around(tool, options.call))
 
   const conclude: Kernel["Type"]["conclude"] = Effect.fnUntraced(function* (tool, id, exit) {
     const session = yield* Session
@@ -139,11 +144,18 @@ const make = Effect.gen(function* () {
           .sort((a, b) => a.seq - b.seq)
         const last = history.findLast(({ type }) => type.startsWith("action."))
         const wrong = (phase: string): WrongPhase => new WrongPhase({ action: id, tool: tool.name, phase })
-        if (last?.type !== "action.approved") return yield* wrong(last?.type.replace("action.", "") ?? "unknown here")
+        if (last?.type !== "action.approved" && last?.type !== "action.asked") {
+          return yield* wrong(last?.type.replace("action.", "") ?? "unknown here")
+        }
         const action = yield* Schema.decodeUnknown(Action)(
           history.find(({ type }) => type === "action.proposed")?.payload,
         )
         if (action.tool !== tool.name) return yield* wrong(`a call of ${action.tool}`)
+        if (last.type === "action.asked") {
+          // It ran, so the user agreed.
+          const payload = { enforced: session.enforce, asked: true }
+          yield* ledger.append(session, { type: "action.approved", subject: id, payload })
+        }
         const places = yield* paths.places(session, null)
         yield* outcomes.record(
           session,
@@ -159,8 +171,11 @@ const make = Effect.gen(function* () {
   return Kernel.of({ call, hear, admit, conclude })
 })
 
-export const layer: Layer.Layer<Kernel, never, Admission | Ledger | Outcomes | PathResolver | Reading | Store> =
-  Layer.effect(Kernel, make)
+export const layer: Layer.Layer<
+  Kernel,
+  never,
+  Admission | Ledger | Outcomes | PathResolver | Reading | Store | Telemetry
+> = Layer.effect(Kernel, make)
 
 /** `Kernel.call`, without fetching the service first. */
 export const call = <Name extends string, In, Out, Err, R>(

@@ -8,11 +8,11 @@ import * as Schema from "effect/Schema"
 import * as Stream from "effect/Stream"
 import * as Blobs from "../domain/Blobs.ts"
 import type { StoreError } from "../domain/Errors.ts"
-import { Event, eventHash, Head, payloadHash } from "../domain/Event.ts"
+import { type Event, eventHash, Head, payloadHash } from "../domain/Event.ts"
 import { newId, randomHex } from "../domain/Hash.ts"
-import { Json } from "../domain/Json.ts"
 import type { Author } from "../domain/Session.ts"
 import * as Time from "../domain/Time.ts"
+import * as EventRows from "./EventRows.ts"
 import { Secrets } from "./Secrets.ts"
 import { Count, rows, Store } from "./Store.ts"
 
@@ -55,18 +55,6 @@ export class Ledger extends Context.Tag("effect-lodestar/Ledger")<
   }
 >() {}
 
-/** Text that no longer parses reads as null, so that verification can name the event that was edited. */
-const Lenient = <A, I>(schema: Schema.Schema<A, I>, fallback: A): Schema.Schema<A, string> =>
-  Schema.parseJson(schema).annotations({ decodingFallback: () => Effect.succeed(fallback) })
-
-const eventRows = rows(
-  Schema.Struct({
-    ...Event.fields,
-    payload: Lenient(Json, null),
-    blobs: Lenient(Schema.Record({ key: Schema.String, value: Schema.String }), {}),
-  }),
-)
-const blobRows = rows(Schema.Struct({ hash: Schema.String, content: Lenient(Json, null) }))
 const headRows = rows(Head)
 
 const PAGE = 100
@@ -74,6 +62,7 @@ const PAGE = 100
 const make = Effect.gen(function* () {
   const { sql, read, write } = yield* Store
   const secrets = yield* Secrets
+  const { select } = yield* EventRows.make
 
   const append = Effect.fnUntraced(function* (author: Author, entry: Entry) {
     const payload = secrets.mask(JSON.parse(JSON.stringify(entry.payload) ?? "null"))
@@ -104,23 +93,6 @@ const make = Effect.gen(function* () {
       ON CONFLICT (session) DO UPDATE SET seq = excluded.seq, hash = excluded.hash, last_at = excluded.last_at`
     return event
   })
-
-  const select = (clause: Fragment): Effect.Effect<ReadonlyArray<Event>, StoreError> =>
-    read(
-      Effect.flatMap(
-        eventRows(sql`SELECT * FROM events ${clause}`),
-        Effect.forEach(
-          Effect.fnUntraced(function* ({ blobs, ...event }) {
-            const contents = new Map<string, Json>()
-            for (const hash of new Set(Object.values(blobs))) {
-              const [blob] = yield* blobRows(sql`SELECT hash, content FROM blobs WHERE hash = ${hash}`)
-              contents.set(hash, blob?.content ?? null)
-            }
-            return contents.size === 0 ? event : { ...event, payload: Blobs.join(event.payload, blobs, contents) }
-          }),
-        ),
-      ),
-    )
 
   const counted = (...types: ReadonlyArray<string>): Fragment =>
     sql`(SELECT COUNT(*) FROM events e WHERE e.session = s.session AND ${sql.in("type", types)})`

@@ -32,6 +32,8 @@ export interface ProposalOptions {
   readonly contract?: Contract.Terms
   /** The id of the decision that the call carries out. */
   readonly decision?: string
+  /** The id that the model or the host gave the call, for the record. */
+  readonly call?: string | undefined
 }
 
 export interface DecodedCall<In> {
@@ -105,6 +107,7 @@ const make = Effect.gen(function* () {
       server,
       arguments: mask(call.arguments),
       intent: options.intent,
+      call: options.call,
       contract,
       trace,
       decisions: [options.decision, synthesized].filter((decision) => decision !== undefined),

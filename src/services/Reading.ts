@@ -41,6 +41,8 @@ export class Reading extends Context.Tag("effect-lodestar/Reading")<
     ) => Effect.Effect<void, StoreError>
     /** Marks what an effect is about to put somewhere, so that it gains nothing by being read back. */
     readonly noteWritten: (session: SessionInfo, action: string, call: Exchange) => Effect.Effect<void, StoreError>
+    /** Counts an action's result as read before it is there. */
+    readonly expectText: (session: SessionInfo, action: string) => Effect.Effect<void, StoreError>
     readonly hasReadText: (session: SessionInfo) => Effect.Effect<boolean, StoreError>
     readonly observation: (id: string) => Effect.Effect<Observation, StoreError>
     /** The few prompts that share the most words with `text`. */
@@ -194,6 +196,7 @@ const make = Effect.gen(function* () {
         keys.filter((key) => !isVouched(key)),
       )
     }),
+    expectText: (session, action) => sightings.add(session.id, "text", action, [ANY_TEXT]),
     hasReadText: (session) =>
       Effect.map(sightings.find(session.id, [ANY_TEXT]), (found) => found(ANY_TEXT, "text") !== undefined),
     promptsLike: (session, text) =>

@@ -15,7 +15,9 @@ const savedRows = rows(Schema.Struct({ seq: Schema.Int, progress: Schema.parseJs
 const decodeCall = Schema.decodeUnknown(Proposal.pick("tool", "contract"))
 const decodeObservation = Schema.decodeUnknown(Observation.pick("action", "source", "failed", "sensitivity"))
 const decodeOutcome = Schema.decodeUnknown(Outcome)
-const decodeIntent = Schema.decodeUnknown(Schema.Struct({ request: Schema.optional(Schema.String) }))
+const decodeIntent = Schema.decodeUnknown(
+  Schema.Struct({ request: Schema.optional(Schema.String), asked: Schema.optional(Schema.Boolean) }),
+)
 const decodeRequest = Schema.decodeUnknown(ApprovalRequest.pick("action", "tool"))
 const decodeAlert = Schema.decodeUnknown(Alert)
 
@@ -29,15 +31,14 @@ export const make = Effect.fnUntraced(function* (rules: Sequence.Rules) {
   const payloadAbout = (subject: string, type: string) =>
     Effect.map(ledger.about(subject, [type]), ([event]) => event?.payload)
 
-  /** The approver saw the alerts of the call that opened the request, and not those of a retry that joined it. */
-  const afterGrant = Effect.fnUntraced(function* (before: Sequence.Progress, request: string) {
-    const { action, tool } = yield* decodeRequest(yield* payloadAbout(request, "approval.requested"))
-    return yield* Effect.reduce(yield* ledger.about(action, ["sentinel.alerted"]), before, (progress, event) =>
-      Effect.map(decodeAlert(event.payload), ({ rule }) =>
-        Sequence.afterGrant(rules, progress, { rule, seq: event.seq, tool }),
+  const afterConsent = (before: Sequence.Progress, action: string, tool: string) =>
+    Effect.flatMap(ledger.about(action, ["sentinel.alerted"]), (alerts) =>
+      Effect.reduce(alerts, before, (progress, event) =>
+        Effect.map(decodeAlert(event.payload), ({ rule }) =>
+          Sequence.afterGrant(rules, progress, { rule, seq: event.seq, tool }),
+        ),
       ),
     )
-  })
 
   const after = Effect.fnUntraced(function* (progress: Sequence.Progress, event: Event, proposed: Event | undefined) {
     const { type, payload, seq } = event
@@ -57,8 +58,14 @@ export const make = Effect.fnUntraced(function* (rules: Sequence.Rules) {
       const call = yield* callOf(event.subject ?? "")
       return Sequence.afterCall(rules, progress, { ...call, seq, source: call.tool, succeeded: false })
     }
-    const request = type === "action.approved" ? (yield* decodeIntent(payload)).request : undefined
-    return request === undefined ? progress : yield* afterGrant(progress, request)
+    if (type !== "action.approved") return progress
+    const { request, asked } = yield* decodeIntent(payload)
+    const subject = event.subject ?? ""
+    if (asked === true) return yield* afterConsent(progress, subject, (yield* callOf(subject)).tool)
+    if (request === undefined) return progress
+    // The approver saw the alerts of the call that opened the request, and not those of a retry that joined it.
+    const { action, tool } = yield* decodeRequest(yield* payloadAbout(request, "approval.requested"))
+    return yield* afterConsent(progress, action, tool)
   })
 
   const catchUp = Effect.fnUntraced(function* (session: string) {

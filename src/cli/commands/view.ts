@@ -1,0 +1,6 @@
+import * as Command from "@effect/cli/Command"
+import { CommandFailed, subcommand } from "../Subcommand.ts"
+
+export const command = subcommand(
+  Command.make("view", {}, () => new CommandFailed({ problem: "This is not built yet" })),
+)
