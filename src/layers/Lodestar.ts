@@ -2,7 +2,10 @@ import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type * as Redacted from "effect/Redacted"
-import type { PolicyError, StoreError } from "../domain/Errors.ts"
+import * as Schema from "effect/Schema"
+import { configuredCeiling } from "../domain/Ceiling.ts"
+import { Sensitivity } from "../domain/Contract.ts"
+import { PolicyError, type StoreError } from "../domain/Errors.ts"
 import * as Policy from "../domain/Policy.ts"
 import type { PolicyInput } from "../domain/PolicyDocument.ts"
 import * as ActivePolicy from "../services/ActivePolicy.ts"
@@ -51,6 +54,8 @@ export interface Options {
   readonly resolver?: Layer.Layer<ApprovalResolver.ApprovalResolver> | undefined
   /** Values to mask wherever they turn up. */
   readonly secrets?: ReadonlyArray<Redacted.Redacted> | undefined
+  /** The most sensitive content that spans and notices may carry. By default `LODESTAR_SENSITIVITY_CEILING`. */
+  readonly ceiling?: Sensitivity | undefined
   readonly overrides?: ReadonlyArray<Override.Override> | undefined
 }
 
@@ -79,6 +84,19 @@ const sessionLayer = (
       Effect.flatMap(({ root }) => Session.make(root, options.session)),
     ),
   )
+
+const withCeiling = <Out, E, R>(
+  { ceiling }: Options,
+  layer: (ceiling: Sensitivity) => Layer.Layer<Out, E, R>,
+): Layer.Layer<Out, E | PolicyError, R> => {
+  const problem = `it must be one of ${Sensitivity.words.join(", ")}`
+  const chosen: Effect.Effect<Sensitivity, unknown> =
+    ceiling === undefined ? configuredCeiling : Schema.decode(Sensitivity.schema)(ceiling)
+  const file = ceiling === undefined ? "LODESTAR_SENSITIVITY_CEILING" : "ceiling"
+  return Layer.unwrapEffect(
+    Effect.mapBoth(chosen, { onFailure: () => new PolicyError({ file, problem }), onSuccess: layer }),
+  )
+}
 
 /** Keys and policy files, with no database. */
 export const layerKeys = (options: Options = {}) => {
@@ -119,7 +137,7 @@ const layerKnowledge = (options: Options) => {
 const layerKernel = (options: Options) => {
   const add = Override.adding(options.overrides)
   return layerKnowledge(options).pipe(
-    add(Telemetry.Telemetry, Telemetry.layer),
+    add(Telemetry.Telemetry, withCeiling(options, Telemetry.layer)),
     add(PathResolver.PathResolver, PathResolver.layer),
     add(PolicyGate.PolicyGate, PolicyGate.layer),
     add(PreconditionChecker.PreconditionChecker, PreconditionChecker.layer),

@@ -1,0 +1,81 @@
+import { type Action, verdictOf } from "../Action.ts"
+import * as Json from "../Json.ts"
+import { decisive } from "../Ruling.ts"
+import { shorten } from "../Text.ts"
+import { type Disclosure, isShown, reasonsWithin, withheldHash } from "./Disclosure.ts"
+
+export type Attributes = Readonly<Record<string, string | number | boolean | ReadonlyArray<string>>>
+
+/** The `gen_ai` and `error` names are OpenTelemetry's own. */
+export const ATTRIBUTE = {
+  operation: "gen_ai.operation.name",
+  conversation: "gen_ai.conversation.id",
+  tool: "gen_ai.tool.name",
+  toolType: "gen_ai.tool.type",
+  description: "gen_ai.tool.description",
+  call: "gen_ai.tool.call.id",
+  arguments: "gen_ai.tool.call.arguments",
+  error: "error.type",
+  action: "lodestar.action.id",
+  verdict: "lodestar.verdict",
+  reasons: "lodestar.reasons",
+  level: "lodestar.level",
+  blastRadius: "lodestar.blast_radius",
+  reversibility: "lodestar.reversibility",
+  sensitivity: "lodestar.sensitivity",
+  origins: "lodestar.target.origins",
+  untrustedRead: "lodestar.untrusted_read",
+  policy: "lodestar.policy.hash",
+  standingGrant: "lodestar.standing_grant",
+  enforced: "lodestar.enforced",
+  outcome: "lodestar.outcome",
+  request: "lodestar.approval.request",
+  resolution: "lodestar.approval.resolution",
+  waited: "lodestar.approval.wait_ms",
+} as const
+
+export const APPROVAL_SPAN = "await_approval"
+
+export const toolSpanName = (tool: string): string => `execute_tool ${tool}`
+
+export const LONGEST_VALUE = 8192
+
+/** What is known before the gate has ruled. */
+export const ofTool = (tool: string): Attributes => ({
+  [ATTRIBUTE.operation]: "execute_tool",
+  [ATTRIBUTE.tool]: tool,
+  [ATTRIBUTE.toolType]: "function",
+})
+
+/** Masked content under `key` or, above the ceiling, `key.redacted` and `key.payload_hash`. */
+export const content = (key: string, value: Json.Json, subject: Subject, disclosure: Disclosure): Attributes =>
+  isShown(subject.sensitivity, disclosure)
+    ? { [key]: shorten(typeof value === "string" ? value : Json.canonical(value), LONGEST_VALUE) }
+    : { [`${key}.redacted`]: true, [`${key}.payload_hash`]: withheldHash(subject.id, value, disclosure) }
+
+/** The record that some content belongs to. */
+export interface Subject {
+  readonly id: string
+  readonly sensitivity: Action["contract"]["sensitivity"]
+}
+
+/** What the gate made of a call. A hold that a standing grant resolved has the verdict `allow`, and names the grant. */
+export const ofAction = (action: Action, disclosure: Disclosure): Attributes => {
+  const { id, call, contract, ruling, trace, standing_grant } = action
+  const reasons = decisive(ruling)
+  return {
+    ...(call !== undefined && { [ATTRIBUTE.call]: shorten(disclosure.maskText(call), 200) }),
+    [ATTRIBUTE.action]: id,
+    [ATTRIBUTE.verdict]: verdictOf(action),
+    [ATTRIBUTE.reasons]: reasonsWithin({ contract, reasons, targets: trace.targets }, disclosure),
+    [ATTRIBUTE.level]: contract.level,
+    [ATTRIBUTE.blastRadius]: contract.blast_radius,
+    [ATTRIBUTE.reversibility]: contract.reversibility,
+    [ATTRIBUTE.sensitivity]: contract.sensitivity,
+    [ATTRIBUTE.origins]: [...new Set(trace.targets.map(({ origin }) => origin))],
+    [ATTRIBUTE.untrustedRead]: trace.untrusted_read,
+    [ATTRIBUTE.policy]: action.policy_hash,
+    ...(standing_grant !== undefined && { [ATTRIBUTE.standingGrant]: standing_grant }),
+    ...content(ATTRIBUTE.arguments, action.arguments, { id, sensitivity: contract.sensitivity }, disclosure),
+  }
+}

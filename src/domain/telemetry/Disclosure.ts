@@ -1,0 +1,64 @@
+import { isWithin } from "../Ceiling.ts"
+import type { Contract, Sensitivity } from "../Contract.ts"
+import * as Json from "../Json.ts"
+import { reasonsOf } from "../provenance/Reasons.ts"
+import type { Reason } from "../Ruling.ts"
+import { shorten } from "../Text.ts"
+import type { Target } from "../Trace.ts"
+
+/** What decides how much may leave: a ceiling, and two members of `Secrets`. */
+export interface Disclosure {
+  readonly ceiling: Sensitivity
+  readonly maskText: (text: string) => string
+  readonly digest: (text: string) => string
+}
+
+export const isShown = (sensitivity: Sensitivity, { ceiling }: Disclosure): boolean => isWithin(sensitivity, ceiling)
+
+/** Keyed, and salted with the record's id, so that not even a second call made with a guess confirms it. */
+export const withheldHash = (id: string, value: Json.Json, { digest }: Disclosure): string =>
+  digest(Json.canonical(["withheld", id, value]))
+
+export interface Judged {
+  readonly contract: Contract
+  readonly reasons: ReadonlyArray<Reason>
+  readonly targets: ReadonlyArray<Target>
+}
+
+const IN_GENERAL: Readonly<Partial<Record<Reason["source"], string>>> = {
+  provenance: "nobody vouches for one of its targets",
+  standing_grant: "only a standing grant vouches for one of its targets",
+  secret_flow: "it may carry a secret out",
+  sentinel: "a sentinel raised an alert",
+  calibration: "it rests on a kind of belief that has proved overconfident",
+  default: "no rule matches it",
+}
+
+const inGeneral = ({ source, verdict }: Reason): string =>
+  IN_GENERAL[source] ?? `${source === "floor" ? "its level" : "the policy"} gives the verdict ${verdict}`
+
+/** Keeps only the name of the tool that returned a target. */
+const unquoted = ({ seen, ...target }: Target): Target => ({
+  ...target,
+  seen: seen && { ...seen, source: seen.source.replace(/\(.*/s, ""), field: "", quote: "" },
+})
+
+const LONGEST_REASON = 500
+
+/**
+ * Why a call got its verdict, in words that may leave. A reason can quote an earlier call that is more sensitive than
+ * this one, so no other call's arguments or result are repeated, whatever the ceiling.
+ */
+export const reasonsWithin = ({ contract, reasons, targets }: Judged, disclosure: Disclosure): Array<string> => {
+  const reworded = ({ source }: Reason): Array<string> =>
+    reasonsOf({ untrusted_read: true, targets: targets.map(unquoted) }).flatMap((it) =>
+      it.source === source ? [it.message] : [],
+    )
+  const wording = (reason: Reason): Array<string> => {
+    if (!isShown(contract.sensitivity, disclosure) || reason.source === "secret_flow") return [inGeneral(reason)]
+    if (reason.source !== "provenance") return [reason.message]
+    const messages = reworded(reason)
+    return messages.length > 0 ? messages : [inGeneral(reason)]
+  }
+  return Array.from(new Set(reasons.flatMap(wording)), (text) => shorten(disclosure.maskText(text), LONGEST_REASON))
+}
