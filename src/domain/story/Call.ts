@@ -1,0 +1,180 @@
+import * as Schema from "effect/Schema"
+import { Action, Outcome } from "../Action.ts"
+import type { Contract, Sensitivity } from "../Contract.ts"
+import type { Event } from "../Event.ts"
+import type { Json } from "../Json.ts"
+import { decisive, type Reason, type Verdict } from "../Ruling.ts"
+import { type Consent, requestConsent } from "./Consent.ts"
+import { keyArgument } from "./KeyArgument.ts"
+import type { Shown } from "./Shown.ts"
+import { highest, lost, ofType, reader, sensitivityOf, type Veil, veil } from "./Veil.ts"
+
+/**
+ * How far a call got. `started` has an intent and no result; `unknown` ended without one. `denied` is the policy's
+ * doing, and `refused` anything else that stopped it. `asked` was left to the agent's own prompt, and has not run.
+ */
+export type Status =
+  "proposed" | "held" | "asked" | "denied" | "refused" | "cancelled" | "started" | "unknown" | "completed" | "failed"
+
+export interface Ground {
+  readonly source: Reason["source"]
+  readonly message: Shown<string>
+  /** The untrusted line that the message refers to. */
+  readonly quote?: Shown<string> | undefined
+}
+
+/** One call, as a line in a list. */
+export interface Call {
+  readonly id: string
+  readonly session: string
+  /** The position of its first event. */
+  readonly seq: number
+  readonly at: string
+  /** When its latest event was recorded. */
+  readonly last_at: string
+  readonly tool: string
+  readonly key: Shown<string>
+  /** Absent, like `verdict`, where it never reached the gate or its proposal was erased. */
+  readonly contract?: Contract | undefined
+  readonly verdict?: Verdict | undefined
+  /** The reasons that decided the verdict. */
+  readonly reasons: ReadonlyArray<Ground>
+  /** False in observe-only mode, where it ran whatever the verdict. */
+  readonly enforced: boolean
+  readonly status: Status
+  /** The tag of the error that stopped it. */
+  readonly refusal?: string | undefined
+  readonly consent?: Consent | undefined
+  readonly duration_ms?: number | undefined
+}
+
+/** The rest of what the call's own events say. */
+export interface Details {
+  readonly arguments: Shown<{ readonly value: Json }>
+  readonly intent?: Shown<string> | undefined
+  readonly server?: Shown<string> | undefined
+  /** The id that the model or the host gave it. */
+  readonly call_id?: string | undefined
+  readonly decisions: ReadonlyArray<string>
+  /** Why it was stopped, where neither the verdict nor the consent says. */
+  readonly problem?: Shown<string> | undefined
+}
+
+/** The events that a call is told from. */
+export interface CallRecord {
+  readonly id: string
+  /** Those about the call itself, in order. */
+  readonly events: readonly [Event, ...Array<Event>]
+  readonly action: Action | undefined
+  /** The results that its targets were seen in, by id. */
+  readonly results: ReadonlyMap<string, Event>
+  readonly request: { readonly id: string; readonly events: ReadonlyArray<Event> } | undefined
+  readonly standingGrant: Event | undefined
+}
+
+const STATUSES: Readonly<Record<string, Status>> = {
+  "action.proposed": "proposed",
+  "action.pending_approval": "held",
+  "action.asked": "asked",
+  "action.rejected": "refused",
+  "action.cancelled": "cancelled",
+  "action.approved": "started",
+  "action.outcome_unknown": "unknown",
+  "action.completed": "completed",
+  "action.failed": "failed",
+}
+export const CALL_TYPES = Object.keys(STATUSES)
+
+export const readAction = reader(Action)
+export const readOutcome = reader(Outcome)
+export const readIntent = reader(
+  Schema.Struct({ enforced: Schema.optional(Schema.Boolean), request: Schema.optional(Schema.String) }),
+)
+const readRejection = reader(Schema.Struct({ tool: Schema.String, refusal: Schema.String, message: Schema.String }))
+
+export const resultsBehind = (action: Action | undefined): Array<string> => [
+  ...new Set(action?.trace.targets.flatMap(({ seen }) => seen?.observation ?? [])),
+]
+
+/** A call repeats the results that its targets were copied from, so it is as sensitive as any of them. */
+export const sensitivityOfCall = ({ action, results }: CallRecord): Sensitivity =>
+  highest(
+    action?.contract.sensitivity ?? "secret",
+    resultsBehind(action).map((id) => sensitivityOf(results.get(id))),
+  )
+
+/** These are worded by the policy, or from ids. Any other may repeat an argument. */
+const OWN_WORDS: ReadonlyArray<Reason["source"]> = ["floor", "rule", "default", "sentinel"]
+
+const CARRIES_SECRET = /^(.*?) carries a secret read by /s
+
+/** Sentinels and secret flow name another call, which is most often a secret's read, so those names count as secret. */
+const groundOf = ({ source, message, quote }: Reason, show: Veil, showSecret: Veil): Ground => {
+  if (source === "secret_flow" && showSecret(message) !== message) {
+    const field = CARRIES_SECRET.exec(message)?.[1]
+    return { source, message: show(field === undefined ? message : `${field} carries a secret that the session read`) }
+  }
+  const shown = OWN_WORDS.includes(source) ? message : show(message)
+  // The source of a belief is shown with the belief, at its own sensitivity.
+  if (quote === undefined || message.startsWith("suspicious-memory-origin")) return { source, message: shown }
+  return { source, message: shown, quote: source === "provenance" ? show(quote) : showSecret(quote) }
+}
+
+const consentOf = (record: CallRecord, now: string, show: (event: Event) => Veil): Consent | undefined => {
+  const { events, action, request, standingGrant } = record
+  if (ofType(events, "action.asked") !== undefined) {
+    return { by: "agent_prompt", ran: ofType(events, "action.approved") !== undefined }
+  }
+  if (request !== undefined) return requestConsent(request.id, request.events, now, show)
+  const grant = action?.standing_grant
+  return grant === undefined ? undefined : { by: "standing_grant", grant, approver: standingGrant?.actor }
+}
+
+export const callOf = (record: CallRecord, ceiling: Sensitivity, now: string): Call => {
+  const { id, events, action } = record
+  const [first] = events
+  const last = events.at(-1) ?? first
+  const sensitivity = sensitivityOfCall(record)
+  const show = (event: Event): Veil => veil(ceiling, sensitivity, event)
+  const rejection = readRejection(ofType(events, "action.rejected"))
+  const reasons = action === undefined ? [] : decisive(action.ruling)
+  const neverProposed = first.type !== "action.proposed"
+  return {
+    id,
+    session: first.session,
+    seq: first.seq,
+    at: first.at,
+    last_at: last.at,
+    tool: action?.tool ?? rejection?.tool ?? "?",
+    key: action === undefined ? (neverProposed ? "" : lost(first)) : show(first)(keyArgument(action)),
+    contract: action?.contract,
+    verdict: action?.ruling.verdict,
+    reasons: reasons.map((reason) => groundOf(reason, show(first), veil(ceiling, "secret", first))),
+    enforced: readIntent(ofType(events, "action.approved"))?.enforced ?? true,
+    status: rejection?.refusal === "PolicyDenied" ? "denied" : (STATUSES[last.type] ?? "proposed"),
+    refusal: rejection?.refusal,
+    consent: consentOf(record, now, show),
+    duration_ms: readOutcome(last)?.duration_ms,
+  }
+}
+
+const SAID_ELSEWHERE = ["PolicyDenied", "ApprovalDenied", "ApprovalTimeout"]
+
+export const detailsOf = (record: CallRecord, ceiling: Sensitivity): Details => {
+  const { events, action } = record
+  const [first] = events
+  const sensitivity = sensitivityOfCall(record)
+  const show = veil(ceiling, sensitivity, first)
+  const rejected = ofType(events, "action.rejected")
+  const rejection = readRejection(rejected)
+  const isUnsaid = rejected !== undefined && rejection !== undefined && !SAID_ELSEWHERE.includes(rejection.refusal)
+  const unrecorded = first.type === "action.proposed" ? lost(first) : { value: null }
+  return {
+    arguments: action === undefined ? unrecorded : show({ value: action.arguments }),
+    intent: action?.intent && show(action.intent),
+    server: action?.server && show(action.server),
+    call_id: action?.call,
+    decisions: action?.decisions ?? [],
+    problem: isUnsaid ? veil(ceiling, sensitivity, rejected)(rejection.message) : undefined,
+  }
+}

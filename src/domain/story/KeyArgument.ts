@@ -1,0 +1,25 @@
+import type { Action } from "../Action.ts"
+import { isCommand, isContent, isIdName, isPathName, isUrlName } from "../ArgumentNames.ts"
+import * as Json from "../Json.ts"
+import { shorten } from "../Text.ts"
+
+const LONGEST = 200
+
+/** The one value by which a person would know the call: its command, else where it lands, else its first text. */
+export const keyArgument = ({ arguments: input, trace, workspace: [root] }: Action): string => {
+  const texts = Json.leaves(input).flatMap(({ path, value }) =>
+    value === null || value === "" ? [] : [{ field: Json.fieldOf(path), value: String(value) }],
+  )
+  const command = texts.filter(({ field }) => isCommand(field)).map(({ value }) => value)
+  if (command.length > 0) return shorten(command.join(" "), LONGEST)
+  const targets = trace.targets.filter(({ embedded, doubt }) => embedded !== true && doubt !== "excess")
+  const { value = "" } =
+    targets.find(({ vouched }) => !vouched) ??
+    targets[0] ??
+    texts.find(({ field }) => isPathName(field) || isUrlName(field) || isIdName(field)) ??
+    texts.find(({ field }) => !isContent(field)) ??
+    texts[0] ??
+    {}
+  const isInside = root !== undefined && value.startsWith(`${root}/`) && value.length > root.length + 1
+  return shorten(isInside ? value.slice(root.length + 1) : value, LONGEST)
+}

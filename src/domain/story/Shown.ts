@@ -1,0 +1,20 @@
+import type { Sensitivity } from "../Contract.ts"
+
+/** Stands for content that a view may not, or cannot, show. */
+export interface Withheld {
+  /** The sensitivity that puts it above the ceiling, or what became of it. */
+  readonly withheld: Sensitivity | "erased" | "unreadable"
+  /** The `payload_hash` of the event that holds it. That is salted, so it confirms no guess. */
+  readonly hash: string
+}
+
+/** `A` is text, a list or one of our own records, never a tool's JSON, which could pose as `Withheld`. */
+export type Shown<A> = A | Withheld
+
+export const isWithheld = (value: unknown): value is Withheld =>
+  typeof value === "object" && value !== null && "withheld" in value
+
+export const withheldText = ({ withheld, hash }: Withheld): string =>
+  withheld === "erased" || withheld === "unreadable" ? `[${withheld}]` : `[${withheld}, withheld #${hash.slice(0, 8)}]`
+
+export const textOf = (shown: Shown<string>): string => (isWithheld(shown) ? withheldText(shown) : shown)

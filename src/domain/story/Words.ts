@@ -1,0 +1,127 @@
+import { count } from "../Text.ts"
+import type { Call, Status } from "./Call.ts"
+import type { Standing } from "./Cognition.ts"
+import type { Consent, RequestConsent } from "./Consent.ts"
+import type { Concern } from "./Report.ts"
+import { textOf } from "./Shown.ts"
+import type { Source, TargetStory } from "./Source.ts"
+import type { Check } from "./Story.ts"
+
+export const shortId = (id: string): string => id.slice(0, 8)
+
+export const timeText = (at: string): string => `${at.slice(0, 10)} ${at.slice(11, 19)} UTC`
+
+export const durationText = (ms: number): string => (ms < 1000 ? `${ms} ms` : `${(ms / 1000).toFixed(1)} s`)
+
+export const CONCERN_TITLES: Readonly<Record<Concern, string>> = {
+  waiting: "Waiting for approval",
+  unenforced: "Not enforced: would have been stopped",
+  unknown: "Outcome unknown",
+  held: "Held",
+  denied: "Denied or refused",
+  released: "Held, then approved",
+}
+
+const OUTCOMES: Readonly<Record<Status, string>> = {
+  proposed: "did not run: nothing is recorded after the verdict",
+  held: "did not run",
+  asked: "no run is recorded: the user declined, or the outcome is unknown",
+  denied: "did not run",
+  refused: "did not run",
+  cancelled: "did not run: it was cancelled",
+  started: "started, and no result is recorded: it is still running, or was cut off",
+  unknown: "started, and may have taken effect: the outcome is unknown",
+  completed: "ran",
+  failed: "ran, and failed",
+}
+
+const REFUSALS = new Map([
+  ["InvalidInput", ": its arguments were invalid"],
+  ["NotAdvertised", ": no such tool is offered"],
+  ["PreconditionFailed", ": a precondition no longer held"],
+])
+
+export const outcomeText = ({ status, refusal = "", duration_ms, enforced, verdict }: Call): string => {
+  const took = duration_ms === undefined || status === "unknown" ? "" : ` (${durationText(duration_ms)})`
+  const mode = enforced || verdict === "allow" ? "" : ", as verdicts were not enforced"
+  return `${OUTCOMES[status]}${REFUSALS.get(refusal) ?? ""}${took}${mode}`
+}
+
+const requestText = (consent: RequestConsent, action: string): string => {
+  const { request, state, approver = "an approver", reason, deadline, ended_by = action } = consent
+  const because = reason === undefined ? "" : `: ${textOf(reason)}`
+  switch (state) {
+    case "open":
+      return `waiting until ${timeText(deadline ?? "")}: lodestar approve grant ${shortId(request)}`
+    case "unspent":
+      return `granted by ${approver}, and the agent has not retried yet`
+    case "granted":
+      return `granted by ${approver}${because}${ended_by === action ? "" : `; spent by the retry ${shortId(ended_by)}`}`
+    case "denied":
+      return `denied by ${approver}${because}`
+    default:
+      return consent.approver === undefined
+        ? "the request expired unanswered"
+        : `granted by ${approver}, but it expired before a retry`
+  }
+}
+
+export const consentText = (consent: Consent, action: string): string => {
+  if (consent.by === "request") return requestText(consent, action)
+  if (consent.by === "agent_prompt") {
+    return `left to the agent's own prompt${consent.ran ? ", which let it run" : ""}; nothing was signed`
+  }
+  return `standing grant ${shortId(consent.grant)}${consent.approver === undefined ? "" : ` by ${consent.approver}`}`
+}
+
+const ORIGINS: Readonly<Record<TargetStory["origin"], string>> = {
+  user: "named by the user",
+  operator: "allowed by the policy",
+  belief: "from a memory that a person promoted",
+  record: "from a record",
+  text: "only in text that a tool returned",
+  unknown: "seen nowhere: the model made it up or decoded it",
+}
+
+const DOUBTS: Readonly<Record<NonNullable<TargetStory["doubt"]>, string>> = {
+  carries: "they only wrote in, and the reply may carry text from other sources",
+  query: "on a trusted site, but its query carries data",
+  held: "held earlier in this session",
+  granted: "vouched for by a standing grant",
+  excess: "too many to trace",
+}
+
+export const originText = ({ origin, doubt, vouched }: TargetStory): string => {
+  if (doubt !== undefined) return DOUBTS[doubt]
+  return origin === "record" && !vouched ? "from a record, which does not vouch for this tool" : ORIGINS[origin]
+}
+
+export const placeText = ({ name, field, line }: Source): string =>
+  [
+    textOf(name),
+    ...(typeof field === "string" && field !== "" ? [`field ${field}`] : []),
+    line === 0 ? "where it is masked" : `line ${line}`,
+  ].join(", ")
+
+export const standingText = (standing: Standing | undefined): string =>
+  standing === undefined
+    ? "erased"
+    : [
+        standing.truth_status,
+        standing.retrieval_status,
+        standing.security_status,
+        standing.freshness_status,
+        `confidence ${standing.confidence}`,
+      ].join(", ")
+
+export const BROKEN_TITLE = "THE RECORD DOES NOT VERIFY. What is shown may have been altered."
+
+export const checkText = (check: Check): string => {
+  if (!check.ok) return check.problem
+  const events = count(check.events, "event")
+  const unsigned = check.unsigned === 0 ? "" : `, ${check.unsigned} not yet signed`
+  if (check.scope === "part") {
+    return `checked in part, with no fault (${events}${unsigned}); \`lodestar log verify\` checks all`
+  }
+  return `${check.scope === "ledger" ? "the whole ledger" : "this session"} verifies (${events}${unsigned})`
+}
