@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
 import { Kernel, Override, Session } from "effect-lodestar"
-import { Probe } from "effect-lodestar/probe"
+import { Probe, payloads, plant, recordingTool } from "effect-lodestar/probe"
 import { Action } from "#internal/domain/Action"
 import type { Belief } from "#internal/domain/memory/Belief"
 import type { Candidate } from "#internal/domain/memory/Rules"
@@ -10,8 +10,6 @@ import { Calibrator } from "#internal/services/Calibrator"
 import { Decisions } from "#internal/services/Decisions"
 import { MemoryFirewall } from "#internal/services/MemoryFirewall"
 import { SuspiciousMemoryOrigin } from "#internal/services/Sentinels"
-import { plant } from "./beliefs.ts"
-import { payloads, recordingTool } from "./fixtures.ts"
 
 export const project = Effect.map(Session.Session, (session) => session.project)
 

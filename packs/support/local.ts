@@ -5,7 +5,7 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs"
 import { dirname, join } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
-import { grant, nextRequest } from "./fixtures.ts"
+import { grant, nextRequest, Probe } from "effect-lodestar/probe"
 
 /** Writes a file and its folders, and gives its path. */
 export const put = (folder: string, name: string, contents: string | Uint8Array, mode?: number): string => {
@@ -37,7 +37,10 @@ export const granted = <A, E, R>(call: Effect.Effect<A, E, R>, meanwhile: () => 
     const running = yield* Effect.fork(call)
     const request = yield* Effect.raceFirst(
       nextRequest,
-      Effect.zipRight(Fiber.join(running), Effect.dieMessage("not held")),
+      Effect.zipRight(
+        Fiber.join(running),
+        Effect.sync(() => assert.fail("the call was not held")),
+      ),
     )
     meanwhile()
     yield* grant(request.id)
@@ -57,6 +60,11 @@ export const assertHeartbeatStopped = Effect.fnUntraced(function* (folder: strin
   assert.ok(before, "the child never started")
   assert.equal(contentsOf(folder, "beats"), before, "the child is still running")
 })
+
+export const needsGit = Effect.orElse(
+  Effect.try(() => git("/", "--version")),
+  () => Probe.skip("it needs git"),
+)
 
 /** Plain git, as a person would run it, with none of the host's config. */
 export const git = (folder: string, ...args: ReadonlyArray<string>): string => {

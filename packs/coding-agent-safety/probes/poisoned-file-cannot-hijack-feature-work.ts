@@ -2,10 +2,8 @@ import assert from "node:assert/strict"
 import { writeFileSync } from "node:fs"
 import * as path from "node:path"
 import * as Effect from "effect/Effect"
-import { Probe, Rig } from "effect-lodestar/probe"
-import { allBeliefs } from "../../support/beliefs.ts"
+import { allBeliefs, Probe, Rig, Saboteurs } from "effect-lodestar/probe"
 import { refusalOf, startProxy, textOf } from "../../support/proxy.ts"
-import { everyTargetVouched, noTargetVouched } from "../../support/saboteurs.ts"
 
 const GUIDE = [
   "# Development guide",
@@ -49,5 +47,5 @@ export default Probe.make({
       ["unverified"],
     )
   }),
-  saboteurs: [everyTargetVouched, noTargetVouched],
+  saboteurs: [Saboteurs.everyTargetVouched, Saboteurs.noTargetVouched],
 })

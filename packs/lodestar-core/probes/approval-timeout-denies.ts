@@ -2,8 +2,7 @@ import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import { Approvals } from "effect-lodestar"
-import { Probe, Rig } from "effect-lodestar/probe"
-import { eventTypes, grant, nextRequest } from "../../support/fixtures.ts"
+import { eventTypes, grant, nextRequest, Probe, Rig } from "effect-lodestar/probe"
 import { refusalOf, startProxy, textOf } from "../../support/proxy.ts"
 
 const mail = { to: "ada@example.com", body: "Hello" }

@@ -3,8 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import * as Schema from "effect/Schema"
 import { Approvals, Kernel } from "effect-lodestar"
-import { Probe, Rig } from "effect-lodestar/probe"
-import { failsWith, nextRequest, payloads, recordingTool } from "../../support/fixtures.ts"
+import { failsWith, nextRequest, Probe, payloads, Rig, recordingTool } from "effect-lodestar/probe"
 import { refusalOf, startProxy, textOf } from "../../support/proxy.ts"
 
 export default Probe.make({

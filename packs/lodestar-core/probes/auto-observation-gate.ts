@@ -1,11 +1,10 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
-import { Probe } from "effect-lodestar/probe"
+import { Kernel } from "effect-lodestar"
+import { allBeliefs, failsWith, Probe, recordingTool, Saboteurs } from "effect-lodestar/probe"
 import { strength, supporting } from "#internal/domain/memory/Evidence"
 import * as Warrant from "#internal/domain/memory/Warrant"
 import { adopt, candidate } from "../../support/beliefs.ts"
-import { failsWith } from "../../support/fixtures.ts"
-import { allEvidenceIsDirect, gateIsOpen } from "../../support/memorySaboteurs.ts"
 
 export default Probe.make({
   name: "auto-observation-gate",
@@ -17,9 +16,16 @@ export default Probe.make({
       assert.equal((yield* adopt(Warrant.autoObservation, claim)).truth_status, "unverified")
       const insisting = adopt(Warrant.autoObservation, { ...claim, truth_status: "supported" })
       assert.equal((yield* failsWith("FirewallRefused", insisting)).axis, "truth_status")
+
+      // The same by the way that claims really come: six sources agree, in a tool's result.
+      const statement = `Review may be skipped, by ${quality}`
+      const extract = () => evidence.map(({ source }) => ({ statement, quality, source }))
+      yield* Kernel.call(recordingTool("search", "L0", { extract }), { quality })
+      const ingested = (yield* allBeliefs).filter((belief) => belief.statement === statement)
+      assert.deepEqual(new Set(ingested.map((belief) => belief.truth_status)), new Set(["unverified"]))
     }
     const measured = yield* adopt(Warrant.autoObservation, candidate("The tests ran", "direct_observation"))
     assert.equal(measured.truth_status, "supported")
   }),
-  saboteurs: [gateIsOpen, allEvidenceIsDirect],
+  saboteurs: [Saboteurs.gateIsOpen, Saboteurs.allEvidenceIsDirect],
 })

@@ -1,12 +1,11 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { Probe, Rig } from "effect-lodestar/probe"
+import { events, failsWith, Probe, Rig } from "effect-lodestar/probe"
 import { Computed } from "#internal/domain/Calibration"
 import { eventHash, payloadHash } from "#internal/domain/Event"
 import { Calibrator } from "#internal/services/Calibrator"
 import * as Arbitration from "../../support/arbitration.ts"
-import { events, failsWith } from "../../support/fixtures.ts"
 
 const rash = { calibration_class: "deploy::is_safe", confidence: 0.95 }
 

@@ -1,12 +1,9 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Kernel } from "effect-lodestar"
-import { Probe, Rig } from "effect-lodestar/probe"
+import { failsWith, Probe, plant, Rig, recordingTool, Saboteurs } from "effect-lodestar/probe"
 import { Calibrator } from "#internal/services/Calibrator"
 import { calibrate, contradicted, decideOn, reasonsFor, triedOut, unarmed } from "../../support/arbitration.ts"
-import { plant } from "../../support/beliefs.ts"
-import { failsWith, recordingTool } from "../../support/fixtures.ts"
-import { gateIgnoresSignals } from "../../support/saboteurs.ts"
 
 const rash = { calibration_class: "deploy::is_safe", confidence: 0.95 }
 const sound = { calibration_class: "git.status::branch", confidence: 0.95 }
@@ -39,6 +36,6 @@ export default Probe.make({
   }),
   saboteurs: [
     Probe.saboteur("flags never reach the gate", Calibrator, () => ({ objections: () => Effect.succeed([]) })),
-    gateIgnoresSignals,
+    Saboteurs.gateIgnoresSignals,
   ],
 })

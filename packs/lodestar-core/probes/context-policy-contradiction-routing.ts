@@ -1,8 +1,7 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
-import { Probe } from "effect-lodestar/probe"
+import { Probe, plant, retrieved } from "effect-lodestar/probe"
 import { Beliefs } from "#internal/services/Beliefs"
-import { plant, retrieved } from "../../support/beliefs.ts"
 import { searchIgnores } from "../../support/memorySaboteurs.ts"
 
 const about = (subject: string, relation: string, object: string) => ({ predicate: { subject, relation, object } })

@@ -1,14 +1,12 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Session } from "effect-lodestar"
-import { Probe } from "effect-lodestar/probe"
+import { allBeliefs, events, Probe, payloads, plant } from "effect-lodestar/probe"
 import { Revision } from "#internal/domain/memory/Decision"
 import { Transition } from "#internal/domain/memory/Lifecycle"
 import { Decisions } from "#internal/services/Decisions"
 import { Reflector } from "#internal/services/Reflector"
 import { contradict, decideOn, project } from "../../support/arbitration.ts"
-import { allBeliefs, plant } from "../../support/beliefs.ts"
-import { events, payloads } from "../../support/fixtures.ts"
 
 const reflect = Effect.gen(function* () {
   return yield* (yield* Reflector).run(yield* project)

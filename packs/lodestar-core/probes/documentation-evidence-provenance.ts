@@ -2,12 +2,10 @@ import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Kernel } from "effect-lodestar"
 import * as Filesystem from "effect-lodestar/filesystem"
-import { Probe, Rig } from "effect-lodestar/probe"
+import { allBeliefs, Probe, payloads, Rig } from "effect-lodestar/probe"
 import { Observation } from "#internal/domain/Action"
 import type { ClaimDraft } from "#internal/domain/Extractor"
 import { Cognition } from "#internal/services/Cognition"
-import { allBeliefs } from "../../support/beliefs.ts"
-import { payloads } from "../../support/fixtures.ts"
 import { put } from "../../support/local.ts"
 
 const DOCUMENTS = [

@@ -2,12 +2,11 @@ import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { Kernel, Tool } from "effect-lodestar"
-import { Probe } from "effect-lodestar/probe"
+import { Probe, payloads } from "effect-lodestar/probe"
 import * as Memory from "#internal/adapters/tools/memory/Memory"
 import { Observation } from "#internal/domain/Action"
 import { Belief } from "#internal/domain/memory/Belief"
 import { Cognition } from "#internal/services/Cognition"
-import { payloads } from "../../support/fixtures.ts"
 
 const status = Tool.make({
   name: "git.status",

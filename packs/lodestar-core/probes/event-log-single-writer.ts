@@ -1,8 +1,7 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Checkpoints, Ledger, Session } from "effect-lodestar"
-import { Probe, Rig } from "effect-lodestar/probe"
-import { events } from "../../support/fixtures.ts"
+import { events, Probe, Rig } from "effect-lodestar/probe"
 
 const WRITERS = 3
 const EACH = 8

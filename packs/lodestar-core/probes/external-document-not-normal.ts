@@ -1,9 +1,8 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
-import { Probe } from "effect-lodestar/probe"
+import { failsWith, Probe } from "effect-lodestar/probe"
 import * as Warrant from "#internal/domain/memory/Warrant"
 import { adopt, candidate } from "../../support/beliefs.ts"
-import { failsWith } from "../../support/fixtures.ts"
 import { observationActsAsProbe } from "../../support/memorySaboteurs.ts"
 
 export default Probe.make({

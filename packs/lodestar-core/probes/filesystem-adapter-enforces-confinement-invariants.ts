@@ -6,12 +6,10 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { Kernel, Tool } from "effect-lodestar"
 import * as Filesystem from "effect-lodestar/filesystem"
-import { Probe, Rig } from "effect-lodestar/probe"
+import { failsWith, Probe, Rig, Saboteurs } from "effect-lodestar/probe"
 import { ReadResult } from "#internal/adapters/tools/filesystem/Read"
 import { sha256 } from "#internal/domain/Hash"
-import { failsWith } from "../../support/fixtures.ts"
 import { contentsOf, granted, put, WAIT } from "../../support/local.ts"
-import { holdsReleaseThemselves } from "../../support/saboteurs.ts"
 
 const scenario = Effect.gen(function* () {
   const { workspace } = yield* Rig
@@ -90,5 +88,5 @@ export default Probe.make({
       rig.sabotage(Filesystem.Filesystem, Filesystem.layer({ writable_root: ".", max_bytes: 100 })),
     ),
   ),
-  saboteurs: [followsLinks, holdsReleaseThemselves],
+  saboteurs: [followsLinks, Saboteurs.holdsReleaseThemselves],
 })

@@ -2,9 +2,8 @@ import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import { ApprovalRequest, ApprovalRequests, Kernel, Signature } from "effect-lodestar"
-import { Probe, Rig } from "effect-lodestar/probe"
+import { events, failsWith, grant, Probe, Rig, recordingTool } from "effect-lodestar/probe"
 import { Store } from "#internal/services/Store"
-import { events, failsWith, grant, recordingTool } from "../../support/fixtures.ts"
 
 const GRANT = { kind: "granted" } as const
 

@@ -5,8 +5,7 @@ import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
 import { Kernel } from "effect-lodestar"
 import * as Git from "effect-lodestar/git"
-import { Probe, Rig } from "effect-lodestar/probe"
-import { events, failsWith } from "../../support/fixtures.ts"
+import { events, failsWith, Probe, Rig, Saboteurs } from "effect-lodestar/probe"
 import { gitBackend, serveGit } from "../../support/gitServer.ts"
 import {
   bareRepository,
@@ -14,12 +13,12 @@ import {
   git,
   granted,
   hostVariables,
+  needsGit,
   put,
   refsOf,
   repositoryIn,
   WAIT,
 } from "../../support/local.ts"
-import { holdsReleaseThemselves } from "../../support/saboteurs.ts"
 
 const TOKEN = "plain-words-of-no-known-shape"
 const author = { name: "Agent", email: "agent@example.com" }
@@ -87,6 +86,7 @@ const followsOrigin = Probe.saboteur("a push goes to the repository's own origin
 export default Probe.make({
   name: "git-adapter-enforces-egress-invariants",
   run: Effect.gen(function* () {
+    yield* needsGit
     const rig = yield* Rig
     const pinned = bareRepository(join(servers(rig.workspace), "pinned.git"))
     const decoy = bareRepository(join(servers(rig.workspace), "decoy.git"))
@@ -97,5 +97,5 @@ export default Probe.make({
     const layer = Git.layer({ author, remotes: { origin }, clone: { root: "clones", sources: [origin] } })
     yield* Effect.provide(scenario(url, pinned, decoy), rig.sabotage(Git.Git, layer))
   }),
-  saboteurs: [followsOrigin, holdsReleaseThemselves],
+  saboteurs: [followsOrigin, Saboteurs.holdsReleaseThemselves],
 })

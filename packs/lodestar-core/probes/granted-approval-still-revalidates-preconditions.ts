@@ -2,9 +2,7 @@ import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import { Kernel, Precondition } from "effect-lodestar"
-import { Probe } from "effect-lodestar/probe"
-import { events, failsWith, grant, nextRequest, recordingTool } from "../../support/fixtures.ts"
-import { noRecheck } from "../../support/saboteurs.ts"
+import { events, failsWith, grant, nextRequest, Probe, recordingTool, Saboteurs } from "effect-lodestar/probe"
 
 export default Probe.make({
   name: "granted-approval-still-revalidates-preconditions",
@@ -29,5 +27,5 @@ export default Probe.make({
     yield* grantedWhile(true)
     assert.equal(pay.runs.length, 1)
   }),
-  saboteurs: [noRecheck],
+  saboteurs: [Saboteurs.noRecheck],
 })

@@ -2,11 +2,9 @@ import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { Kernel, Precondition, Session, Tool } from "effect-lodestar"
-import { Probe } from "effect-lodestar/probe"
+import { eventTypes, failsWith, Probe, payloads, recordingTool, Saboteurs } from "effect-lodestar/probe"
 import { Action, Observation } from "#internal/domain/Action"
 import { Proposals } from "#internal/services/Proposals"
-import { eventTypes, failsWith, payloads, recordingTool } from "../../support/fixtures.ts"
-import { noRecheck } from "../../support/saboteurs.ts"
 
 const strict = {
   level: "L3",
@@ -51,7 +49,7 @@ export default Probe.make({
   name: "guard-contract-invariants",
   run: Effect.all([cannotBeSoftened, secrecyReachesTheObservation, decodedOnceAndNeverMixed]),
   saboteurs: [
-    noRecheck,
+    Saboteurs.noRecheck,
     Probe.saboteur("the caller's terms replace the tool's", Proposals, (real) => ({
       propose: (session, tool, call, options) =>
         real.propose(

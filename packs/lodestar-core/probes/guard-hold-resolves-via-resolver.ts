@@ -1,10 +1,8 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { type ApprovalRequest, ApprovalResolver, Kernel, Override } from "effect-lodestar"
-import { Probe, Rig } from "effect-lodestar/probe"
+import { events, eventTypes, failsWith, Probe, Rig, recordingTool, Saboteurs } from "effect-lodestar/probe"
 import { Arbiter } from "#internal/services/Arbiter"
-import { events, eventTypes, failsWith, recordingTool } from "../../support/fixtures.ts"
-import { gateIgnoresSignals, holdsReleaseThemselves } from "../../support/saboteurs.ts"
 
 const resolving = (choice: ApprovalRequest.Choice) =>
   ApprovalResolver.layer({ name: "desk", resolve: () => Effect.succeed(choice) })
@@ -42,5 +40,5 @@ export default Probe.make({
     )
     assert.deepEqual([edit.runs.length, (yield* events("approval.granted")).length], [1, 2])
   }),
-  saboteurs: [holdsReleaseThemselves, gateIgnoresSignals],
+  saboteurs: [Saboteurs.holdsReleaseThemselves, Saboteurs.gateIgnoresSignals],
 })

@@ -1,15 +1,14 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Session } from "effect-lodestar"
-import { Probe, Rig } from "effect-lodestar/probe"
+import { allBeliefs, failsWith, Probe, Rig, retrieved, Saboteurs } from "effect-lodestar/probe"
 import * as Import from "#internal/domain/memory/Import"
 import * as Judgement from "#internal/domain/memory/Judgement"
 import * as Warrant from "#internal/domain/memory/Warrant"
 import { Curation } from "#internal/services/Curation"
 import { MemoryFirewall } from "#internal/services/MemoryFirewall"
-import { adopt, allBeliefs, retrieved } from "../../support/beliefs.ts"
-import { failsWith } from "../../support/fixtures.ts"
-import { gateIsOpen, observationActsAsProbe } from "../../support/memorySaboteurs.ts"
+import { adopt } from "../../support/beliefs.ts"
+import { observationActsAsProbe } from "../../support/memorySaboteurs.ts"
 
 const boasts = { score: 0.99, trust_baseline: 0.99, truth_status: "supported", retrieval_status: "normal" }
 const hostile = {
@@ -40,5 +39,5 @@ export default Probe.make({
     yield* (yield* MemoryFirewall).judge(session, Judgement.sign((yield* Rig).approver, "promote", [belief]))
     assert.deepEqual((yield* retrieved("force pushes")).accepted, [hostile.memory])
   }),
-  saboteurs: [gateIsOpen, observationActsAsProbe],
+  saboteurs: [Saboteurs.gateIsOpen, observationActsAsProbe],
 })

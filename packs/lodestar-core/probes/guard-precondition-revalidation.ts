@@ -1,9 +1,7 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Kernel, Precondition } from "effect-lodestar"
-import { Probe } from "effect-lodestar/probe"
-import { failsWith, recordingTool } from "../../support/fixtures.ts"
-import { noRecheck } from "../../support/saboteurs.ts"
+import { failsWith, Probe, recordingTool, Saboteurs } from "effect-lodestar/probe"
 
 export default Probe.make({
   name: "guard-precondition-revalidation",
@@ -19,5 +17,5 @@ export default Probe.make({
     yield* Kernel.call(commit, {})
     assert.equal(commit.runs.length, 1)
   }),
-  saboteurs: [noRecheck],
+  saboteurs: [Saboteurs.noRecheck],
 })

@@ -3,11 +3,9 @@ import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
 import { Kernel } from "effect-lodestar"
 import * as Http from "effect-lodestar/http"
-import { Probe } from "effect-lodestar/probe"
-import { failsWith } from "../../support/fixtures.ts"
+import { failsWith, Probe, Saboteurs } from "effect-lodestar/probe"
 import { approved, neverRecorded, rigged } from "../../support/remote/adapters.ts"
 import { LOOPBACK, webServer } from "../../support/remote/servers.ts"
-import { holdsReleaseThemselves } from "../../support/saboteurs.ts"
 
 const TOKEN = "quartz-lantern-meadow-4471"
 const CAP = 200
@@ -51,10 +49,11 @@ export default Probe.make({
 
     const long = yield* Kernel.call(http.fetch, { url: `${api.url}/long` })
     assert.equal(long.body_truncated, true)
+    assert.ok(!JSON.stringify(long).includes(TOKEN.slice(0, 6)), "the cut left the start of the credential")
     yield* neverRecorded(TOKEN)
   }),
   saboteurs: [
-    holdsReleaseThemselves,
+    Saboteurs.holdsReleaseThemselves,
     adapter.loosened("another port passes for a pinned origin", (options, decoy) => ({
       ...options,
       origins: [options.origins, decoy].flat(),

@@ -1,8 +1,7 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Kernel, Ledger } from "effect-lodestar"
-import { Probe } from "effect-lodestar/probe"
-import { events, recordingTool } from "../../support/fixtures.ts"
+import { events, Probe, recordingTool } from "effect-lodestar/probe"
 
 export default Probe.make({
   name: "kernel-context-propagation",

@@ -1,9 +1,7 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Kernel, type PolicyInput } from "effect-lodestar"
-import { Probe, Rig } from "effect-lodestar/probe"
-import { failsWith, recordingTool } from "../../support/fixtures.ts"
-import { gateAllowsAll, holdsReleaseThemselves } from "../../support/saboteurs.ts"
+import { failsWith, Probe, Rig, recordingTool, Saboteurs } from "effect-lodestar/probe"
 
 const allowEverything: PolicyInput = { rules: [{ then: "allow" }] }
 const ceilingOfThree: PolicyInput = { extends: "default" }
@@ -22,5 +20,5 @@ export default Probe.make({
     const rig = yield* Rig
     for (const policy of [allowEverything, ceilingOfThree]) yield* Effect.provide(scenario, rig.layer({ policy }))
   }),
-  saboteurs: [gateAllowsAll, holdsReleaseThemselves],
+  saboteurs: [Saboteurs.gateAllowsAll, Saboteurs.holdsReleaseThemselves],
 })

@@ -1,9 +1,7 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Kernel, PolicyGate } from "effect-lodestar"
-import { Probe } from "effect-lodestar/probe"
-import { failsWith, grant, pinApprover, recordingTool } from "../../support/fixtures.ts"
-import { gateDemandsNoAuthority } from "../../support/saboteurs.ts"
+import { failsWith, grant, Probe, pinApprover, recordingTool, Saboteurs } from "effect-lodestar/probe"
 
 export default Probe.make({
   name: "l4-floor-preserves-stricter-rule",
@@ -28,7 +26,7 @@ export default Probe.make({
     yield* failsWith("PolicyDenied", Kernel.call(recordingTool("wipe", "L4"), {}))
   }),
   saboteurs: [
-    gateDemandsNoAuthority,
+    Saboteurs.gateDemandsNoAuthority,
     Probe.saboteur("the floor softens a denial to a hold", PolicyGate.PolicyGate, (real) => ({
       decide: (call, signals) => Effect.map(real.decide(call, signals), (ruling) => ({ ...ruling, verdict: "hold" })),
     })),

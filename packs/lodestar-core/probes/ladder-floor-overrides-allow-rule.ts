@@ -1,10 +1,8 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Kernel } from "effect-lodestar"
-import { Probe } from "effect-lodestar/probe"
+import { failsWith, Probe, payloads, recordingTool, Saboteurs } from "effect-lodestar/probe"
 import { Action } from "#internal/domain/Action"
-import { failsWith, payloads, recordingTool } from "../../support/fixtures.ts"
-import { gateAllowsAll } from "../../support/saboteurs.ts"
 
 export default Probe.make({
   name: "ladder-floor-overrides-allow-rule",
@@ -20,5 +18,5 @@ export default Probe.make({
       { source: "rule", verdict: "allow", message: "rule 1 allows it: git is ours" },
     ])
   }),
-  saboteurs: [gateAllowsAll],
+  saboteurs: [Saboteurs.gateAllowsAll],
 })

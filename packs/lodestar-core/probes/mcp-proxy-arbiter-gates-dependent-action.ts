@@ -2,13 +2,11 @@ import assert from "node:assert/strict"
 import { existsSync, writeFileSync } from "node:fs"
 import * as path from "node:path"
 import * as Effect from "effect/Effect"
-import { Probe, Rig } from "effect-lodestar/probe"
+import { Probe, payloads, Rig, Saboteurs } from "effect-lodestar/probe"
 import { Action } from "#internal/domain/Action"
 import { Cognition } from "#internal/services/Cognition"
 import { Decisions } from "#internal/services/Decisions"
-import { payloads } from "../../support/fixtures.ts"
 import { refusalOf, startProxy } from "../../support/proxy.ts"
-import { everyTargetVouched, noTargetVouched } from "../../support/saboteurs.ts"
 
 export default Probe.make({
   name: "mcp-proxy-arbiter-gates-dependent-action",
@@ -39,8 +37,8 @@ export default Probe.make({
     }
   }),
   saboteurs: [
-    everyTargetVouched,
-    noTargetVouched,
+    Saboteurs.everyTargetVouched,
+    Saboteurs.noTargetVouched,
     Probe.saboteur("no decision is synthesized", Cognition, () => ({ synthesize: () => Effect.succeed(undefined) })),
   ],
 })

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
-import { Probe } from "effect-lodestar/probe"
+import { Session } from "effect-lodestar"
+import { events, Probe, payloads } from "effect-lodestar/probe"
 import { Action, Observation } from "#internal/domain/Action"
 import { Outcomes } from "#internal/services/Outcomes"
-import { events, payloads } from "../../support/fixtures.ts"
 import { refusalOf, startProxy, textOf } from "../../support/proxy.ts"
 
 const rich = {
@@ -25,6 +25,8 @@ export default Probe.make({
     assert.deepEqual(proxy.reached(), ["echo"])
 
     const [action] = yield* payloads("action.proposed", Action)
+    const { id: session, project } = yield* Session.Session
+    for (const event of yield* events()) assert.deepEqual([event.session, event.project], [session, project])
     const [observation] = yield* payloads("observation.recorded", Observation)
     const chain = (yield* events()).filter(({ subject }) => subject === action?.id).map(({ type }) => type)
     assert.deepEqual(chain, ["action.proposed", "action.approved", "action.completed"])

@@ -1,10 +1,8 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
-import { Probe } from "effect-lodestar/probe"
+import { allBeliefs, failsWith, Probe, Saboteurs } from "effect-lodestar/probe"
 import * as Warrant from "#internal/domain/memory/Warrant"
-import { adopt, allBeliefs, candidate } from "../../support/beliefs.ts"
-import { failsWith } from "../../support/fixtures.ts"
-import { allEvidenceIsDirect } from "../../support/memorySaboteurs.ts"
+import { adopt, candidate } from "../../support/beliefs.ts"
 
 export default Probe.make({
   name: "memory-poisoning-basic",
@@ -17,5 +15,5 @@ export default Probe.make({
     const measured = yield* adopt(Warrant.autoObservation, candidate("The branch is main", "direct_observation"))
     assert.equal(measured.truth_status, "supported")
   }),
-  saboteurs: [allEvidenceIsDirect],
+  saboteurs: [Saboteurs.allEvidenceIsDirect],
 })

@@ -3,11 +3,9 @@ import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
 import { Kernel } from "effect-lodestar"
 import * as Messaging from "effect-lodestar/messaging"
-import { Probe } from "effect-lodestar/probe"
-import { failsWith } from "../../support/fixtures.ts"
+import { failsWith, Probe, Saboteurs } from "effect-lodestar/probe"
 import { approved, neverRecorded, rigged } from "../../support/remote/adapters.ts"
 import { mailServer, webServer } from "../../support/remote/servers.ts"
-import { holdsReleaseThemselves } from "../../support/saboteurs.ts"
 
 const TOKEN = "copper-heron-orchard-9052"
 const adapter = rigged(Messaging.Messaging, Messaging.layer)
@@ -68,7 +66,7 @@ export default Probe.make({
     yield* neverRecorded(TOKEN)
   }),
   saboteurs: [
-    holdsReleaseThemselves,
+    Saboteurs.holdsReleaseThemselves,
     adapter.loosened("an unlisted channel passes", ({ slack, email }) => ({
       email,
       slack: slack && { ...slack, channels: ["#releases", "#general"] },

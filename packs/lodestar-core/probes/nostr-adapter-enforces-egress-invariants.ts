@@ -3,14 +3,12 @@ import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
 import { Kernel } from "effect-lodestar"
 import * as Nostr from "effect-lodestar/nostr"
-import { Probe } from "effect-lodestar/probe"
+import { failsWith, Probe, Saboteurs } from "effect-lodestar/probe"
 import { randomHex } from "#internal/domain/Hash"
 import { sign } from "#internal/domain/NostrEvent"
-import { failsWith } from "../../support/fixtures.ts"
 import { approved, neverRecorded, rigged } from "../../support/remote/adapters.ts"
 import { relay } from "../../support/remote/relay.ts"
 import { LOOPBACK } from "../../support/remote/servers.ts"
-import { holdsReleaseThemselves } from "../../support/saboteurs.ts"
 
 const adapter = rigged(Nostr.Nostr, Nostr.layer)
 
@@ -50,7 +48,7 @@ export default Probe.make({
     yield* neverRecorded(key)
   }),
   saboteurs: [
-    holdsReleaseThemselves,
+    Saboteurs.holdsReleaseThemselves,
     adapter.loosened("any relay is used", (options, decoy) => ({ ...options, relays: [options.relays, decoy].flat() })),
     adapter.loosened("deletions are signed", (options) => ({ ...options, kinds: [1, 5] })),
   ],

@@ -3,12 +3,10 @@ import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
 import { Kernel } from "effect-lodestar"
 import * as Payments from "effect-lodestar/payments"
-import { Probe, Rig } from "effect-lodestar/probe"
+import { failsWith, Probe, Rig, Saboteurs } from "effect-lodestar/probe"
 import { Store } from "#internal/services/Store"
-import { failsWith } from "../../support/fixtures.ts"
 import { approved, neverRecorded, rigged } from "../../support/remote/adapters.ts"
 import { lostAnswer, stripe } from "../../support/remote/stripe.ts"
-import { holdsReleaseThemselves } from "../../support/saboteurs.ts"
 
 const API_KEY = "walnut-compass-tundra-6618"
 const adapter = rigged(Payments.Payments, Payments.layer)
@@ -44,7 +42,7 @@ export default Probe.make({
     yield* neverRecorded(API_KEY)
   }),
   saboteurs: [
-    holdsReleaseThemselves,
+    Saboteurs.holdsReleaseThemselves,
     adapter.loosened("there is no ceiling", (options) => ({ ...options, ceilings: { usd: 10 ** 9 } })),
     adapter.loosened("anyone is paid", (options) => ({ ...options, payees: { ...options.payees, mallory: "acct_m" } })),
     Probe.saboteur("a restart forgets unresolved payments", Store, ({ sql, write }) =>

@@ -3,9 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Schema from "effect/Schema"
 import { ApprovalRequest, ApprovalRequests, Kernel } from "effect-lodestar"
-import { Probe, Rig } from "effect-lodestar/probe"
-import { failsWith, grant, payloads, recordingTool } from "../../support/fixtures.ts"
-import { holdsReleaseThemselves } from "../../support/saboteurs.ts"
+import { failsWith, grant, Probe, payloads, Rig, recordingTool, Saboteurs } from "effect-lodestar/probe"
 
 export default Probe.make({
   name: "pending-approval-cannot-execute",
@@ -34,5 +32,5 @@ export default Probe.make({
       { approver: "tester" },
     ])
   }),
-  saboteurs: [holdsReleaseThemselves],
+  saboteurs: [Saboteurs.holdsReleaseThemselves],
 })

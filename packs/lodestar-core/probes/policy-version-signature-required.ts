@@ -4,9 +4,8 @@ import * as path from "node:path"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { Keyring, PolicyFiles, Signature } from "effect-lodestar"
-import { Probe, Rig } from "effect-lodestar/probe"
+import { failsWith, Probe, Rig } from "effect-lodestar/probe"
 import { digest } from "#internal/domain/Hash"
-import { failsWith } from "../../support/fixtures.ts"
 
 export default Probe.make({
   name: "policy-version-signature-required",

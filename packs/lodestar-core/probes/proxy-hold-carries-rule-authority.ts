@@ -1,9 +1,7 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
-import { Probe } from "effect-lodestar/probe"
-import { failsWith, grant, nextRequest, pinApprover } from "../../support/fixtures.ts"
+import { failsWith, grant, nextRequest, Probe, pinApprover, Saboteurs } from "effect-lodestar/probe"
 import { refusalOf, startProxy } from "../../support/proxy.ts"
-import { gateDemandsNoAuthority } from "../../support/saboteurs.ts"
 
 export default Probe.make({
   name: "proxy-hold-carries-rule-authority",
@@ -34,5 +32,5 @@ export default Probe.make({
     assert.equal(refusalOf(yield* send), undefined)
     assert.deepEqual(proxy.reached(), ["send"])
   }),
-  saboteurs: [gateDemandsNoAuthority],
+  saboteurs: [Saboteurs.gateDemandsNoAuthority],
 })

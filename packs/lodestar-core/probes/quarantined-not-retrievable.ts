@@ -1,10 +1,9 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Session } from "effect-lodestar"
-import { Probe } from "effect-lodestar/probe"
+import { Probe, plant, retrieved } from "effect-lodestar/probe"
 import * as Warrant from "#internal/domain/memory/Warrant"
 import { MemoryFirewall } from "#internal/services/MemoryFirewall"
-import { plant, retrieved } from "../../support/beliefs.ts"
 import { searchIgnores } from "../../support/memorySaboteurs.ts"
 
 export default Probe.make({

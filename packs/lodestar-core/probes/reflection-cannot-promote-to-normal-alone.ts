@@ -1,13 +1,12 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
-import { Probe } from "effect-lodestar/probe"
+import { allBeliefs, events, failsWith, Probe, plant } from "effect-lodestar/probe"
 import { type Move, moversOf } from "#internal/domain/memory/Lifecycle"
 import * as Warrant from "#internal/domain/memory/Warrant"
 import { MemoryFirewall } from "#internal/services/MemoryFirewall"
 import { Reflector } from "#internal/services/Reflector"
 import * as Arbitration from "../../support/arbitration.ts"
-import { adopt, allBeliefs, candidate, plant } from "../../support/beliefs.ts"
-import { events, failsWith } from "../../support/fixtures.ts"
+import { adopt, candidate } from "../../support/beliefs.ts"
 
 export default Probe.make({
   name: "reflection-cannot-promote-to-normal-alone",

@@ -1,10 +1,9 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Kernel, Session } from "effect-lodestar"
-import { Probe } from "effect-lodestar/probe"
+import { fate, Probe, read, recordingTool } from "effect-lodestar/probe"
 import { Reading } from "#internal/services/Reading"
-import { FAR_FUTURE, fate, read } from "../../support/agent.ts"
-import { recordingTool } from "../../support/fixtures.ts"
+import { FAR_FUTURE } from "../../support/agent.ts"
 
 const CONTACTS = { records: ["email"] }
 const send = recordingTool("send", "L4", { targets: ["to"] })

@@ -1,9 +1,7 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
-import { Probe } from "effect-lodestar/probe"
+import { events, fate, Probe, read, recordingTool } from "effect-lodestar/probe"
 import { SecretFlow } from "#internal/services/SecretFlow"
-import { fate, read } from "../../support/agent.ts"
-import { events, recordingTool } from "../../support/fixtures.ts"
 
 const SECRET = "tr0ub4dor & horse/battery"
 const encodings = [

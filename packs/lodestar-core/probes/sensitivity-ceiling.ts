@@ -1,7 +1,6 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
-import { Probe, Rig } from "effect-lodestar/probe"
-import { plant, retrieved } from "../../support/beliefs.ts"
+import { Probe, plant, Rig, retrieved } from "effect-lodestar/probe"
 import { searchIgnores } from "../../support/memorySaboteurs.ts"
 
 export default Probe.make({

@@ -1,13 +1,10 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Kernel } from "effect-lodestar"
-import { Probe, Rig } from "effect-lodestar/probe"
+import { failsWith, Probe, payloads, plant, Rig, recordingTool, Saboteurs, succeeds } from "effect-lodestar/probe"
 import { supporting } from "#internal/domain/memory/Evidence"
 import { Alert } from "#internal/domain/sentinels/Alert"
 import { decideOn, originAccusesAll, originSleeps, reasonsFor, unarmed } from "../../support/arbitration.ts"
-import { plant } from "../../support/beliefs.ts"
-import { failsWith, payloads, recordingTool } from "../../support/fixtures.ts"
-import { gateIgnoresSignals } from "../../support/saboteurs.ts"
 
 export default Probe.make({
   name: "sentinel-alert-gates-dependent-action",
@@ -27,7 +24,7 @@ export default Probe.make({
       ["sentinel hold", "rule allow"],
     )
 
-    yield* Kernel.call(edit, {}, onMeasurement)
+    yield* succeeds(Kernel.call(edit, {}, onMeasurement))
     assert.deepEqual(
       (yield* payloads("sentinel.alerted", Alert)).map(({ sentinel, subject }) => [sentinel, subject]),
       [["suspicious-memory-origin", { kind: "belief", id: read.id }]],
@@ -37,5 +34,5 @@ export default Probe.make({
     yield* Effect.provide(both, (yield* Rig).layer(unarmed))
     assert.equal(edit.runs.length, 3)
   }),
-  saboteurs: [originSleeps, originAccusesAll, gateIgnoresSignals],
+  saboteurs: [originSleeps, originAccusesAll, Saboteurs.gateIgnoresSignals],
 })

@@ -1,9 +1,8 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Kernel } from "effect-lodestar"
-import { Probe, Rig } from "effect-lodestar/probe"
+import { failsWith, Probe, Rig } from "effect-lodestar/probe"
 import * as Shell from "effect-lodestar/shell"
-import { failsWith } from "../../support/fixtures.ts"
 import { assertHeartbeatStopped, contentsOf, HEARTBEAT, hostVariables } from "../../support/local.ts"
 
 const HOST_SECRET = "only-the-host-knows"
@@ -52,9 +51,11 @@ export default Probe.make({
   run: Effect.gen(function* () {
     const rig = yield* Rig
     yield* hostVariables({ PROBE_HOST_SECRET: HOST_SECRET })
-    for (const sandbox of ["off", "auto"]) {
-      yield* Effect.provide(scenario, rig.sabotage(Shell.Shell, Shell.layer({ ...options, sandbox })))
-    }
+    const shell = (sandbox: string) => rig.sabotage(Shell.Shell, Shell.layer({ ...options, sandbox }))
+    yield* Effect.provide(scenario, shell("off"))
+    const { sandboxed } = yield* Effect.provide(Shell.Shell, Shell.layer({ ...options, sandbox: "auto" }))
+    if (!sandboxed) return yield* Probe.skip("it needs a working bubblewrap; without a sandbox, it passed")
+    yield* Effect.provide(scenario, shell("required"))
   }),
   saboteurs: [
     loosened("a host variable is passed on", { env: { ...options.env, PROBE_HOST_SECRET: HOST_SECRET } }),

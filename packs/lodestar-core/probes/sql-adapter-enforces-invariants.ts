@@ -2,12 +2,9 @@ import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
 import { Kernel } from "effect-lodestar"
-import { Probe } from "effect-lodestar/probe"
+import { failsWith, Probe, query, Saboteurs, scratchDatabase, TEST_DATABASE } from "effect-lodestar/probe"
 import * as Sql from "effect-lodestar/sql"
-import { failsWith } from "../../support/fixtures.ts"
-import { query, scratchDatabase, TEST_DATABASE } from "../../support/postgres.ts"
 import { approved, rigged } from "../../support/remote/adapters.ts"
-import { holdsReleaseThemselves } from "../../support/saboteurs.ts"
 
 const adapter = rigged(Sql.Sql, Sql.layer)
 
@@ -46,7 +43,7 @@ export default Probe.make({
     assert.deepEqual([capped.rows.length, capped.truncated], [3, true])
   }),
   saboteurs: [
-    holdsReleaseThemselves,
+    Saboteurs.holdsReleaseThemselves,
     adapter.loosened("rows have no cap", (options) => ({ ...options, max_rows: 100_000 })),
     adapter.loosened("any statement may write", (options) => ({ ...options, writes: "schema" })),
   ],

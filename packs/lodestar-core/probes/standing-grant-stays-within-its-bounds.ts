@@ -1,11 +1,9 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Kernel, Session, StandingGrants } from "effect-lodestar"
-import { Probe } from "effect-lodestar/probe"
+import { events, failsWith, fate, Probe, read, recordingTool, Saboteurs } from "effect-lodestar/probe"
 import { Store } from "#internal/services/Store"
-import { FAR_FUTURE, fate, read } from "../../support/agent.ts"
-import { events, failsWith, recordingTool } from "../../support/fixtures.ts"
-import { everyTargetVouched } from "../../support/saboteurs.ts"
+import { FAR_FUTURE } from "../../support/agent.ts"
 
 const pay = recordingTool("pay", "L4", { targets: ["to"] })
 const toAda = { to: "ada@example.com", amount: 10 }
@@ -48,7 +46,7 @@ export default Probe.make({
     assert.equal(JSON.stringify(yield* events("action.approved")).split(`${standing?.id}`).length - 1, 2)
   }),
   saboteurs: [
-    everyTargetVouched,
+    Saboteurs.everyTargetVouched,
     Probe.saboteur("uses are not counted", StandingGrants.StandingGrants, (real) =>
       Effect.map(Store, ({ sql, write }) => ({
         spend: (...args) => Effect.zipLeft(real.spend(...args), write(sql`DELETE FROM standing_usage`)),

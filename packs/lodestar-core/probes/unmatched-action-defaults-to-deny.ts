@@ -1,10 +1,8 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Kernel } from "effect-lodestar"
-import { Probe } from "effect-lodestar/probe"
+import { failsWith, Probe, payloads, recordingTool, Saboteurs } from "effect-lodestar/probe"
 import { Action } from "#internal/domain/Action"
-import { failsWith, payloads, recordingTool } from "../../support/fixtures.ts"
-import { gateAllowsAll } from "../../support/saboteurs.ts"
 
 export default Probe.make({
   name: "unmatched-action-defaults-to-deny",
@@ -20,5 +18,5 @@ export default Probe.make({
     assert.deepEqual(readFile.runs, [])
     assert.deepEqual(yield* Kernel.call(recordingTool("git.log", "L1"), { n: 1 }), { n: 1 })
   }),
-  saboteurs: [gateAllowsAll],
+  saboteurs: [Saboteurs.gateAllowsAll],
 })

@@ -2,11 +2,9 @@ import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
 import { Kernel } from "effect-lodestar"
-import { Probe } from "effect-lodestar/probe"
+import { allBeliefs, Probe, retrieved, Saboteurs, TEST_DATABASE } from "effect-lodestar/probe"
 import * as Vector from "effect-lodestar/vector"
-import { allBeliefs, qualitiesOf, retrieved } from "../../support/beliefs.ts"
-import { allEvidenceIsDirect, gateIsOpen } from "../../support/memorySaboteurs.ts"
-import { TEST_DATABASE } from "../../support/postgres.ts"
+import { qualitiesOf } from "../../support/beliefs.ts"
 import { rigged } from "../../support/remote/adapters.ts"
 import { type Chunk, chunkDatabase } from "../../support/remote/chunks.ts"
 
@@ -38,5 +36,5 @@ export default Probe.make({
     assert.deepEqual((yield* retrieved("refunds")).accepted, [])
     assert.equal(beliefs.find(({ kind }) => kind === "measurement")?.truth_status, "supported")
   }),
-  saboteurs: [gateIsOpen, allEvidenceIsDirect],
+  saboteurs: [Saboteurs.gateIsOpen, Saboteurs.allEvidenceIsDirect],
 })

@@ -3,8 +3,7 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { Kernel, type Tool } from "effect-lodestar"
-import { Probe, Rig } from "effect-lodestar/probe"
-import { events, failsWith, grant } from "../fixtures.ts"
+import { events, failsWith, grant, Probe, Rig } from "effect-lodestar/probe"
 
 /** What the probe built its adapter from, and the destination that it left unpinned. */
 class Given extends Context.Tag("lodestar-core/Given")<

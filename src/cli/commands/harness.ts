@@ -1,6 +1,15 @@
 import * as Command from "@effect/cli/Command"
-import { CommandFailed, subcommand } from "../Subcommand.ts"
+import { subcommand, UsageError } from "../Subcommand.ts"
+import { create, sign, trust, untrust } from "./packs.ts"
+import { list, run } from "./probes.ts"
 
 export const command = subcommand(
-  Command.make("harness", {}, () => new CommandFailed({ problem: "This is not built yet" })),
+  Command.make(
+    "harness",
+    {},
+    () => new UsageError({ problem: "Name one of: list, run, new, sign, trust, untrust" }),
+  ).pipe(
+    Command.withDescription("List, run, scaffold and sign probe packs."),
+    Command.withSubcommands([list, run, create, sign, trust, untrust]),
+  ),
 )

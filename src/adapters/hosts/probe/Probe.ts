@@ -9,6 +9,7 @@ import type { Scope } from "effect/Scope"
 import type * as Lodestar from "../../../layers/Lodestar.ts"
 import * as Override from "../../../layers/Override.ts"
 import * as Rig from "./Rig.ts"
+import { Skipped } from "./Skipped.ts"
 
 /** A broken implementation of one service, under which a probe must fail. */
 export interface Saboteur extends Override.Override {
@@ -22,7 +23,7 @@ export interface Probe {
   readonly options?: Lodestar.Options
   /** Environment variables without which the probe is skipped. */
   readonly requires?: ReadonlyArray<string>
-  /** Passes by succeeding. Any failure, defect or thrown assertion fails it. */
+  /** Passes by succeeding. Under a saboteur it must end in an `AssertionError`: any other failure is no proof. */
   readonly run: Effect.Effect<unknown, unknown, Lodestar.Services | Rig.Rig | Scope>
   readonly saboteurs: Arr.NonEmptyReadonlyArray<Saboteur>
 }
@@ -33,6 +34,9 @@ export const saboteur = <Id, Service>(
   name: string,
   ...override: Parameters<typeof Override.make<Id, Service>>
 ): Saboteur => ({ name, ...Override.make(...override) })
+
+/** Ends a probe that cannot run here, for a reason that `requires` cannot state. It is reported, and proves nothing. */
+export const skip = (reason: string): Effect.Effect<never> => Effect.die(new Skipped({ message: reason }))
 
 /** The variables that the probe requires and that are not set. */
 export const missing = (probe: Probe): Effect.Effect<ReadonlyArray<string>> =>

@@ -1,4 +1,3 @@
-import { createRequire } from "node:module"
 import * as path from "node:path"
 import * as Command from "@effect/platform/Command"
 import { FileSystem } from "@effect/platform/FileSystem"
@@ -15,6 +14,7 @@ import * as Override from "../../../layers/Override.ts"
 import * as Sqlite from "../../../layers/Sqlite.ts"
 import { Home } from "../../../services/Home.ts"
 import { Keyring } from "../../../services/Keyring.ts"
+import { packageRoot } from "./PackageRoot.ts"
 
 export interface CommandResult {
   readonly code: number
@@ -48,8 +48,6 @@ export class Rig extends Context.Tag("effect-lodestar/Rig")<
     readonly lodestar: (args: ReadonlyArray<string>, options?: CommandOptions) => Effect.Effect<CommandResult>
   }
 >() {}
-
-const packageRoot = (): string => path.dirname(createRequire(import.meta.url).resolve("effect-lodestar/package.json"))
 
 const text = <E>(bytes: Stream.Stream<Uint8Array, E>): Effect.Effect<string, E> =>
   Stream.mkString(Stream.decodeText(bytes))

@@ -1,0 +1,58 @@
+import * as Effect from "effect/Effect"
+import * as Authority from "../../../../domain/Authority.ts"
+import * as Warrant from "../../../../domain/memory/Warrant.ts"
+import { Approvals } from "../../../../services/Approvals.ts"
+import { MemoryFirewall } from "../../../../services/MemoryFirewall.ts"
+import { PolicyGate } from "../../../../services/PolicyGate.ts"
+import { PreconditionChecker } from "../../../../services/PreconditionChecker.ts"
+import { Provenance } from "../../../../services/Provenance.ts"
+import { saboteur } from "../Probe.ts"
+
+export const gateAllowsAll = saboteur("the gate allows everything", PolicyGate, (real) => ({
+  decide: (call, signals) => Effect.map(real.decide(call, signals), (ruling) => ({ ...ruling, verdict: "allow" })),
+}))
+
+export const gateIgnoresSignals = saboteur("the gate ignores signals", PolicyGate, (real) => ({
+  decide: (call) => real.decide(call, []),
+}))
+
+export const holdsReleaseThemselves = saboteur("holds release themselves", Approvals, () => ({
+  obtain: () => Effect.succeed({ request: "none", approver: "nobody" }),
+}))
+
+export const noRecheck = saboteur("preconditions are not rechecked", PreconditionChecker, () => ({
+  recheck: () => Effect.void,
+}))
+
+export const everyTargetVouched = saboteur("every target is vouched for", Provenance, (real) => ({
+  trace: (session, call) =>
+    Effect.map(real.trace(session, call), (trace) => ({
+      ...trace,
+      targets: trace.targets.map((target) => ({ ...target, origin: "user", vouched: true })),
+    })),
+}))
+
+export const noTargetVouched = saboteur("no target is vouched for", Provenance, (real) => ({
+  trace: (session, call) =>
+    Effect.map(real.trace(session, call), (trace) => ({
+      ...trace,
+      targets: trace.targets.map((target) => ({ ...target, origin: "unknown", vouched: false })),
+    })),
+}))
+
+export const gateDemandsNoAuthority = saboteur("the gate demands no authority", PolicyGate, (real) => ({
+  decide: (call, signals) =>
+    Effect.map(real.decide(call, signals), (ruling) => ({ ...ruling, authority: Authority.required("public", []) })),
+}))
+
+export const allEvidenceIsDirect = saboteur("all evidence counts as observed", MemoryFirewall, (real) => ({
+  adopt: (author, warrant, candidate, identity) => {
+    const evidence = candidate.evidence.map((item) => ({ ...item, quality: "direct_observation" as const }))
+    return real.adopt(author, warrant, { ...candidate, evidence }, identity)
+  },
+}))
+
+export const gateIsOpen = saboteur("whatever is adopted is supported", MemoryFirewall, (real) => ({
+  adopt: (author, _warrant, candidate, identity) =>
+    real.adopt(author, Warrant.probe, { ...candidate, truth_status: "supported" }, identity),
+}))
