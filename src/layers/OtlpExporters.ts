@@ -12,6 +12,7 @@ import * as Option from "effect/Option"
 import * as Redacted from "effect/Redacted"
 import * as Tracer from "effect/Tracer"
 import { newId } from "../domain/Hash.ts"
+import { endingQuietly, isGeneration } from "../domain/telemetry/Discretion.ts"
 import * as Environment from "../domain/telemetry/Environment.ts"
 import * as Posting from "./Posting.ts"
 
@@ -80,10 +81,12 @@ const transport = (signal: Environment.Signal, to: Environment.Destination) =>
     ),
   )
 
-const sampling = (tracer: Tracer.Tracer, sampler: Environment.Sampler): Tracer.Tracer =>
+const selective = (tracer: Tracer.Tracer, sampler: Environment.Sampler): Tracer.Tracer =>
   Tracer.make({
     span: (name, parent, ...rest) => {
       const span = tracer.span(name, parent, ...rest)
+      // `govern` cannot reach the span of a stream, which would end with a tool's error.
+      if (isGeneration(name)) endingQuietly(span)
       return Environment.isSampled(sampler, span.traceId, Option.getOrUndefined(parent)?.sampled)
         ? span
         : Object.assign(span, { sampled: false, end: () => {} })
@@ -113,7 +116,7 @@ export const make = Effect.fnUntraced(function* (
   const tracing = (to: Environment.Destination): Layer.Layer<never> =>
     OtlpTracer.make({ ...optionsOf(to), maxBatchSize: SPANS_IN_A_BATCH }).pipe(
       withoutVariables,
-      Effect.zipWith(Environment.sampler, sampling),
+      Effect.zipWith(Environment.sampler, selective),
       Effect.map(Layer.setTracer),
       Layer.unwrapScoped,
       Layer.provide(transport("traces", to)),

@@ -59,12 +59,8 @@ export const filtering = (span: Tracer.Span, filter: Filter): Tracer.Span => {
 
 const bare = (link: Tracer.SpanLink): Tracer.SpanLink => ({ ...link, attributes: {} })
 
-/** A tracer whose spans end with an error's type alone, and have no events. */
-export const quietTracer = (tracer: Tracer.Tracer): Tracer.Tracer =>
-  Tracer.make({
-    span: (...span) => endingQuietly(tracer.span(...span)),
-    context: (run, fiber) => tracer.context(run, fiber),
-  })
+/** A span of @effect/ai's, inside which tools run and fail. */
+export const isGeneration = (name: string): boolean => /^(?:LanguageModel|Chat)\.(?:generate|stream)/.test(name)
 
 /** For the spans that a tool makes while it runs. */
 export const filteringTracer = (tracer: Tracer.Tracer, filter: Filter): Tracer.Tracer =>

@@ -1,0 +1,2 @@
+export { govern, type Options } from "./Govern.ts"
+export { type Governed, Refused } from "./Refused.ts"
