@@ -9,7 +9,7 @@ import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Schema from "effect/Schema"
-import { Kernel, type Lodestar, Session, Tool } from "effect-lodestar"
+import { Kernel, Ledger, type Lodestar, Session, Tool } from "effect-lodestar"
 import { layerRig, Rig } from "effect-lodestar/probe"
 import { newId, sha256 } from "#internal/domain/Hash"
 import * as Rules from "#internal/domain/memory/Rules"
@@ -68,7 +68,9 @@ const stock = Effect.fnUntraced(function* (size: number) {
   const insert = Effect.fnUntraced(function* (index: number) {
     const statement = `${prose(`${index}`, 12)}${index % (size / MATCHES) === 0 ? " needle" : ""}`
     const claim = candidate(statement, "direct_observation", { truth_status: "supported", retrieval_status: "normal" })
-    yield* beliefs.insert(yield* Rules.adopt(claim, "probe", { id: yield* newId, at, author }))
+    const belief = yield* Rules.adopt(claim, "probe", { id: yield* newId, at, author })
+    yield* beliefs.insert(belief)
+    yield* (yield* Ledger.Ledger).append(author, { type: "belief.adopted", subject: belief.id, payload: belief })
   })
   for (const batch of Arr.chunksOf(Arr.range(1, size), 1000)) {
     yield* Effect.delay(store.write(Effect.forEach(batch, insert)), "5 millis")

@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from "node:fs"
+import { writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { SqlClient } from "@effect/sql"
 import { SqliteClient } from "@effect/sql-sqlite-node"
@@ -10,6 +10,7 @@ import { Rig } from "effect-lodestar/probe"
 import { answer, events, eventTypes, failsWith, grant, nextRequest, recordingTool } from "../packs/support/fixtures.ts"
 import { Arbiter } from "../src/services/Arbiter.ts"
 import { scenario } from "./support/scenario.ts"
+import { storedText } from "./support/stored.ts"
 
 const toolOf = (more) => Tool.make({ name: "t", level: "L0", input: Schema.Unknown, output: Schema.Unknown, ...more })
 const broken = new StoreError({ location: "the disk", problem: "it is full" })
@@ -83,8 +84,7 @@ describe("a call", () => {
       expect(
         yield* Kernel.call(login, { pin: "redacted-value", password: "named-value", note: "it is named-value" }),
       ).toContain("named-value")
-      const { home } = yield* Rig
-      const bytes = ["lodestar.db", "lodestar.db-wal"].map((name) => readFileSync(join(home, name), "latin1")).join()
+      const bytes = yield* storedText
       expect(bytes).toContain("saw [masked")
       expect(bytes).not.toMatch(/(?:redacted|named|configured)-value/)
     },

@@ -1,5 +1,6 @@
 import { readFileSync, rmSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
+import { deflateRawSync } from "node:zlib"
 import { describe, expect } from "@effect/vitest"
 import { Effect } from "effect"
 import { Checkpoints, Ledger } from "effect-lodestar"
@@ -24,12 +25,20 @@ const fill = Effect.zipRight(
 const tamper = (...statements) =>
   Effect.flatMap(Store, ({ sql, write }) => write(Effect.forEach(statements, (text) => sql.unsafe(text))))
 const fault = Effect.map(failsWith("LogBroken", verify), ({ session, seq, problem }) => `${session} ${seq}: ${problem}`)
+const packed = (text) => `x'${deflateRawSync(text).toString("hex")}'`
 const inB = (seq) => `WHERE session = 'b' AND seq = ${seq}`
 
 describe("verification names the first bad event after", () => {
   const cases = {
-    "an edited payload": [[`UPDATE events SET payload = '{}' ${inB(2)}`], "b 2: its payload was edited"],
-    "a payload that is no longer JSON": [[`UPDATE events SET payload = '{' ${inB(2)}`], "b 2: its payload was edited"],
+    "an edited payload": [[`UPDATE events SET payload = ${packed("{}")} ${inB(2)}`], "b 2: its payload was edited"],
+    "a payload that is no longer JSON": [
+      [`UPDATE events SET payload = ${packed("{")} ${inB(2)}`],
+      "b 2: its payload was edited",
+    ],
+    "a payload that no longer unpacks": [
+      [`UPDATE events SET payload = x'ff' ${inB(2)}`],
+      "b 2: its payload was edited",
+    ],
     "an edited field": [[`UPDATE events SET actor = 'x' ${inB(2)}`], "b 2: it was edited"],
     "an edited blob": [[`UPDATE blobs SET content = '"x"'`], "a 1: its payload was edited"],
     "a deletion": [[`DELETE FROM events ${inB(1)}`], "b 1: it is missing"],
@@ -62,7 +71,7 @@ describe("verification names the first bad event after", () => {
     const event = (yield* events()).at(-2)
     const payload_hash = payloadHash(event.salt, 0)
     yield* tamper(
-      `UPDATE events SET payload = '0', payload_hash = '${payload_hash}', hash = '${eventHash({ ...event, payload_hash })}' ${inB(2)}`,
+      `UPDATE events SET payload = ${packed("0")}, payload_hash = x'${payload_hash}', hash = x'${eventHash({ ...event, payload_hash })}' ${inB(2)}`,
     )
     expect(yield* fault).toContain("b 2: it was rewritten")
   })
@@ -71,7 +80,7 @@ describe("verification names the first bad event after", () => {
     yield* fill
     yield* tamper(
       `DELETE FROM events ${inB(3)}`,
-      `UPDATE sessions SET seq = 2, hash = (SELECT hash FROM events ${inB(2)}) WHERE session = 'b'`,
+      `UPDATE sessions SET seq = 2, hash = (SELECT lower(hex(hash)) FROM events ${inB(2)}) WHERE session = 'b'`,
     )
     yield* Effect.all([note("b", 7), note("b", 8), seal])
     expect(yield* fault).toContain("b 3: it differs from the signed checkpoint")

@@ -6,7 +6,8 @@ const LARGE = 1024
 
 /** A payload with its large strings taken out. `blobs` maps a leaf's position in the body to a hash. */
 export interface Split {
-  readonly body: Json.Json
+  /** As JSON text. */
+  readonly body: string
   readonly blobs: Readonly<Record<string, string>>
   /** By hash, as JSON text, which can hold NUL and lone surrogates in any database. */
   readonly contents: ReadonlyMap<string, string>
@@ -15,6 +16,8 @@ export interface Split {
 export const split = (payload: Json.Json): Split => {
   const blobs: Record<string, string> = {}
   const contents = new Map<string, string>()
+  const whole = JSON.stringify(payload)
+  if (whole.length < LARGE) return { body: whole, blobs, contents }
   const body = Json.mapLeaves(payload, ({ path, value }) => {
     if (typeof value !== "string" || value.length < LARGE) return value
     const text = JSON.stringify(value)
@@ -23,7 +26,7 @@ export const split = (payload: Json.Json): Split => {
     contents.set(hash, text)
     return null
   })
-  return { body, blobs, contents }
+  return { body: JSON.stringify(body), blobs, contents }
 }
 
 /** A blob that is gone leaves `null`, which verification then reports as an edit. */

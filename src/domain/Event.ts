@@ -1,6 +1,7 @@
 import * as Schema from "effect/Schema"
 import { digest } from "./Hash.ts"
 import { Json } from "./Json.ts"
+import { Tombstone } from "./Tombstone.ts"
 
 /** The part of an event that the chain covers. It holds the payload's digest, so a payload can be erased. */
 const Envelope = Schema.Struct({
@@ -28,13 +29,19 @@ export const Event = Schema.Struct({
   /** Goes with the payload when that is erased, so that the digest left behind confirms no guess. */
   salt: Schema.String,
   payload: Json,
+  /** Set when the payload was erased. That is then null, and the salt is empty. */
+  tombstone: Schema.optional(Tombstone),
 })
 export type Event = typeof Event.Type
 
+export const isWhole = (event: Event): boolean => event.tombstone === undefined
+
 export const payloadHash = (salt: string, payload: unknown): string => digest({ salt, payload })
 
+const COVERED = Object.keys(Envelope.fields) as ReadonlyArray<keyof Envelope>
+
 export const eventHash = (event: Envelope): string =>
-  digest(Object.fromEntries(Object.keys(Envelope.fields).map((key) => [key, event[key as keyof Envelope]])))
+  digest(Object.fromEntries(COVERED.map((key) => [key, event[key]])))
 
 export const Head = Schema.Struct({ session: Schema.String, seq: Schema.Int, hash: Schema.String })
 export type Head = typeof Head.Type

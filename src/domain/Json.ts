@@ -64,18 +64,29 @@ export const exact = (value: unknown): Either.Either<Json, string> =>
     throw new TypeError(`${key === "" ? "it" : `"${key}"`} has no JSON form`)
   })
 
-const serialize = (value: Json): string => {
-  if (isList(value)) return `[${value.map(serialize).join(",")}]`
-  if (!isObject(value)) return JSON.stringify(value)
-  const members = Object.entries(value).sort(([left], [right]) => (left < right ? -1 : 1))
-  return `{${members.map(([key, child]) => `${JSON.stringify(key)}:${serialize(child)}`).join(",")}}`
+const serialize = (value: unknown): string | undefined => {
+  if (typeof value !== "object" || value === null) return JSON.stringify(value)
+  if (Array.isArray(value)) return `[${Array.from(value, (child) => serialize(child) ?? "null").join(",")}]`
+  // Dates, boxed values and the like say what they are as JSON.
+  if (!survivesJson(value) || "toJSON" in value) return serializeMembers(JSON.parse(JSON.stringify(value) ?? "null"))
+  return serializeMembers(value)
+}
+
+const serializeMembers = (value: unknown): string | undefined => {
+  if (!Predicate.isRecord(value)) return serialize(value)
+  let members = ""
+  for (const key of Object.keys(value).sort()) {
+    const child = serialize(value[key])
+    if (child !== undefined) members += `,${JSON.stringify(key)}:${child}`
+  }
+  return `{${members.slice(1)}}`
 }
 
 /**
  * RFC 8785 canonical JSON, with one extension. The RFC refuses lone surrogates, which tools do return;
  * they are written as `\udXXX` escapes so that such output can still be recorded.
  */
-export const canonical = (value: unknown): string => serialize(JSON.parse(JSON.stringify(value) ?? "null"))
+export const canonical = (value: unknown): string => serialize(value) ?? "null"
 
 export interface Leaf {
   readonly path: JsonPath
@@ -83,13 +94,20 @@ export interface Leaf {
 }
 
 export const leaves = (value: Json, path: JsonPath = []): Array<Leaf> => {
-  if (isList(value)) return value.flatMap((child, index) => leaves(child, [...path, index]))
-  if (isObject(value)) return Object.entries(value).flatMap(([key, child]) => leaves(child, [...path, key]))
-  return [{ path, value }]
+  const found: Array<Leaf> = []
+  const visit = (child: Json, at: JsonPath): void => {
+    if (isList(child)) child.forEach((item, index) => visit(item, [...at, index]))
+    else if (isObject(child)) for (const [key, item] of Object.entries(child)) visit(item, [...at, key])
+    else found.push({ path: at, value: child })
+  }
+  visit(value, path)
+  return found
 }
 
 export const strings = (value: Json): Array<string> =>
-  leaves(value).flatMap((leaf) => (typeof leaf.value === "string" ? [leaf.value] : []))
+  leaves(value)
+    .map((leaf) => leaf.value)
+    .filter(Predicate.isString)
 
 export const mapLeaves = (value: Json, replace: (leaf: Leaf) => Json, path: JsonPath = []): Json => {
   if (isList(value)) return value.map((child, index) => mapLeaves(child, replace, [...path, index]))

@@ -4,9 +4,24 @@ import { wordsOf } from "./Text.ts"
 const SECRET_NAME =
   /(?:^| )(?:pass(?:words?|wd|phrase)?|pgpassword|secrets?|token|auth|authorization|credentials?|cookie|(?:api|access|private|secret|signing|encryption) ?keys?(?: base)?)$/
 
+/** Every secret name has one of these. */
+const SECRET_WORD = /pass|pwd|secret|token|auth|cred|cookie|key/i
+
+/** Remembers the answers for short texts, since records repeat the same keys, names and paths on every call. */
+const remembered = <A>(compute: (text: string) => A): ((text: string) => A) => {
+  const answers = new Map<string, A>()
+  return (text) => {
+    if (text.length > 400) return compute(text)
+    if (answers.size > 2000) answers.clear()
+    const answer = answers.get(text) ?? compute(text)
+    answers.set(text, answer)
+    return answer
+  }
+}
+
 /** Judged by its last words, so `github_token` and `OPENAI_KEY` are secrets, and `token_count` and `PWD` are not. */
 export const isSecretName = (name: string): boolean =>
-  /pass|pwd|secret|token|auth|cred|cookie|key/i.test(name) &&
+  SECRET_WORD.test(name) &&
   (SECRET_NAME.test(wordsOf(name.slice(-64)).join(" ")) ||
     /^pwd$|_(?:pwd|PWD)$|[A-Z](?<!PUBLIC|PRIMARY|FOREIGN)_KEY$/.test(name))
 
@@ -60,17 +75,25 @@ const occurrences = (text: string, secret: string): Array<Range> => {
 /** Most recorded strings are ids and keywords, which one test can clear of every shape. */
 const PLAIN = /^(?:[0-9a-f]*|[a-z_.]{1,15}|[\d:.TZ-]+)$/
 
-/** Where the credentials in a text are, in order, with overlapping finds joined. */
-export const findSecrets = (text: string, configured: ReadonlyArray<string> = []): Array<Range> => {
-  const ranges = [
-    ...configured.filter((secret) => secret !== "").flatMap((secret) => occurrences(text, secret)),
-    ...(PLAIN.test(text) ? [] : SHAPES).flatMap((shape) =>
+const recognised = remembered(
+  (text): ReadonlyArray<Range> => [
+    ...SHAPES.filter((shape) => text.search(shape) !== -1).flatMap((shape) =>
       Array.from(text.matchAll(shape), (match): Range => match.indices?.groups?.secret ?? [0, 0]).filter(
         ([start]) => !text.startsWith("[masked ", start),
       ),
     ),
-    ...(/[=:]/.test(text) ? [...assignedSecrets(text), ...settingSecrets(text)] : []),
-  ].sort(([left], [right]) => left - right)
+    ...(SECRET_WORD.test(text) && /[=:]/.test(text) ? [...assignedSecrets(text), ...settingSecrets(text)] : []),
+  ],
+)
+
+/** Where the credentials in a text are, in order, with overlapping finds joined. */
+export const findSecrets = (text: string, configured: ReadonlyArray<string> = []): Array<Range> => {
+  const ranges = PLAIN.test(text) ? [] : [...recognised(text)]
+  for (const secret of configured) {
+    if (secret !== "" && text.includes(secret)) for (const range of occurrences(text, secret)) ranges.push(range)
+  }
+  if (ranges.length < 2) return ranges
+  ranges.sort(([left], [right]) => left - right)
   const joined: Array<Range> = []
   for (const [start, end] of ranges) {
     const last = joined.at(-1)
@@ -119,9 +142,10 @@ export const mask = (value: Json.Json, masking: Masking, underSecretName = false
       ]),
     )
   }
-  if (value === null || value === "" || typeof value === "boolean" || MARKER.test(String(value))) return value
-  if (underSecretName) return marker(String(value), masking)
-  return typeof value === "string" ? maskText(value, masking) : value
+  if (typeof value !== "string")
+    return underSecretName && typeof value === "number" ? marker(`${value}`, masking) : value
+  if (value === "" || MARKER.test(value)) return value
+  return underSecretName ? marker(value, masking) : maskText(value, masking)
 }
 
 /** The values that stand under secret-looking names, and are long enough to be told apart when a tool repeats them. */

@@ -11,7 +11,7 @@ import * as Predicate from "effect/Predicate"
 import * as Redacted from "effect/Redacted"
 import Pg from "pg"
 import { messageOf, StoreError } from "../domain/Errors.ts"
-import { digest } from "../domain/Hash.ts"
+import { digest, sha256 } from "../domain/Hash.ts"
 import * as Store from "../services/Store.ts"
 import { expectCurrent, migrate } from "./migrations/index.ts"
 import * as Listener from "./PostgresListener.ts"
@@ -25,8 +25,9 @@ export interface Options {
 }
 
 /** "Lodestar" in ASCII. */
-const WRITE_LOCK = 0x4c6f646573746172n
+const WHOLE_STORE = 0x4c6f646573746172n
 const LOCK_NOT_AVAILABLE = "55P03"
+const DEADLOCK_DETECTED = "40P01"
 
 const limitsOf = (timeout: number) => ({
   connectMillis: timeout,
@@ -86,26 +87,36 @@ const finishingStatements = (connection: Connection): Connection => ({
 const reserving = Effect.fnUntraced(function* (sql: PgClient.PgClient, limits: Limits) {
   // The driver loses a connection that arrives after its caller was interrupted.
   const connection = Effect.map(Effect.uninterruptible(sql.reserve), finishingStatements)
-  // This process's writers queue here, so that they do not fill the pool while they wait for the lock.
-  const turn = Effect.interruptible((yield* Turns.make).take).pipe(
-    Effect.timeoutFail({
-      duration: limits.queueMillis,
-      onTimeout: () => failure(`earlier writes have kept this one waiting for ${limits.queueMillis / 1000} s`),
-    }),
-    Effect.withClock(Clock.make()),
-  )
-  const reserve: Store.Backend["reserve"] = (purpose) =>
-    purpose === "write" ? Effect.zipRight(turn, connection) : connection
+  // This process's writers queue here, so that they do not fill the pool while they wait for one lock.
+  const turns = yield* Turns.make
+  const turn = (lock: string) =>
+    Effect.interruptible(turns.take(lock)).pipe(
+      Effect.timeoutFail({
+        duration: limits.queueMillis,
+        onTimeout: () => failure(`earlier writes have kept this one waiting for ${limits.queueMillis / 1000} s`),
+      }),
+      Effect.withClock(Clock.make()),
+    )
+  const reserve: Store.Backend["reserve"] = (writer) =>
+    writer === undefined ? connection : Effect.zipRight(turn(writer.lock ?? ""), connection)
   return reserve
 })
 
+const lockOn = (name: string): string => `pg_advisory_xact_lock(${BigInt(`0x${sha256(name).slice(0, 15)}`)})`
+
+const syncing = (durable: boolean): string => `SET LOCAL synchronous_commit = ${durable ? "on" : "off"}`
+
 // Read committed whatever the server's default: a snapshot taken before the lock would miss the last holder's writes.
-const beginning = (limits: Limits, durable: boolean): string => `
+// Writers that name a lock never wait for each other on the shared one. It only keeps out a writer of the whole store.
+const beginning = (limits: Limits, { durable = false, lock }: Store.WriteOptions): string => `
   BEGIN ISOLATION LEVEL READ COMMITTED;
   SET LOCAL lock_timeout = ${limits.lockMillis};
   SET LOCAL idle_in_transaction_session_timeout = ${limits.stallMillis};
-  SET LOCAL synchronous_commit = ${durable ? "on" : "off"};
-  SELECT pg_advisory_xact_lock(${WRITE_LOCK})`
+  ${syncing(durable)};
+  SELECT ${lock === undefined ? `pg_advisory_xact_lock(${WHOLE_STORE})` : `pg_advisory_xact_lock_shared(${WHOLE_STORE}), ${lockOn(lock)}`}`
+
+const extending = ({ durable, lock }: Store.WriteOptions): string =>
+  [...(durable ? [syncing(true)] : []), ...(lock === undefined ? [] : [`SELECT ${lockOn(lock)}`])].join(";")
 
 /** After a failed statement, Postgres answers COMMIT by rolling back, and calls that success. */
 const commit = (connection: Connection): Effect.Effect<void, SqlError> =>
@@ -117,10 +128,13 @@ const commit = (connection: Connection): Effect.Effect<void, SqlError> =>
 
 const explaining =
   (limits: Limits) =>
-  ({ cause }: SqlError): string =>
-    Predicate.hasProperty(cause, "code") && cause.code === LOCK_NOT_AVAILABLE
+  ({ cause }: SqlError): string => {
+    const code = Predicate.hasProperty(cause, "code") ? cause.code : undefined
+    if (code === DEADLOCK_DETECTED) return Store.DEADLOCK
+    return code === LOCK_NOT_AVAILABLE
       ? `another process has kept it locked for ${limits.lockMillis / 1000} s`
       : messageOf(cause instanceof AggregateError ? cause.errors[0] : cause)
+  }
 
 const READ_ONLY: Pg.PoolConfig = {
   onConnect: (client) => client.query("SET SESSION CHARACTERISTICS AS TRANSACTION READ ONLY"),
@@ -137,14 +151,15 @@ const make = Effect.fnUntraced(function* (url: Redacted.Redacted, options: Optio
   )
   const sql = yield* Effect.orDie(PgClient.fromPool({ acquire }))
   const store = Store.make({
-    sql,
+    compiler: PgClient.makeCompiler(),
     name,
     location,
     reserve: yield* reserving(sql, limits),
-    begin: (connection, { durable = false }) => Store.execute(connection, beginning(limits, durable)),
+    begin: (connection, writer) => Store.execute(connection, beginning(limits, writer)),
+    extend: (connection, writer) => Store.execute(connection, extending(writer)),
     commit,
     explain: explaining(limits),
-    announce: Effect.asVoid(sql`SELECT pg_notify(${Listener.CHANNEL}, '')`),
+    announce: (connection) => Store.execute(connection, `SELECT pg_notify('${Listener.CHANNEL}', '')`),
     watch: yield* Listener.make(config, Duration.millis(limits.pollMillis)),
   })
   yield* (options.readOnly ? expectCurrent : migrate)(store, location)

@@ -1,8 +1,8 @@
+import { closeSync, fdatasyncSync, openSync, realpathSync } from "node:fs"
 import * as path from "node:path"
-import * as Reactivity from "@effect/experimental/Reactivity"
 import type { Connection } from "@effect/sql/SqlConnection"
 import { SqlError } from "@effect/sql/SqlError"
-import * as SqliteClient from "@effect/sql-sqlite-node/SqliteClient"
+import * as Statement from "@effect/sql/Statement"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
@@ -13,9 +13,11 @@ import { messageOf, StoreError } from "../domain/Errors.ts"
 import { Home } from "../services/Home.ts"
 import * as Store from "../services/Store.ts"
 import { expectCurrent, migrate } from "./migrations/index.ts"
+import * as SqliteConnection from "./SqliteConnection.ts"
 import * as Turns from "./Turns.ts"
 
 const LOCK_WAIT_SECONDS = 10
+const IN_MEMORY = ":memory:"
 
 const isBusy = ({ cause }: SqlError): boolean =>
   Predicate.hasProperty(cause, "code") && String(cause.code).startsWith("SQLITE_BUSY")
@@ -36,58 +38,69 @@ const whenFree = <A>(effect: Effect.Effect<A, SqlError>): Effect.Effect<A, SqlEr
   )
 
 /** A pragma acts when it is prepared, so it must bypass the statement cache. */
-const pragma = (connection: Connection, setting: string): Effect.Effect<void, SqlError> =>
-  Effect.suspend(() => connection.executeUnprepared(`PRAGMA ${setting}`, [], undefined)).pipe(
-    Effect.catchAllDefect((cause) => new SqlError({ cause })),
-    whenFree,
-    Effect.asVoid,
-  )
+const pragma = (connection: Connection, setting: string): Effect.Effect<unknown, SqlError> =>
+  whenFree(connection.executeUnprepared(`PRAGMA ${setting}`, [], undefined))
 
 const explain = (error: SqlError): string =>
   isBusy(error) ? `another process has kept it locked for ${LOCK_WAIT_SECONDS} s` : messageOf(error.cause)
 
+/**
+ * Syncs the write-ahead log after a commit, which is all that `synchronous = FULL` adds. That setting cannot change
+ * inside a transaction, and it would keep other processes locked out until the disk answers.
+ */
+const syncLog = (filename: string): Effect.Effect<void, SqlError> =>
+  Effect.try({
+    try: () => {
+      const log = openSync(`${realpathSync.native(filename)}-wal`, "r+")
+      try {
+        fdatasyncSync(log)
+      } finally {
+        closeSync(log)
+      }
+    },
+    catch: (cause) => new SqlError({ cause }),
+  })
+
 const make = Effect.fnUntraced(function* (filename: string, readonly: boolean) {
-  const unusable = (problem: string): StoreError => new StoreError({ location: filename, problem })
-  const sql = yield* SqliteClient.make({ filename, readonly, disableWAL: true }).pipe(
-    Effect.catchAllDefect((cause) => unusable(messageOf(cause))),
-  )
-  yield* sql.reserve.pipe(
-    Effect.tap((connection) => pragma(connection, "busy_timeout = 0")),
-    Effect.tap((connection) => (readonly ? Effect.void : pragma(connection, "journal_mode = WAL"))),
-    Effect.scoped,
-    Effect.mapError((error) => unusable(explain(error))),
-  )
+  const unusable = (error: SqlError): StoreError => new StoreError({ location: filename, problem: explain(error) })
+  const connection = yield* Effect.mapError(SqliteConnection.open(filename, readonly), unusable)
   const turns = yield* Turns.make
   // Those queued behind a writer that gave up have waited as long as it did, so they try only once more.
   let hasGivenUp = false
-  const lock = (connection: Connection): Effect.Effect<void, SqlError> =>
-    Effect.suspend(() => {
-      const attempt = Store.execute(connection, "BEGIN IMMEDIATE")
-      return Effect.onExit(hasGivenUp ? attempt : whenFree(attempt), (exit) =>
-        Effect.sync(() => {
-          hasGivenUp = Exit.isFailure(exit) && turns.waiting() > 0
-        }),
-      )
-    })
+  // Immediate, because a deferred transaction that reads first fails when another writer gets in between.
+  const attempt = Store.execute(connection, "BEGIN IMMEDIATE")
+  const begin = Effect.suspend(() =>
+    Effect.onExit(hasGivenUp ? attempt : whenFree(attempt), (exit) =>
+      Effect.sync(() => {
+        hasGivenUp = Exit.isFailure(exit) && turns.waiting("") > 0
+      }),
+    ),
+  )
+  const commit = Store.execute(connection, "COMMIT")
   const store = Store.make({
-    sql,
+    compiler: Statement.makeCompilerSqlite(),
     name: "sqlite",
     location: filename,
-    reserve: () => Effect.zipRight(turns.take, sql.reserve),
-    // Immediate, because a deferred transaction that reads first fails when another writer gets in between.
-    begin: (connection, { durable }) =>
-      Effect.zipRight(pragma(connection, `synchronous = ${durable ? "FULL" : "NORMAL"}`), lock(connection)),
-    commit: (connection) => Store.execute(connection, "COMMIT"),
+    reserve: () => Effect.as(turns.take(""), connection),
+    begin: () => begin,
+    extend: () => Effect.void,
+    commit: (_, durable) => (durable && filename !== IN_MEMORY ? Effect.zipRight(commit, syncLog(filename)) : commit),
     explain,
-    announce: Effect.void,
+    announce: () => Effect.void,
     watch: Effect.succeed(Effect.sleep("100 millis")),
   })
+  // A reader too has to wait while another process recovers or closes the log.
+  const settings = readonly ? ["journal_mode"] : ["journal_mode = WAL", "synchronous = NORMAL"]
+  yield* Effect.mapError(
+    Effect.forEach(settings, (setting) => pragma(connection, setting)),
+    unusable,
+  )
   yield* (readonly ? expectCurrent : migrate)(store, filename)
   return store
 })
 
 const layerAt = (filename: string, readonly = false): Layer.Layer<Store.Store, StoreError> =>
-  Layer.provide(Layer.scoped(Store.Store, make(filename, readonly)), Reactivity.layer)
+  Layer.scoped(Store.Store, make(filename, readonly))
 
 /** `lodestar.db` in the state folder. Any number of processes may share it. */
 export const layer: Layer.Layer<Store.Store, StoreError, Home> = Layer.unwrapEffect(
@@ -100,4 +113,4 @@ export const layerReadOnly: Layer.Layer<Store.Store, StoreError, Home> = Layer.u
 )
 
 /** Gone when the Layer closes. */
-export const layerMemory: Layer.Layer<Store.Store, StoreError> = layerAt(":memory:")
+export const layerMemory: Layer.Layer<Store.Store, StoreError> = layerAt(IN_MEMORY)

@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { type Action, verdictOf } from "../domain/Action.ts"
 import type { MaskedArgument } from "../domain/ApprovalRequest.ts"
+import { Level } from "../domain/Contract.ts"
 import { PolicyDenied, PreconditionFailed, type Refusal, type StoreError } from "../domain/Errors.ts"
 import { newId } from "../domain/Hash.ts"
 import * as Json from "../domain/Json.ts"
@@ -17,7 +18,9 @@ import { PathResolver } from "./PathResolver.ts"
 import { PreconditionChecker } from "./PreconditionChecker.ts"
 import { type DecodedCall, type ProposalOptions, Proposals } from "./Proposals.ts"
 import { Provenance } from "./Provenance.ts"
+import { Reading } from "./Reading.ts"
 import { Secrets } from "./Secrets.ts"
+import { Store } from "./Store.ts"
 import { Telemetry } from "./Telemetry.ts"
 
 export interface CallOptions<In> extends ProposalOptions, WaitOptions {
@@ -35,16 +38,24 @@ export interface AdmitOptions<In> extends CallOptions<In> {
   readonly readsText?: boolean | undefined
 }
 
-/** A call that may run, once its intent is recorded. */
-export interface Cleared<In> extends DecodedCall<In> {
+interface Judged<In> extends DecodedCall<In> {
   readonly action: Action
-  readonly expected: Expectations
-  readonly granted: Granted | undefined
-  /** It is held, and the host will ask the user. */
-  readonly asked: boolean
 }
 
-/** The kernel's first phase: decode, gate, hold, recheck. Every refusal is recorded before it is returned. */
+interface Terms extends Pick<Cleared<unknown>, "expected" | "asked"> {
+  readonly granted?: Granted | undefined
+}
+
+/** A call that may run. */
+export interface Cleared<In> extends Judged<In> {
+  readonly expected: Expectations
+  /** It is held, and the host will ask the user. */
+  readonly asked: boolean
+  /** When its intent was recorded. */
+  readonly startedAt: string
+}
+
+/** The kernel's first phase: decode, gate, hold, recheck, record intent. Every refusal is recorded before it is returned. */
 export class Admission extends Context.Tag("effect-lodestar/Admission")<
   Admission,
   {
@@ -64,7 +75,9 @@ const make = Effect.gen(function* () {
   const paths = yield* PathResolver
   const proposals = yield* Proposals
   const provenance = yield* Provenance
+  const reading = yield* Reading
   const secrets = yield* Secrets
+  const store = yield* Store
   const telemetry = yield* Telemetry
 
   const maskedArguments = (
@@ -87,6 +100,55 @@ const make = Effect.gen(function* () {
     )
   }
 
+  const recordIntent = <In>(session: SessionInfo, call: Judged<In>, terms: Terms, readsText = false) => {
+    const { id, contract, standing_grant } = call.action
+    const { expected, asked, granted } = terms
+    const payload = { enforced: session.enforce, preconditions: expected, standing_grant, ...granted }
+    const record = Effect.gen(function* () {
+      if (readsText) yield* reading.expectText(session, id)
+      if (Level.atLeast(contract.level, "L2")) yield* reading.noteWritten(session, id, call)
+      const intent = yield* ledger.append(session, {
+        type: asked ? "action.asked" : "action.approved",
+        subject: id,
+        payload,
+      })
+      return { ...call, expected, asked, startedAt: intent.at }
+    })
+    return store.write(record, { lock: session.id, durable: Level.atLeast(contract.level, "L3") })
+  }
+
+  const obtainGrant = Effect.fnUntraced(function* <In, Out>(
+    session: SessionInfo,
+    tool: Definition<string, In, Out>,
+    { action, arguments: args, places }: Judged<In>,
+    expected: Expectations,
+    options: WaitOptions,
+  ) {
+    const leadsTo = detours(places)
+    const hold = {
+      action: action.id,
+      tool: tool.name,
+      server: action.server,
+      arguments: action.arguments,
+      input_digest: secrets.digest(Json.canonical([args, tool.server, expected, leadsTo])),
+      contract: action.contract,
+      preconditions: secrets.mask(expected),
+      policy_hash: action.policy_hash,
+      authority: action.ruling.authority,
+      reasons: decisive(action.ruling),
+      targets: action.trace.targets,
+      masked: yield* maskedArguments(session, args, action.arguments),
+    }
+    const granted = yield* telemetry.waiting(action, approvals.obtain(session, hold, options))
+    // The gate judged where the paths led then.
+    if (Json.canonical(detours(yield* paths.places(session, args))) === Json.canonical(leadsTo)) return granted
+    return yield* new PreconditionFailed({
+      tool: tool.name,
+      precondition: "where its paths lead",
+      problem: "has changed since the call was proposed",
+    })
+  })
+
   const clear = Effect.fnUntraced(function* <In, Out>(
     session: SessionInfo,
     id: string,
@@ -96,9 +158,20 @@ const make = Effect.gen(function* () {
   ) {
     const input = yield* tool.decodeInput(raw)
     const args = yield* tool.encodeInput(input)
-    const call = { id, input, arguments: args, places: yield* paths.places(session, args) }
-    const action = yield* proposals.propose(session, tool, call, options)
+    const decoded = { id, input, arguments: args, places: yield* paths.places(session, args) }
+    const checks = { tool: tool.name, input, preconditions: [...tool.preconditions, ...(options.preconditions ?? [])] }
+    // Most calls have nothing to wait for or to check, so their ruling and their intent commit together.
+    const propose = Effect.gen(function* () {
+      const call = { ...decoded, action: yield* proposals.propose(session, tool, decoded, options) }
+      const isClear = verdictOf(call.action) === "allow" && checks.preconditions.length === 0
+      const terms = { expected: {}, asked: false }
+      return { call, cleared: isClear ? yield* recordIntent(session, call, terms, options.readsText) : undefined }
+    })
+    const { call, cleared } = yield* store.write(propose, { lock: session.id })
+    const { action } = call
     yield* telemetry.ruled(session, action)
+    if (cleared !== undefined) return cleared
+
     const verdict = session.enforce ? verdictOf(action) : "allow"
     const reasons = decisive(action.ruling)
     if (verdict !== verdictOf(action)) {
@@ -109,39 +182,13 @@ const make = Effect.gen(function* () {
     }
     if (verdict === "deny") return yield* new PolicyDenied({ action: id, tool: tool.name, reasons: forAgent(reasons) })
 
-    const checks = { tool: tool.name, input, preconditions: [...tool.preconditions, ...(options.preconditions ?? [])] }
     const expected = yield* checker.expect(checks)
-    let granted: Granted | undefined
     const asked = verdict === "hold" && options.ask === true && action.ruling.demanded !== true
     if (verdict === "hold") yield* ledger.append(session, { type: "action.pending_approval", subject: id, payload: {} })
-    if (verdict === "hold" && !asked) {
-      const leadsTo = detours(call.places)
-      const hold = {
-        action: id,
-        tool: tool.name,
-        server: action.server,
-        arguments: action.arguments,
-        input_digest: secrets.digest(Json.canonical([call.arguments, tool.server, expected, leadsTo])),
-        contract: action.contract,
-        preconditions: secrets.mask(expected),
-        policy_hash: action.policy_hash,
-        authority: action.ruling.authority,
-        reasons,
-        targets: action.trace.targets,
-        masked: yield* maskedArguments(session, call.arguments, action.arguments),
-      }
-      granted = yield* telemetry.waiting(action, approvals.obtain(session, hold, options))
-      // The gate judged where the paths led then.
-      if (Json.canonical(detours(yield* paths.places(session, args))) !== Json.canonical(leadsTo)) {
-        return yield* new PreconditionFailed({
-          tool: tool.name,
-          precondition: "where its paths lead",
-          problem: "has changed since the call was proposed",
-        })
-      }
-    }
+    const granted =
+      verdict === "hold" && !asked ? yield* obtainGrant(session, tool, call, expected, options) : undefined
     yield* checker.recheck(checks, expected)
-    return { action, ...call, expected, granted, asked }
+    return yield* recordIntent(session, call, { expected, asked, granted }, options.readsText)
   })
 
   return Admission.of({
@@ -164,5 +211,14 @@ const make = Effect.gen(function* () {
 export const layer: Layer.Layer<
   Admission,
   never,
-  Approvals | Ledger | PathResolver | PreconditionChecker | Proposals | Provenance | Secrets | Telemetry
+  | Approvals
+  | Ledger
+  | PathResolver
+  | PreconditionChecker
+  | Proposals
+  | Provenance
+  | Reading
+  | Secrets
+  | Store
+  | Telemetry
 > = Layer.effect(Admission, make)

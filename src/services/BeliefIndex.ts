@@ -1,5 +1,4 @@
-import type { SqlClient } from "@effect/sql/SqlClient"
-import type { Fragment, Statement } from "@effect/sql/Statement"
+import type { Constructor, Fragment, Statement } from "@effect/sql/Statement"
 
 /** Full-text search, the one part of memory that each database does its own way. Rows are keyed by `beliefs.seq`. */
 export interface BeliefIndex {
@@ -13,17 +12,17 @@ export interface BeliefIndex {
 
 const anyOf = (terms: ReadonlyArray<string>): string => terms.map((term) => `"${term}"`).join(" OR ")
 
-const fts5 = (sql: SqlClient): BeliefIndex => ({
+const fts5 = (sql: Constructor): BeliefIndex => ({
   addWords: (seq, text) => sql`INSERT INTO belief_words (rowid, terms) VALUES (CAST(${seq} AS INTEGER), ${text})`,
   addPassages: (seq, marks) =>
     sql`INSERT INTO belief_passages (rowid, terms) VALUES (CAST(${seq} AS INTEGER), ${marks.join(" ")})`,
   ranked: (phrases, where, limit) => sql`
-    SELECT record FROM belief_words CROSS JOIN beliefs ON seq = belief_words.rowid
+    SELECT id, record FROM belief_words CROSS JOIN beliefs ON seq = belief_words.rowid
     WHERE belief_words MATCH ${anyOf(phrases)} AND ${where} ORDER BY bm25(belief_words), seq DESC LIMIT ${limit}`,
   withPassages: (marks) => sql`SELECT rowid FROM belief_passages WHERE belief_passages MATCH ${anyOf(marks)}`,
 })
 
-const tsvector = (sql: SqlClient): BeliefIndex => ({
+const tsvector = (sql: Constructor): BeliefIndex => ({
   addWords: (seq, text) =>
     sql`INSERT INTO belief_words (rowid, terms) VALUES (${seq}, to_tsvector('belief_text', ${text}))`,
   addPassages: (seq, marks) =>
@@ -31,11 +30,11 @@ const tsvector = (sql: SqlClient): BeliefIndex => ({
   ranked: (phrases, where, limit) => {
     const query = sql`to_tsquery('belief_text', ${phrases.map((phrase) => `'${phrase}'`).join(" | ")})`
     return sql`
-      SELECT record FROM belief_words JOIN beliefs ON seq = belief_words.rowid
+      SELECT id, record FROM belief_words JOIN beliefs ON seq = belief_words.rowid
       WHERE terms @@ ${query} AND ${where} ORDER BY ts_rank(terms, ${query}, 1) DESC, seq DESC LIMIT ${limit}`
   },
   withPassages: (marks) => sql`SELECT rowid FROM belief_passages WHERE terms @@ ${marks.join(" | ")}::tsquery`,
 })
 
-export const make = (sql: SqlClient): BeliefIndex =>
+export const make = (sql: Constructor): BeliefIndex =>
   sql.onDialectOrElse({ pg: () => tsvector(sql), orElse: () => fts5(sql) })

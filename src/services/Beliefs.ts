@@ -1,3 +1,4 @@
+import type { SqlError } from "@effect/sql/SqlError"
 import type { Fragment } from "@effect/sql/Statement"
 import * as Arr from "effect/Array"
 import * as Context from "effect/Context"
@@ -6,12 +7,14 @@ import * as Layer from "effect/Layer"
 import * as Schema from "effect/Schema"
 import type { NotFound, StoreError } from "../domain/Errors.ts"
 import { byPrefix } from "../domain/Ids.ts"
+import { canonical } from "../domain/Json.ts"
 import { Belief, knownAt } from "../domain/memory/Belief.ts"
 import { CONFIDENT, type Selection } from "../domain/memory/ContextPolicy.ts"
-import { Link } from "../domain/memory/Link.ts"
+import { firstMet, Link } from "../domain/memory/Link.ts"
 import { topicOf } from "../domain/memory/Topic.ts"
 import * as Words from "../domain/memory/Words.ts"
 import * as BeliefIndex from "./BeliefIndex.ts"
+import * as EventRows from "./EventRows.ts"
 import { rows, Store } from "./Store.ts"
 
 type Found = Effect.Effect<ReadonlyArray<Belief>, StoreError>
@@ -33,6 +36,7 @@ export interface Linked {
 export class Beliefs extends Context.Tag("effect-lodestar/Beliefs")<
   Beliefs,
   {
+    /** Until it changes, a belief is read from its `belief.adopted` event, which must be in the same transaction. */
     readonly insert: (belief: Belief, identity?: Identity) => Done
     readonly update: (before: Belief, after: Belief) => Done
     /** As they stand now. Unknown ids are left out. */
@@ -49,7 +53,8 @@ export class Beliefs extends Context.Tag("effect-lodestar/Beliefs")<
     readonly search: (query: string, selections: ReadonlyArray<Selection>, limit: number) => Found
     /** Those whose text has any of these passages, the least trusted first. */
     readonly sharing: (project: string, passages: ReadonlyArray<string>, limit: number) => Found
-    readonly link: (links: ReadonlyArray<Linked>, observation?: string) => Done
+    /** A link that only repeats what one of the `adopted` beliefs says of itself is stored without its text. */
+    readonly link: (links: ReadonlyArray<Linked>, observation?: string, adopted?: ReadonlyArray<Belief>) => Done
     readonly links: (
       ids: ReadonlyArray<string>,
       roles: ReadonlyArray<Link["role"]>,
@@ -61,8 +66,11 @@ export class Beliefs extends Context.Tag("effect-lodestar/Beliefs")<
   }
 >() {}
 
-const recordRows = rows(Schema.Struct({ record: Schema.parseJson(Belief) }))
-const linkRows = rows(Schema.Struct({ belief: Schema.String, link: Schema.parseJson(Link) }))
+/** An empty `record` or `link` is not stored twice: it follows from the adoption. */
+const OrImplied = <A, I>(schema: Schema.Schema<A, I>) => Schema.Union(Schema.Literal(""), Schema.parseJson(schema))
+const recordRows = rows(Schema.Struct({ id: Schema.String, record: OrImplied(Belief) }))
+const linkRows = rows(Schema.Struct({ belief: Schema.String, link: OrImplied(Link) }))
+const decodeBelief = Schema.decodeUnknown(Belief)
 const seqRows = rows(Schema.Struct({ seq: Schema.Int }))
 
 /** Both databases limit the parameters of a statement, and the terms of a search. */
@@ -79,8 +87,9 @@ const columns = (belief: Belief) => ({
   freshness_status: belief.freshness_status,
   confidence: belief.confidence,
   known_at: knownAt(belief),
-  record: JSON.stringify(belief),
 })
+
+const isId = (text: string): boolean => /^[0-9a-f]+$/.test(text)
 
 const LISTED = [
   "kind",
@@ -94,6 +103,7 @@ const LISTED = [
 const make = Effect.gen(function* () {
   const { sql, read, write } = yield* Store
   const index = BeliefIndex.make(sql)
+  const events = yield* EventRows.make
 
   const fitting = (selection: Selection): Fragment => {
     const { project, known_since, known_before, confident } = selection
@@ -106,12 +116,37 @@ const make = Effect.gen(function* () {
     ])
   }
 
-  const records = <E>(query: Effect.Effect<unknown, E>) =>
-    read(Effect.map(recordRows(query), (found) => found.map(({ record }) => record)))
-  const where = (clause: Fragment): Found => records(sql`SELECT record FROM beliefs WHERE ${clause}`)
-
   const inBatches = <A, B, E>(items: ReadonlyArray<A>, run: (batch: Array<A>) => Effect.Effect<ReadonlyArray<B>, E>) =>
     Effect.map(Effect.forEach(Arr.chunksOf(items, BATCH), run), Arr.flatten)
+
+  const records = Effect.fnUntraced(
+    function* (query: Effect.Effect<unknown, SqlError>) {
+      const found = yield* recordRows(query)
+      const adoptions = yield* inBatches(
+        found.flatMap(({ id, record }) => (record === "" ? [id] : [])),
+        (batch) => events.select(sql`WHERE ${sql.in("subject", batch)} AND type = 'belief.adopted'`),
+      )
+      const adopted = new Map(adoptions.map(({ subject, payload }) => [subject, payload]))
+      return yield* Effect.forEach(found, ({ id, record }) =>
+        record === "" ? decodeBelief(adopted.get(id)) : Effect.succeed(record),
+      )
+    },
+    (effect) => read(effect),
+  )
+  const where = (clause: Fragment): Found => records(sql`SELECT id, record FROM beliefs WHERE ${clause}`)
+  const get = (ids: ReadonlyArray<string>): Found =>
+    inBatches([...new Set(ids)].filter(isId), (batch) => where(sql`${sql.in("id", batch)} ORDER BY seq`))
+
+  const linked = Effect.fnUntraced(function* (query: Effect.Effect<unknown, SqlError>) {
+    const found = yield* read(linkRows(query))
+    const implied = yield* get(found.flatMap(({ belief, link }) => (link === "" ? [belief] : [])))
+    const places = new Map(implied.map((belief) => [belief.id, firstMet(belief)]))
+    const whole = found.flatMap(({ belief, link }): Array<Linked> => {
+      const known = link === "" ? places.get(belief) : link
+      return known === undefined ? [] : [{ belief, link: known }]
+    })
+    return [...new Map(whole.map((it) => [canonical(it), it])).values()]
+  })
 
   const insert = Effect.fnUntraced(function* (belief: Belief, identity?: Identity) {
     const { id, project, kind, sensitivity } = belief
@@ -124,6 +159,7 @@ const make = Effect.gen(function* () {
       topic,
       fingerprint: identity?.fingerprint ?? null,
       ...columns(belief),
+      record: "",
     }
     for (const { seq } of yield* seqRows(sql`INSERT INTO beliefs ${sql.insert(row)} RETURNING seq`)) {
       if (isSearchable(belief)) yield* index.addWords(seq, Words.searchText(belief.statement))
@@ -133,7 +169,7 @@ const make = Effect.gen(function* () {
 
   const update = Effect.fnUntraced(function* (before: Belief, after: Belief) {
     const changed = yield* seqRows(
-      sql`UPDATE beliefs SET ${sql.update(columns(after))} WHERE id = ${after.id} RETURNING seq`,
+      sql`UPDATE beliefs SET ${sql.update({ ...columns(after), record: JSON.stringify(after) })} WHERE id = ${after.id} RETURNING seq`,
     )
     if (isSearchable(before) === isSearchable(after)) return
     for (const { seq } of changed) {
@@ -143,12 +179,10 @@ const make = Effect.gen(function* () {
     }
   })
 
-  const isId = (text: string): boolean => /^[0-9a-f]+$/.test(text)
-
   return Beliefs.of({
     insert: (belief, identity) => write(insert(belief, identity)),
     update: (before, after) => write(update(before, after)),
-    get: (ids) => inBatches([...new Set(ids)].filter(isId), (batch) => where(sql`${sql.in("id", batch)} ORDER BY seq`)),
+    get,
     find: (project, id) =>
       Effect.flatMap(
         isId(id)
@@ -175,33 +209,27 @@ const make = Effect.gen(function* () {
             ORDER BY security_status = 'clean', truth_status = 'supported',
               kind = 'note' AND truth_status = 'unverified' AND retrieval_status = 'restricted', seq DESC
             LIMIT ${limit}`),
-    link: (links, observation) =>
-      Effect.asVoid(
-        inBatches(
-          links.map(({ belief, link }) => ({
-            belief,
-            role: link.role,
-            observation: observation ?? null,
-            session: link.role === "source" ? link.session : null,
-            link: JSON.stringify(link),
-          })),
-          (batch) => write(sql`INSERT INTO belief_links ${sql.insert(batch)}`),
-        ),
-      ),
+    link: (links, observation, adopted = []) => {
+      const implied = new Map(adopted.map((belief) => [belief.id, canonical(firstMet(belief))]))
+      const values = links.map(({ belief, link }) => ({
+        belief,
+        role: link.role,
+        observation: observation ?? null,
+        session: link.role === "source" ? link.session : null,
+        link: implied.get(belief) === canonical(link) ? "" : JSON.stringify(link),
+      }))
+      return Effect.asVoid(inBatches(values, (batch) => write(sql`INSERT INTO belief_links ${sql.insert(batch)}`)))
+    },
     links: (ids, roles) =>
       inBatches(ids, (batch) =>
-        read(
-          linkRows(
-            sql`SELECT DISTINCT belief, link FROM belief_links WHERE ${sql.in("belief", batch)} AND ${sql.in("role", roles)}`,
-          ),
+        linked(
+          sql`SELECT DISTINCT belief, link FROM belief_links WHERE ${sql.in("belief", batch)} AND ${sql.in("role", roles)}`,
         ),
       ),
     sources: (project, session) =>
-      read(
-        linkRows(sql`
-          SELECT DISTINCT belief, link FROM belief_links JOIN beliefs ON id = belief
-          WHERE role = 'source' AND project = ${project} ${session === undefined ? sql`` : sql`AND session = ${session}`}`),
-      ),
+      linked(sql`
+        SELECT DISTINCT belief, link FROM belief_links JOIN beliefs ON id = belief
+        WHERE role = 'source' AND project = ${project} ${session === undefined ? sql`` : sql`AND session = ${session}`}`),
     observedIn: (observation) =>
       where(sql`id IN (SELECT belief FROM belief_links WHERE observation = ${observation}) ORDER BY seq`),
   })

@@ -34,6 +34,8 @@ export class Checkpoints extends Context.Tag("effect-lodestar/Checkpoints")<
   }
 >() {}
 
+const LOCK = "checkpoints of the ledger"
+
 const KeyFile = Schema.Struct({ private_key: Schema.Redacted(Schema.String) })
 
 const make = Effect.gen(function* () {
@@ -74,7 +76,7 @@ const make = Effect.gen(function* () {
     const heads = new Map(signed.map((head) => [head.session, head]))
     const isStored = ({ session, seq, hash }: Head) =>
       Effect.map(
-        sql`SELECT 1 FROM events WHERE session = ${session} AND seq = ${seq} AND hash = ${hash}`,
+        sql`SELECT 1 FROM events WHERE session = ${session} AND seq = ${seq} AND hash = ${Buffer.from(hash, "hex")}`,
         Arr.isNonEmptyReadonlyArray,
       )
     for (const head of reached) {
@@ -90,10 +92,10 @@ const make = Effect.gen(function* () {
       yield* sql`UPDATE settings SET value = ${yield* Time.now} WHERE name = 'synced_at'`
       return yield* ledger.heads
     }),
-    { durable: true },
+    { durable: true, lock: LOCK },
   )
 
-  // Under the write lock, so that processes take turns and the file never goes back in time.
+  // Under a lock, so that processes take turns and the file never goes back in time.
   const renew = Effect.flatMap(syncedHeads, (reached) =>
     write(
       Effect.gen(function* () {
@@ -104,6 +106,7 @@ const make = Effect.gen(function* () {
         yield* home.write(checkpointFile, next)
         return { signer, latest: next }
       }),
+      { lock: LOCK },
     ),
   )
 
@@ -136,8 +139,8 @@ const make = Effect.gen(function* () {
       kept,
       Option.map(({ latest }) => latest),
     ),
-    key: Effect.map(write(current), ({ signer }) => signer.key),
-    verify: write(current).pipe(
+    key: Effect.map(write(current, { lock: LOCK }), ({ signer }) => signer.key),
+    verify: write(current, { lock: LOCK }).pipe(
       Effect.flatMap(({ latest }) => verify(latest, ledger.events(), { allowUnsigned: true })),
       Effect.zipLeft(everySessionIsListed),
     ),

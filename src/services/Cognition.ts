@@ -83,6 +83,7 @@ const make = Effect.gen(function* () {
       { belief: call.id, link: { role: "source", session: session.id, tool, source: tool } },
       ...recalled.map((belief): Linked => ({ belief, link: { role: "recall", ...used } })),
     ]
+    const adopted = [call]
     const again = [...recalled]
     const firstArgument = Json.strings(action.arguments).find((text) => text !== "")
     let budget = MAX_MARKED_CHARS
@@ -92,9 +93,10 @@ const make = Effect.gen(function* () {
       const { belief, isNew } = yield* intake.take(session, finding)
       budget -= finding.text.length
       links.push({ belief: belief.id, link })
-      if (!isNew) again.push(belief.id)
+      if (isNew) adopted.push(belief)
+      else again.push(belief.id)
     }
-    yield* beliefs.link(links, observation.id)
+    yield* beliefs.link(links, observation.id, adopted)
     const vouchers = yield* vouchersOf(session.project, action)
     yield* beliefs.link(vouchers.map((belief) => ({ belief, link: { role: "target", ...used } })))
     if (again.length === 0) return

@@ -2,8 +2,13 @@ import * as Arr from "effect/Array"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import * as Option from "effect/Option"
+import * as Order from "effect/Order"
 import * as Schema from "effect/Schema"
+import * as Stream from "effect/Stream"
+import { Proposal } from "../domain/Action.ts"
 import type { NotFound, StoreError } from "../domain/Errors.ts"
+import { isWhole } from "../domain/Event.ts"
 import { newId } from "../domain/Hash.ts"
 import type { Belief } from "../domain/memory/Belief.ts"
 import { Decision, type Declaration, type Revision } from "../domain/memory/Decision.ts"
@@ -11,7 +16,7 @@ import type { Author } from "../domain/Session.ts"
 import * as Time from "../domain/Time.ts"
 import { Beliefs } from "./Beliefs.ts"
 import { Ledger } from "./Ledger.ts"
-import { rows, Store } from "./Store.ts"
+import { Store } from "./Store.ts"
 
 export interface Backed {
   readonly decision: Decision
@@ -46,25 +51,17 @@ export class Decisions extends Context.Tag("effect-lodestar/Decisions")<
   }
 >() {}
 
-const proposalRows = rows(
-  Schema.Struct({
-    session: Schema.String,
-    payload: Schema.parseJson(
-      Schema.Struct({ id: Schema.String, tool: Schema.String, decisions: Schema.Array(Schema.NullOr(Schema.String)) }),
-    ),
-  }),
-)
+const decodeProposal = Schema.decodeUnknownOption(Proposal.pick("id", "tool", "decisions"))
 
 const make = Effect.gen(function* () {
   const beliefs = yield* Beliefs
   const ledger = yield* Ledger
-  const { sql, read, write } = yield* Store
+  const { read, write } = yield* Store
 
   const recorded = (id: string): Effect.Effect<ReadonlyArray<Decision>, StoreError> =>
     read(
-      Effect.flatMap(
-        ledger.about(id, ["decision.made"]),
-        Effect.forEach((event) => Schema.decodeUnknown(Decision)(event.payload)),
+      Effect.flatMap(ledger.about(id, ["decision.made"]), (events) =>
+        Schema.decodeUnknown(Schema.Array(Decision))(events.filter(isWhole).map(({ payload }) => payload)),
       ),
     )
 
@@ -103,19 +100,19 @@ const make = Effect.gen(function* () {
     }),
     carriers: Effect.fnUntraced(function* (decisions) {
       if (decisions.length === 0) return []
-      const wanted = new Set<string | null>(decisions)
-      const proposals = yield* read(
-        proposalRows(sql`
-          SELECT session, payload FROM events
-          WHERE type = 'action.proposed' AND payload LIKE '%"decisions":["%' ORDER BY at, seq`),
+      const wanted = new Set(decisions)
+      const carriers = yield* ledger.events().pipe(
+        Stream.filter(({ type }) => type === "action.proposed"),
+        Stream.filterMap(({ session, at, payload }) =>
+          Option.map(decodeProposal(payload), (call) => ({
+            at,
+            carrier: { ...call, session, decisions: call.decisions.filter((id) => wanted.has(id)) },
+          })),
+        ),
+        Stream.filter(({ carrier }) => carrier.decisions.length > 0),
+        Stream.runCollect,
       )
-      return proposals
-        .map(({ session, payload }) => ({
-          ...payload,
-          session,
-          decisions: payload.decisions.filter((id): id is string => wanted.has(id)),
-        }))
-        .filter((carrier) => carrier.decisions.length > 0)
+      return Arr.sortWith(carriers, ({ at }) => at, Order.string).map(({ carrier }) => carrier)
     }),
     revise: Effect.fnUntraced(function* (author, draft) {
       const payload: Revision = { ...draft, id: yield* newId, at: yield* Time.now }

@@ -1,45 +1,56 @@
 import type { Fragment } from "@effect/sql/Statement"
 import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 import * as Blobs from "../domain/Blobs.ts"
 import type { StoreError } from "../domain/Errors.ts"
-import { Event } from "../domain/Event.ts"
+import type { Event } from "../domain/Event.ts"
+import { blobsOf, EventRow, fromRow, toRow } from "../domain/EventRow.ts"
 import { Json } from "../domain/Json.ts"
 import { rows, Store } from "./Store.ts"
 
-/** Text that no longer parses reads as null, so that verification can name the event that was edited. */
-const Lenient = <A, I>(schema: Schema.Schema<A, I>, fallback: A): Schema.Schema<A, string> =>
-  Schema.parseJson(schema).annotations({ decodingFallback: () => Effect.succeed(fallback) })
-
-const eventRows = rows(
-  Schema.Struct({
-    ...Event.fields,
-    payload: Lenient(Json, null),
-    blobs: Lenient(Schema.Record({ key: Schema.String, value: Schema.String }), {}),
-  }),
-)
-const blobRows = rows(Schema.Struct({ hash: Schema.String, content: Lenient(Json, null) }))
+const eventRows = rows(EventRow)
+const blobRows = rows(Schema.Struct({ content: Schema.String }))
+const parseBlob = Schema.decodeUnknownOption(Schema.parseJson(Json))
 
 /** How events lie in the database. A clause may use the columns `session`, `seq`, `type`, `subject` and `at`. */
 export const make = Effect.gen(function* () {
   const { sql, read } = yield* Store
 
+  const withBlobs = Effect.fnUntraced(function* (row: EventRow) {
+    const event = fromRow(row)
+    const blobs = blobsOf(row)
+    const contents = new Map<string, Json>()
+    for (const hash of new Set(Object.values(blobs))) {
+      const [blob] = yield* blobRows(sql`SELECT content FROM blobs WHERE hash = ${hash}`)
+      contents.set(hash, Option.getOrNull(parseBlob(blob?.content)))
+    }
+    return { ...event, payload: Blobs.join(event.payload, blobs, contents) }
+  })
+
   const select = (clause: Fragment): Effect.Effect<ReadonlyArray<Event>, StoreError> =>
     read(
       Effect.flatMap(
-        eventRows(sql`SELECT * FROM events ${clause}`),
-        Effect.forEach(
-          Effect.fnUntraced(function* ({ blobs, ...event }) {
-            const contents = new Map<string, Json>()
-            for (const hash of new Set(Object.values(blobs))) {
-              const [blob] = yield* blobRows(sql`SELECT hash, content FROM blobs WHERE hash = ${hash}`)
-              contents.set(hash, blob?.content ?? null)
-            }
-            return contents.size === 0 ? event : { ...event, payload: Blobs.join(event.payload, blobs, contents) }
-          }),
-        ),
+        eventRows(sql`
+          SELECT session, seq, type, subject, at, version, actor, id, payload_hash, previous, hash, salt, payload, blobs,
+            COALESCE(project, (SELECT project FROM events f WHERE f.session = events.session ORDER BY seq LIMIT 1)) AS project
+          FROM events ${clause}`),
+        Effect.forEach((row) => (row.blobs === null ? Effect.succeed(fromRow(row)) : withBlobs(row))),
       ),
     )
 
-  return { select }
+  /** Runs inside `Store.write`. */
+  const insert = Effect.fnUntraced(function* (event: Event, firstProject: string | undefined) {
+    const { body, blobs, contents } = Blobs.split(event.payload)
+    for (const [hash, content] of contents) {
+      yield* sql`INSERT INTO blobs (hash, content) VALUES (${hash}, ${content}) ON CONFLICT (hash) DO NOTHING`
+    }
+    const row = toRow(event, body, JSON.stringify(blobs), firstProject)
+    yield* sql`
+      INSERT INTO events (session, seq, type, subject, at, version, actor, project, id, payload_hash, previous, hash, salt, payload, blobs)
+      VALUES (${row.session}, ${row.seq}, ${row.type}, ${row.subject}, ${row.at}, ${row.version}, ${row.actor}, ${row.project},
+        ${row.id}, ${row.payload_hash}, ${row.previous}, ${row.hash}, ${row.salt}, ${row.payload}, ${row.blobs})`
+  })
+
+  return { select, insert }
 })

@@ -2,7 +2,7 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { StoreError } from "../domain/Errors.ts"
-import { digest } from "../domain/Hash.ts"
+import { shortDigest } from "../domain/Hash.ts"
 import type { Belief } from "../domain/memory/Belief.ts"
 import type { Finding } from "../domain/memory/Finding.ts"
 import { marksOf } from "../domain/memory/Passages.ts"
@@ -12,6 +12,7 @@ import * as Warrant from "../domain/memory/Warrant.ts"
 import type { Author } from "../domain/Session.ts"
 import { Beliefs } from "./Beliefs.ts"
 import { MemoryFirewall } from "./MemoryFirewall.ts"
+import { Store } from "./Store.ts"
 
 /** Weighs what was read or imported against what is already held, under the auto_observation authority alone. */
 export class Intake extends Context.Tag("effect-lodestar/Intake")<
@@ -30,17 +31,22 @@ const MAX_PEERS = 8
 const make = Effect.gen(function* () {
   const beliefs = yield* Beliefs
   const firewall = yield* MemoryFirewall
+  const { write } = yield* Store
 
-  const take = Effect.fnUntraced(function* (author: Author, { candidate, identity, text }: Finding) {
+  const weigh = Effect.fnUntraced(function* (
+    author: Author,
+    { candidate, text }: Finding,
+    fingerprint: string,
+    topic: string,
+  ) {
     const { project } = author
-    const fingerprint = digest([project, candidate.kind, identity])
     const known = yield* beliefs.identified(fingerprint)
     if (known !== undefined && known.kind !== "measurement") return { belief: known, isNew: false }
     if (known?.truth_status === "supported") {
       return { belief: yield* firewall.confirm(author, Warrant.autoObservation, known.id), isNew: false }
     }
     const peers = yield* beliefs.onTopic(
-      topicOf(project, candidate),
+      topic,
       { project, truth_status: ["supported", "unverified"], kind: ["measurement", "content", "import"] },
       MAX_PEERS,
     )
@@ -56,6 +62,14 @@ const make = Effect.gen(function* () {
     return { belief, isNew: true }
   })
 
+  const take = Effect.fnUntraced(function* (author: Author, finding: Finding) {
+    const { candidate, identity } = finding
+    const fingerprint = shortDigest([author.project, candidate.kind, identity])
+    const topic = topicOf(author.project, candidate)
+    // Two sessions that speak to one matter at once would each miss the other's belief.
+    return yield* write(weigh(author, finding, fingerprint, topic), { lock: `topic ${topic}` })
+  })
+
   // Nothing here asks for more than auto_observation may do, so a refusal is a defect.
   return Intake.of({
     take: (author, finding) =>
@@ -63,4 +77,4 @@ const make = Effect.gen(function* () {
   })
 })
 
-export const layer: Layer.Layer<Intake, never, Beliefs | MemoryFirewall> = Layer.effect(Intake, make)
+export const layer: Layer.Layer<Intake, never, Beliefs | MemoryFirewall | Store> = Layer.effect(Intake, make)

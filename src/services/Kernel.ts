@@ -5,7 +5,6 @@ import * as Layer from "effect/Layer"
 import * as Schema from "effect/Schema"
 import { Action } from "../domain/Action.ts"
 import * as Approval from "../domain/Approval.ts"
-import { Level } from "../domain/Contract.ts"
 import { endingOf } from "../domain/Ending.ts"
 import {
   type InvalidApproval,
@@ -16,9 +15,8 @@ import {
   WrongPhase,
 } from "../domain/Errors.ts"
 import { digest } from "../domain/Hash.ts"
-import type { SessionInfo } from "../domain/Session.ts"
 import type { Definition, Tool } from "../domain/Tool.ts"
-import { Admission, type AdmitOptions, type CallOptions, type Cleared } from "./Admission.ts"
+import { Admission, type AdmitOptions, type CallOptions } from "./Admission.ts"
 import { Ledger } from "./Ledger.ts"
 import { Outcomes } from "./Outcomes.ts"
 import { PathResolver } from "./PathResolver.ts"
@@ -78,18 +76,6 @@ const make = Effect.gen(function* () {
   const store = yield* Store
   const telemetry = yield* Telemetry
 
-  const recordIntent = <In>(session: SessionInfo, cleared: Cleared<In>) => {
-    const { id, contract, standing_grant } = cleared.action
-    const payload = { enforced: session.enforce, preconditions: cleared.expected, standing_grant, ...cleared.granted }
-    return store.write(
-      Effect.zipRight(
-        Level.atLeast(contract.level, "L2") ? reading.noteWritten(session, id, cleared) : Effect.void,
-        ledger.append(session, { type: cleared.asked ? "action.asked" : "action.approved", subject: id, payload }),
-      ),
-      { durable: Level.atLeast(contract.level, "L3") },
-    )
-  }
-
   const hear: Kernel["Type"]["hear"] = Effect.fnUntraced(function* (prompt) {
     const session = yield* Session
     yield* reading.hear(session, prompt, yield* paths.places(session, null))
@@ -101,7 +87,6 @@ const make = Effect.gen(function* () {
         const session = yield* Session
         const { definition } = tool
         const cleared = yield* restore(admission.clear(session, definition, raw, { ...options, ask: false }))
-        const intent = yield* recordIntent(session, cleared)
         const approved = Approval.provide(
           Effect.suspend(() => tool.run(cleared.input)),
           {
@@ -114,7 +99,7 @@ const make = Effect.gen(function* () {
         const ending = yield* endingOf(definition, exit)
         yield* telemetry.ended(cleared.action, ending)
         yield* Effect.mapError(
-          outcomes.record(session, definition, { ...cleared, startedAt: intent.at }, ending),
+          outcomes.record(session, definition, cleared, ending),
           ({ message }) =>
             new OutcomeUnknown({
               tool: definition.name,
@@ -129,8 +114,6 @@ const make = Effect.gen(function* () {
     Effect.gen(function* () {
       const session = yield* Session
       const cleared = yield* admission.clear(session, tool, raw, options)
-      if (options.readsText === true) yield* reading.expectText(session, cleared.action.id)
-      yield* recordIntent(session, cleared)
       return { ...cleared.action, asked: cleared.asked }
     }).pipe(telemetry.around(tool, options.call))
 
@@ -164,6 +147,7 @@ const make = Effect.gen(function* () {
           ending,
         )
       }),
+      { lock: session.id },
     )
     if (ending.invalid !== undefined) return yield* ending.invalid
   })

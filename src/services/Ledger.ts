@@ -1,4 +1,3 @@
-import type { Fragment } from "@effect/sql/Statement"
 import * as Chunk from "effect/Chunk"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
@@ -6,7 +5,6 @@ import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 import * as Stream from "effect/Stream"
-import * as Blobs from "../domain/Blobs.ts"
 import type { StoreError } from "../domain/Errors.ts"
 import { type Event, eventHash, Head, payloadHash } from "../domain/Event.ts"
 import { newId, randomHex } from "../domain/Hash.ts"
@@ -14,7 +12,7 @@ import type { Author } from "../domain/Session.ts"
 import * as Time from "../domain/Time.ts"
 import * as EventRows from "./EventRows.ts"
 import { Secrets } from "./Secrets.ts"
-import { Count, rows, Store } from "./Store.ts"
+import { Count, rows, Store, type Transaction } from "./Store.ts"
 
 export interface Entry {
   readonly type: string
@@ -39,6 +37,11 @@ export const SessionSummary = Schema.Struct({
 })
 export type SessionSummary = typeof SessionSummary.Type
 
+export interface Page {
+  readonly events: ReadonlyArray<Event>
+  readonly isLast: boolean
+}
+
 /** The record: one hash chain of events per session. */
 export class Ledger extends Context.Tag("effect-lodestar/Ledger")<
   Ledger,
@@ -47,6 +50,8 @@ export class Ledger extends Context.Tag("effect-lodestar/Ledger")<
     readonly append: (author: Author, entry: Entry) => Effect.Effect<Event, StoreError>
     /** A session's events after position `after`, in order. Without a session, all events, session by session. */
     readonly events: (session?: string, after?: number) => Stream.Stream<Event, StoreError>
+    /** A session's next events of these types, after a position. */
+    readonly next: (session: string, after: number, types: ReadonlyArray<string>) => Effect.Effect<Page, StoreError>
     /** The events about one subject, oldest first. */
     readonly about: (subject: string, types?: ReadonlyArray<string>) => Effect.Effect<ReadonlyArray<Event>, StoreError>
     readonly heads: Effect.Effect<ReadonlyArray<Head>, StoreError>
@@ -57,17 +62,64 @@ export class Ledger extends Context.Tag("effect-lodestar/Ledger")<
 
 const headRows = rows(Head)
 
+/** A row of `sessions`: the head of a chain, and counts that save a pass over it. */
+const Tally = Schema.Struct({
+  ...Head.fields,
+  project: Schema.String,
+  calls: Schema.Int,
+  held: Schema.Int,
+  refused: Schema.Int,
+  unfinished: Schema.Int,
+})
+type Tally = typeof Tally.Type
+const tallyRows = rows(Tally)
+
+const tallied = (before: Tally | undefined, { session, seq, hash, project, type }: Event): Tally => {
+  const is = (...types: ReadonlyArray<string>): number => Number(types.includes(type))
+  return {
+    session,
+    seq,
+    hash,
+    project: before?.project ?? project,
+    calls: (before?.calls ?? 0) + is("action.proposed"),
+    held: (before?.held ?? 0) + is("action.pending_approval"),
+    refused: (before?.refused ?? 0) + is("action.rejected"),
+    unfinished: (before?.unfinished ?? 0) + is("action.approved") - is("action.completed", "action.failed"),
+  }
+}
+
 const PAGE = 100
 
 const make = Effect.gen(function* () {
-  const { sql, read, write } = yield* Store
+  const { sql, read, write, transaction } = yield* Store
   const secrets = yield* Secrets
-  const { select } = yield* EventRows.make
+  const { select, insert } = yield* EventRows.make
+  // A transaction reads a session's row once, and writes it once.
+  const tallies = new WeakMap<Transaction, Map<string, Tally>>()
+
+  // SQLite plans a statement again whenever its limit is a parameter.
+  const onePage = sql.literal(`ORDER BY session, seq LIMIT ${PAGE}`)
+
+  const stored = (session: string) =>
+    Effect.map(
+      tallyRows(
+        sql`SELECT session, seq, hash, project, calls, held, refused, unfinished FROM sessions WHERE session = ${session}`,
+      ),
+      ([tally]) => tally,
+    )
+
+  const save = ({ session, project, seq, hash, calls, held, refused, unfinished }: Tally, at: string) => sql`
+    INSERT INTO sessions (session, project, seq, hash, started_at, last_at, calls, held, refused, unfinished)
+    VALUES (${session}, ${project}, ${seq}, ${hash}, ${at}, ${at}, ${calls}, ${held}, ${refused}, ${unfinished})
+    ON CONFLICT (session) DO UPDATE SET seq = excluded.seq, hash = excluded.hash, last_at = excluded.last_at,
+      calls = excluded.calls, held = excluded.held, refused = excluded.refused, unfinished = excluded.unfinished`
 
   const append = Effect.fnUntraced(function* (author: Author, entry: Entry) {
+    const current = yield* transaction
+    const known = tallies.get(current) ?? new Map<string, Tally>()
+    const head = known.get(author.id) ?? (yield* stored(author.id))
     const payload = secrets.mask(JSON.parse(JSON.stringify(entry.payload) ?? "null"))
     const salt = yield* randomHex(12)
-    const [head] = yield* headRows(sql`SELECT session, seq, hash FROM sessions WHERE session = ${author.id}`)
     const envelope = {
       session: author.id,
       seq: head === undefined ? 0 : head.seq + 1,
@@ -82,32 +134,34 @@ const make = Effect.gen(function* () {
       previous: head?.hash ?? null,
     }
     const event: Event = { ...envelope, hash: eventHash(envelope), salt, payload }
-    const { body, blobs, contents } = Blobs.split(payload)
-    for (const [hash, content] of contents) {
-      yield* sql`INSERT INTO blobs (hash, content) VALUES (${hash}, ${content}) ON CONFLICT (hash) DO NOTHING`
-    }
-    yield* sql`INSERT INTO events ${sql.insert({ ...event, payload: JSON.stringify(body), blobs: JSON.stringify(blobs) })}`
-    yield* sql`
-      INSERT INTO sessions (session, project, seq, hash, started_at, last_at)
-      VALUES (${event.session}, ${event.project}, ${event.seq}, ${event.hash}, ${event.at}, ${event.at})
-      ON CONFLICT (session) DO UPDATE SET seq = excluded.seq, hash = excluded.hash, last_at = excluded.last_at`
+    yield* insert(event, head?.project)
+    const tally = tallied(head, event)
+    tallies.set(current, known.set(author.id, tally))
+    if (head === undefined) yield* save(tally, event.at)
+    else
+      current.deferred.set(
+        `head of ${author.id}`,
+        Effect.suspend(() => save(tally, event.at)),
+      )
     return event
   })
 
-  const counted = (...types: ReadonlyArray<string>): Fragment =>
-    sql`(SELECT COUNT(*) FROM events e WHERE e.session = s.session AND ${sql.in("type", types)})`
-
   return Ledger.of({
-    append: (author, entry) => write(append(author, entry)),
+    append: (author, entry) => write(append(author, entry), { lock: author.id }),
     events: (only, after = -1) =>
       Stream.paginateChunkEffect({ session: only ?? "", seq: after }, ({ session, seq }) => {
         const range =
           only === undefined ? sql`(session, seq) > (${session}, ${seq})` : sql`session = ${only} AND seq > ${seq}`
-        return Effect.map(select(sql`WHERE ${range} ORDER BY session, seq LIMIT ${PAGE}`), (page) => [
+        return Effect.map(select(sql`WHERE ${range} ${onePage}`), (page) => [
           Chunk.fromIterable(page),
           Option.fromNullable(page[PAGE - 1]),
         ])
       }),
+    next: (session, after, types) =>
+      Effect.map(
+        select(sql`WHERE session = ${session} AND seq > ${after} AND ${sql.in("type", types)} ${onePage}`),
+        (events) => ({ events, isLast: events.length < PAGE }),
+      ),
     about: (subject, types) =>
       select(
         sql`WHERE subject = ${subject} ${types === undefined ? sql`` : sql`AND ${sql.in("type", types)}`} ORDER BY at, seq`,
@@ -115,12 +169,9 @@ const make = Effect.gen(function* () {
     heads: read(headRows(sql`SELECT session, seq, hash FROM sessions ORDER BY session`)),
     sessions: read(
       sql`
-        SELECT session AS id, project, started_at, last_at, seq + 1 AS events,
-          ${counted("action.proposed")} AS calls,
-          ${counted("action.pending_approval")} AS held,
-          ${counted("action.rejected")} AS refused,
-          ${counted("action.approved")} - ${counted("action.completed", "action.failed")} AS outcome_unknown
-        FROM sessions s ORDER BY last_at, session`.pipe(rows(SessionSummary)),
+        SELECT session AS id, project, started_at, last_at, seq + 1 AS events, calls, held, refused,
+          unfinished AS outcome_unknown
+        FROM sessions ORDER BY last_at, session`.pipe(rows(SessionSummary)),
     ),
   })
 })

@@ -102,7 +102,7 @@ const make = Effect.gen(function* () {
     yield* cognition.ingest(session, action, observation, failed ? undefined : tool.extract)
   })
 
-  return Outcomes.of({ record: (...args) => store.write(record(...args)) })
+  return Outcomes.of({ record: (session, ...rest) => store.write(record(session, ...rest), { lock: session.id }) })
 })
 
 export const layer: Layer.Layer<

@@ -23,7 +23,9 @@ export const make: Effect.Effect<ProjectEvents, never, Ledger | Store> = Effect.
         Effect.flatMap(
           sql`
             SELECT session, MIN(seq) - 1 AS from_seq, MAX(seq) AS to_seq FROM events
-            WHERE project = ${project} AND at >= ${since} GROUP BY session ORDER BY session`,
+            WHERE at >= ${since} AND (project = ${project}
+              OR project IS NULL AND session IN (SELECT session FROM sessions WHERE project = ${project}))
+            GROUP BY session ORDER BY session`,
           Schema.decodeUnknown(Cursor),
         ),
       ),

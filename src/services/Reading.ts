@@ -173,6 +173,7 @@ const make = Effect.gen(function* () {
             ...pathKeysIn(Values.tokens(prompt), places),
           ])
         }),
+        { lock: session.id },
       ),
     noteWritten: Effect.fnUntraced(function* (session, action, { arguments: args, places }) {
       const texts = agentTexts(args)

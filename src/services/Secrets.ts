@@ -49,8 +49,9 @@ const make = Effect.fnUntraced(function* (given: ReadonlyArray<Redacted.Redacted
   )
   const digest = (text: string): string => keyedDigest(Redacted.value(key), text)
   const fingerprint = (text: string): string => digest(text).slice(0, 8)
+  const always = redactedIn([given, fromEnvironment])
   const masking = (decoded?: unknown): Mask.Masking => ({
-    configured: redactedIn([given, fromEnvironment, decoded]),
+    configured: decoded === undefined ? always : [...always, ...redactedIn(decoded)],
     fingerprint,
   })
   return Secrets.of({

@@ -1,10 +1,9 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import * as Stream from "effect/Stream"
 import { Observation, Outcome, Proposal } from "../domain/Action.ts"
 import { ApprovalRequest } from "../domain/ApprovalRequest.ts"
 import type { StoreError } from "../domain/Errors.ts"
-import type { Event } from "../domain/Event.ts"
+import { type Event, isWhole } from "../domain/Event.ts"
 import { digest } from "../domain/Hash.ts"
 import { Alert } from "../domain/sentinels/Alert.ts"
 import * as Sequence from "../domain/sentinels/Sequence.ts"
@@ -20,6 +19,8 @@ const decodeIntent = Schema.decodeUnknown(
 )
 const decodeRequest = Schema.decodeUnknown(ApprovalRequest.pick("action", "tool"))
 const decodeAlert = Schema.decodeUnknown(Alert)
+
+const TELLING = ["action.proposed", "action.approved", "action.outcome_unknown", "observation.recorded"]
 
 /** Gives the function that brings a session's progress up to date, by reading only the events since it last did. */
 export const make = Effect.fnUntraced(function* (rules: Sequence.Rules) {
@@ -74,13 +75,15 @@ export const make = Effect.fnUntraced(function* (rules: Sequence.Rules) {
     )
     let { seq, progress } = saved ?? { seq: -1, progress: Sequence.START }
     let proposed: Event | undefined
-    yield* Stream.runForEach(ledger.events(session, seq), (event) =>
-      Effect.map(after(progress, event, proposed), (next) => {
-        progress = next
+    for (let isBehind = true; isBehind; ) {
+      const page = yield* ledger.next(session, seq, TELLING)
+      for (const event of page.events) {
+        if (isWhole(event)) progress = yield* after(progress, event, proposed)
         seq = event.seq
         if (event.type === "action.proposed") proposed = event
-      }),
-    )
+      }
+      isBehind = !page.isLast
+    }
     yield* sql`
       INSERT INTO sequence_progress (session, rules, seq, progress)
       VALUES (${session}, ${key}, ${seq}, ${JSON.stringify(progress)})

@@ -97,7 +97,6 @@ const make = Effect.gen(function* () {
     )
 
   const spend = Effect.fnUntraced(function* (project: string, call: Gate.Call, ruling: Ruling) {
-    if (!StandingGrant.isResolvable(ruling)) return undefined
     const grant = (yield* live(project, call.tool)).find((it) =>
       it.source === "policy"
         ? StandingGrant.policyGrantCovers(it.terms, call)
@@ -152,7 +151,10 @@ const make = Effect.gen(function* () {
   return StandingGrants.of({
     list: (project) => read(unexpired(project, undefined)),
     live: (...args) => read(live(...args)),
-    spend: (...args) => write(spend(...args)),
+    spend: (project, call, ruling) =>
+      StandingGrant.isResolvable(ruling)
+        ? write(spend(project, call, ruling), { lock: `standing grants of ${project}` })
+        : Effect.succeed(undefined),
     issue: (...args) => write(issue(...args), { durable: true }),
     revoke: (...args) => write(revoke(...args), { durable: true }),
   })

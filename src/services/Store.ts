@@ -1,9 +1,9 @@
-import { type SqlClient, TransactionConnection } from "@effect/sql/SqlClient"
 import type { Connection } from "@effect/sql/SqlConnection"
 import { SqlError } from "@effect/sql/SqlError"
+import * as Statement from "@effect/sql/Statement"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
-import * as Option from "effect/Option"
+import * as FiberRef from "effect/FiberRef"
 import * as ParseResult from "effect/ParseResult"
 import * as Schema from "effect/Schema"
 import * as Scope from "effect/Scope"
@@ -16,15 +16,17 @@ type Stored<A, E, R> = Effect.Effect<A, Exclude<E, SqlError | ParseResult.ParseE
 export class Store extends Context.Tag("effect-lodestar/Store")<
   Store,
   {
-    readonly sql: SqlClient
+    readonly sql: Statement.Constructor
     /** Tells this database from others that use the same state folder. Safe in a file name. */
     readonly name: string
     readonly read: <A, E, R>(effect: Effect.Effect<A, E, R>) => Stored<A, E, R>
     /**
-     * One transaction, holding the store's only write lock, so a read followed by a write cannot race.
-     * Inside another `write` it is part of that one. `durable` syncs the commit to disk.
+     * One transaction, under a lock, so that a read followed by a write cannot race. Inside another `write` it is
+     * part of that one, and adds its own `lock` and `durable` to it.
      */
     readonly write: <A, E, R>(effect: Effect.Effect<A, E, R>, options?: WriteOptions) => Stored<A, E, R>
+    /** The `write` that the caller is inside. */
+    readonly transaction: Effect.Effect<Transaction>
     /** Wakes every watcher, in any process, once the current transaction commits. */
     readonly announce: Effect.Effect<void, SqlError>
     /** Subscribes, and gives an effect that returns when something may have been announced since it last did. */
@@ -33,36 +35,69 @@ export class Store extends Context.Tag("effect-lodestar/Store")<
 >() {}
 
 export interface WriteOptions {
+  /** Syncs the commit to disk. */
   readonly durable?: boolean
+  /**
+   * What it reads and changes, such as a session's id. On Postgres, writes under different names run side by side.
+   * A write that names nothing waits for all others, and holds them up.
+   */
+  readonly lock?: string
 }
 
-type Purpose = "read" | "write"
+export interface Transaction {
+  /** Statements to run just before the commit. A later one replaces an earlier one under the same key. */
+  readonly deferred: Map<string, Effect.Effect<unknown, SqlError>>
+}
 
 /** What a database has to supply. `make` derives the rest. */
-export interface Backend extends Pick<Store["Type"], "sql" | "name" | "announce" | "watch"> {
+export interface Backend extends Pick<Store["Type"], "name" | "watch"> {
+  readonly compiler: Statement.Compiler
   /** Names the database in errors, so it holds no password. */
   readonly location: string
-  /** A connection for the caller alone, until the scope closes. */
-  readonly reserve: (purpose: Purpose) => Effect.Effect<Connection, SqlError, Scope.Scope>
-  /** Opens a transaction and takes the write lock. */
+  /** A connection for the caller alone, until the scope closes. A writer passes its options. */
+  readonly reserve: (writer?: WriteOptions) => Effect.Effect<Connection, SqlError, Scope.Scope>
+  /** Opens a transaction and takes its lock. */
   readonly begin: (connection: Connection, options: WriteOptions) => Effect.Effect<void, SqlError>
+  /** Adds a lock or durability to the open transaction. */
+  readonly extend: (connection: Connection, options: WriteOptions) => Effect.Effect<void, SqlError>
   /** Fails unless the transaction really committed. */
-  readonly commit: (connection: Connection) => Effect.Effect<void, SqlError>
+  readonly commit: (connection: Connection, durable: boolean) => Effect.Effect<void, SqlError>
+  readonly announce: (connection: Connection) => Effect.Effect<void, SqlError>
   readonly explain: (error: SqlError) => string
 }
 
-interface Lease {
-  readonly owner: Backend
-  readonly connection: Connection
-  readonly writing: boolean
+/** How a backend explains a transaction that it undid because two were waiting for each other. It is tried again. */
+export const DEADLOCK = "two writes were waiting for each other"
+
+interface OpenTransaction extends Transaction {
+  /** Undefined when it holds the whole store. */
+  readonly locks: Set<string> | undefined
+  durable: boolean
 }
-class CurrentLease extends Context.Tag("effect-lodestar/Store/CurrentLease")<CurrentLease, Lease>() {}
+
+interface Lease {
+  readonly connection: Connection
+  readonly open?: OpenTransaction
+}
 
 export const execute = (connection: Connection, statement: string): Effect.Effect<void, SqlError> =>
   Effect.asVoid(connection.executeRaw(statement, []))
 
+type OnConnection = <A>(use: (connection: Connection) => Effect.Effect<A, SqlError>) => Effect.Effect<A, SqlError>
+
+/** @effect/sql opens a span and a scope for each statement, which costs more than SQLite takes to run it. */
+const directStatements = (plain: Statement.Constructor, onConnection: OnConnection): Statement.Constructor => {
+  function commit(this: Statement.Statement<unknown>): Effect.Effect<unknown, SqlError> {
+    return onConnection((connection) => connection.execute(...this.compile(), undefined))
+  }
+  const sql = (parts: TemplateStringsArray, ...values: Array<unknown>): unknown =>
+    Object.assign(plain(parts, ...values), { commit })
+  return Object.assign(sql as Statement.Constructor, plain)
+}
+
 export const make = (backend: Backend): Store["Type"] => {
-  const { sql, location } = backend
+  const { location } = backend
+  const lease = FiberRef.unsafeMake<Lease | undefined>(undefined, { join: (parent) => parent })
 
   const toStoreError = <A, E, R>(effect: Effect.Effect<A, E, R>): Stored<A, E, R> =>
     Effect.mapError(effect, (error) => {
@@ -72,50 +107,68 @@ export const make = (backend: Backend): Store["Type"] => {
         : (error as Exclude<E, SqlError | ParseResult.ParseError>)
     })
 
-  // @effect/sql sends a statement to whichever transaction is in context, even one on the caller's own database.
-  const leased = <A, E, R>(effect: Effect.Effect<A, E, R>, connection: Connection, writing: boolean) =>
-    effect.pipe(
-      Effect.provideService(TransactionConnection, [connection, 0]),
-      Effect.provideService(CurrentLease, { owner: backend, connection, writing }),
-      Effect.withTracerEnabled(false),
-    )
+  const reserved = <A, E, R>(use: (connection: Connection) => Effect.Effect<A, E, R>, writer?: WriteOptions) =>
+    Effect.scopedWith((scope) => Effect.flatMap(Scope.extend(backend.reserve(writer), scope), use))
 
-  /** The lease that the caller is already inside. Nested calls are the rule, so they set nothing up again. */
-  const currentLease: Effect.Effect<Lease | undefined> = Effect.contextWith((context: Context.Context<never>) => {
-    const lease = Option.getOrUndefined(Context.getOption(context, CurrentLease))
-    return lease?.owner === backend ? lease : undefined
-  })
+  const onConnection: OnConnection = (use) =>
+    FiberRef.getWith(lease, (held) => (held === undefined ? reserved(use) : use(held.connection)))
 
-  const reserved = <A, E, R>(purpose: Purpose, use: (connection: Connection) => Effect.Effect<A, E, R>) =>
-    Effect.scopedWith((scope) => Effect.flatMap(Scope.extend(backend.reserve(purpose), scope), use))
-
-  const transaction = <A, E, R>(effect: Effect.Effect<A, E, R>, connection: Connection, options: WriteOptions) =>
-    Effect.uninterruptibleMask((restore) =>
-      backend.begin(connection, options).pipe(
-        Effect.zipRight(restore(leased(effect, connection, true))),
-        Effect.tap(() => backend.commit(connection)),
+  const transact = <A, E, R>(effect: Effect.Effect<A, E, R>, connection: Connection, options: WriteOptions) =>
+    Effect.uninterruptibleMask((restore) => {
+      const locks = options.lock === undefined ? undefined : new Set([options.lock])
+      const open: OpenTransaction = { deferred: new Map(), locks, durable: options.durable ?? false }
+      return backend.begin(connection, options).pipe(
+        Effect.zipRight(restore(effect)),
+        Effect.tap(() => Effect.all(open.deferred.values(), { discard: true })),
+        Effect.locally(lease, { connection, open }),
+        Effect.tap(() => backend.commit(connection, open.durable)),
         Effect.onError(() => Effect.ignore(execute(connection, "ROLLBACK"))),
-      ),
+      )
+    })
+
+  const join = <A, E, R>(
+    effect: Effect.Effect<A, E, R>,
+    connection: Connection,
+    open: OpenTransaction,
+    options: WriteOptions,
+  ) => {
+    const lock = options.lock !== undefined && open.locks?.has(options.lock) === false ? options.lock : undefined
+    const durable = options.durable === true && !open.durable
+    if (lock === undefined && !durable) return effect
+    if (lock !== undefined) open.locks?.add(lock)
+    open.durable ||= durable
+    return Effect.zipRight(backend.extend(connection, { durable, ...(lock !== undefined && { lock }) }), effect)
+  }
+
+  const againAfterDeadlock = <A, E, R>(attempt: Effect.Effect<A, E, R>, times = 3): Effect.Effect<A, E, R> =>
+    Effect.catchAll(attempt, (error) =>
+      times > 0 && error instanceof StoreError && error.problem === DEADLOCK
+        ? againAfterDeadlock(attempt, times - 1)
+        : Effect.fail(error),
     )
+
+  const acquirer = FiberRef.getWith(lease, (held) => (held ? Effect.succeed(held.connection) : backend.reserve()))
 
   return {
-    sql,
+    sql: directStatements(Statement.make(acquirer, backend.compiler, [], undefined), onConnection),
     name: backend.name,
-    announce: backend.announce,
+    announce: onConnection(backend.announce),
     watch: backend.watch,
+    transaction: FiberRef.getWith(lease, (held) =>
+      held?.open === undefined ? Effect.dieMessage("There is no write in progress") : Effect.succeed(held.open),
+    ),
     read: (effect) =>
       toStoreError(
-        Effect.flatMap(currentLease, (lease) =>
-          lease === undefined ? reserved("read", (connection) => leased(effect, connection, false)) : effect,
+        FiberRef.getWith(lease, (held) =>
+          held === undefined ? reserved((connection) => Effect.locally(effect, lease, { connection })) : effect,
         ),
       ),
     write: (effect, options = {}) =>
-      toStoreError(
-        Effect.flatMap(currentLease, (lease) => {
-          if (lease === undefined) return reserved("write", (connection) => transaction(effect, connection, options))
-          return lease.writing ? effect : transaction(effect, lease.connection, options)
-        }),
-      ),
+      FiberRef.getWith(lease, (held) => {
+        if (held?.open !== undefined) return toStoreError(join(effect, held.connection, held.open, options))
+        const on = (connection: Connection) => transact(effect, connection, options)
+        return againAfterDeadlock(toStoreError(held === undefined ? reserved(on, options) : on(held.connection)))
+      }),
   }
 }
 
@@ -123,7 +176,7 @@ export const make = (backend: Backend): Store["Type"] => {
 export const rows = <A, I>(
   row: Schema.Schema<A, I>,
 ): (<E, R>(query: Effect.Effect<unknown, E, R>) => Effect.Effect<ReadonlyArray<A>, E | ParseResult.ParseError, R>) => {
-  const decode = Schema.decodeUnknown(Schema.Array(row))
+  const decode = Schema.decodeUnknownEither(Schema.Array(row))
   return (query) => Effect.flatMap(query, (result) => decode(result))
 }
 

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "@effect/vitest"
-import { Effect, Either, Exit, FastCheck as fc, Stream } from "effect"
+import { Effect, Either, Exit, FastCheck as fc } from "effect"
 import { Kernel, Ledger, Override, Session } from "effect-lodestar"
 import { layerRig, Rig } from "effect-lodestar/probe"
 import * as Contract from "#internal/domain/Contract"
@@ -90,7 +90,7 @@ describe("secret-read-then-egress", () => {
   it.live("reads no more events for a late call than for an early one", () => {
     let seen = 0
     const counting = Override.make(Ledger.Ledger, (real) => ({
-      events: (...args) => Stream.tap(real.events(...args), () => Effect.sync(() => seen++)),
+      next: (...args) => Effect.tap(real.next(...args), (page) => Effect.sync(() => (seen += page.events.length))),
     }))
     const cost = Effect.suspend(() => {
       const before = seen

@@ -39,7 +39,7 @@ for (const { name, skip, world, scratch } of stores) {
     })
 
     test("lets a waiting writer in between another's back-to-back writes", function* () {
-      const slowly = write(() => Effect.zipRight(note("a", "busy"), Effect.sleep(1)))
+      const slowly = (yield* Store).write(Effect.zipRight(note("a", "busy"), Effect.sleep(1)), { lock: "a" })
       yield* Effect.all([Effect.replicateEffect(slowly, 20), note("a", "waiting")], { concurrency: 2 })
       expect((yield* events()).findIndex(({ payload }) => payload === "waiting")).toBe(1)
     })
@@ -109,7 +109,11 @@ for (const { name, skip, world, scratch } of stores) {
     })
 
     for (const [damage, statement, problem] of [
-      ["an edited payload", `UPDATE events SET payload = '{"n":9}' WHERE seq = 1`, "payload was edited"],
+      [
+        "an edited payload",
+        "UPDATE events SET payload = (SELECT payload FROM events WHERE seq = 0) WHERE seq = 1",
+        "payload was edited",
+      ],
       ["a cut tail", "DELETE FROM events WHERE seq = 2", "tail was cut"],
       ["a deleted session", "DELETE FROM events", "session was deleted"],
     ]) {

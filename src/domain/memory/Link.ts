@@ -1,4 +1,5 @@
 import * as Schema from "effect/Schema"
+import type { Belief } from "./Belief.ts"
 
 /** One place where a belief was met. */
 export const Met = Schema.Struct({
@@ -24,3 +25,12 @@ export const Derived = Schema.Struct({ role: Schema.Literal("decision", "note"),
 
 export const Link = Schema.Union(Met, Used, Derived)
 export type Link = typeof Link.Type
+
+/** Where a belief that was read from a result was first met, as far as the belief itself says. */
+export const firstMet = ({ kind, session, tool, source, evidence }: Belief): Met => ({
+  role: "source",
+  session,
+  tool,
+  source,
+  ...(kind !== "call" && { document: evidence[0]?.source }),
+})

@@ -1,9 +1,9 @@
-import { digest } from "../Hash.ts"
+import { shortDigest } from "../Hash.ts"
 import type { Claim, Predicate } from "./Belief.ts"
 
 /** Subject and relation are hashed as a pair, so no two pairs run together. */
 export const topicAbout = (project: string, { subject, relation }: Omit<Predicate, "object">): string =>
-  digest([project, subject, relation])
+  shortDigest([project, subject, relation])
 
 /** Letter case, spacing and a closing full stop do not make a text another. */
 export const wording = (statement: string): string =>
@@ -11,4 +11,6 @@ export const wording = (statement: string): string =>
 
 /** The matter that a claim speaks to. Without a predicate, only the same words speak to the same matter. */
 export const topicOf = (project: string, claim: Pick<Claim, "statement" | "predicate">): string =>
-  claim.predicate === undefined ? digest([project, wording(claim.statement)]) : topicAbout(project, claim.predicate)
+  claim.predicate === undefined
+    ? shortDigest([project, wording(claim.statement)])
+    : topicAbout(project, claim.predicate)

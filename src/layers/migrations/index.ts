@@ -1,4 +1,5 @@
-import type { SqlClient } from "@effect/sql/SqlClient"
+import type { SqlError } from "@effect/sql/SqlError"
+import type { Constructor } from "@effect/sql/Statement"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { StoreError } from "../../domain/Errors.ts"
@@ -12,6 +13,7 @@ import { provenance } from "./0006-provenance.ts"
 import { payments } from "./0007-payments.ts"
 import { pins } from "./0008-pins.ts"
 import { hooks } from "./0009-hooks.ts"
+import { packing } from "./0010-packing.ts"
 import type { Migration } from "./Migration.ts"
 
 const MIGRATIONS: ReadonlyArray<Migration> = [
@@ -24,10 +26,21 @@ const MIGRATIONS: ReadonlyArray<Migration> = [
   payments,
   pins,
   hooks,
+  packing,
 ]
 
-const outstanding = Effect.fnUntraced(function* (sql: SqlClient, location: string) {
-  const applied = yield* sql`SELECT id FROM migrations`.pipe(rows(Schema.Struct({ id: Schema.Int })))
+const appliedRows = rows(Schema.Struct({ id: Schema.Int }))
+
+const isMigrated = (sql: Constructor): Effect.Effect<boolean, SqlError> =>
+  sql
+    .onDialectOrElse({
+      pg: () => sql`SELECT 1 WHERE to_regclass('migrations') IS NOT NULL`,
+      orElse: () => sql`SELECT 1 FROM sqlite_schema WHERE name = 'migrations'`,
+    })
+    .pipe(Effect.map((found) => found.length > 0))
+
+const outstanding = Effect.fnUntraced(function* (sql: Constructor, location: string) {
+  const applied = (yield* isMigrated(sql)) ? yield* appliedRows(sql`SELECT id FROM migrations`) : []
   if (applied.some(({ id }) => !MIGRATIONS.some((known) => known.id === id))) {
     return yield* new StoreError({ location, problem: "a newer Lodestar wrote it; upgrade this one" })
   }
@@ -35,16 +48,16 @@ const outstanding = Effect.fnUntraced(function* (sql: SqlClient, location: strin
 })
 
 /** Brings the schema up to date in one transaction, so that processes which start together take turns. */
-export const migrate = ({ sql, write }: Store["Type"], location: string): Effect.Effect<void, StoreError> =>
-  write(
-    Effect.gen(function* () {
-      yield* sql`CREATE TABLE IF NOT EXISTS migrations (id INTEGER PRIMARY KEY, name TEXT NOT NULL)`
-      for (const { id, name, up } of yield* outstanding(sql, location)) {
-        yield* up(sql)
-        yield* sql`INSERT INTO migrations (id, name) VALUES (${id}, ${name})`
-      }
-    }),
-  )
+export const migrate = ({ sql, read, write }: Store["Type"], location: string): Effect.Effect<void, StoreError> => {
+  const upgrade = Effect.gen(function* () {
+    yield* sql`CREATE TABLE IF NOT EXISTS migrations (id INTEGER PRIMARY KEY, name TEXT NOT NULL)`
+    for (const { id, name, up } of yield* outstanding(sql, location)) {
+      yield* up(sql)
+      yield* sql`INSERT INTO migrations (id, name) VALUES (${id}, ${name})`
+    }
+  })
+  return Effect.flatMap(read(outstanding(sql, location)), (due) => (due.length > 0 ? write(upgrade) : Effect.void))
+}
 
 /** For a connection that cannot migrate. */
 export const expectCurrent = ({ sql, read }: Store["Type"], location: string): Effect.Effect<void, StoreError> =>

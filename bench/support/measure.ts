@@ -1,0 +1,26 @@
+import { mkdtempSync, realpathSync, rmSync } from "node:fs"
+import { tmpdir } from "node:os"
+import { join, resolve } from "node:path"
+
+export const BIN: string = resolve("dist/bin/lodestar.js")
+
+export const median = (values: ReadonlyArray<number>): number =>
+  values.toSorted((left, right) => left - right)[Math.floor(values.length / 2)] ?? Number.NaN
+
+export const millis = async (work: () => unknown): Promise<number> => {
+  const start = performance.now()
+  await work()
+  return performance.now() - start
+}
+
+/** A folder that is removed when the process ends. */
+export const scratchFolder = (): string => {
+  const folder = realpathSync(mkdtempSync(join(tmpdir(), "lodestar-bench-")))
+  process.on("exit", () => rmSync(folder, { recursive: true, force: true }))
+  return folder
+}
+
+export const compare = (what: string, ours: number, base: number, target: string, unit = "ms"): void =>
+  console.log(
+    `${what}: ${ours.toFixed(2)} against ${base.toFixed(2)} ${unit}, ratio ${(ours / base).toFixed(2)} (target: ${target})`,
+  )
