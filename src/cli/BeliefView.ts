@@ -1,16 +1,9 @@
 import { type Belief, knownAt } from "../domain/memory/Belief.ts"
 import { own } from "../domain/memory/Evidence.ts"
+import { BELIEF_KINDS } from "../domain/story/Words.ts"
 import { count, shorten } from "../domain/Text.ts"
 import type { DependentAction, Dependents } from "../services/Curation.ts"
 import { table } from "./Output.ts"
-
-const KINDS: Readonly<Record<Belief["kind"], string>> = {
-  call: "a record of a call",
-  measurement: "a measurement",
-  content: "text that a tool returned",
-  note: "a note by the agent",
-  import: "an imported memory",
-}
 
 const standing = (belief: Belief): string =>
   belief.security_status === "clean" ? `${belief.truth_status}, ${belief.retrieval_status}` : belief.security_status
@@ -18,7 +11,7 @@ const standing = (belief: Belief): string =>
 const origin = (belief: Belief): Array<string> => {
   const repeated = own(belief.evidence).filter(({ quality }) => quality === "external_document")
   return [
-    `  ${KINDS[belief.kind]}, from ${belief.source}`,
+    `  ${BELIEF_KINDS[belief.kind]}, from ${belief.source}`,
     ...(belief.kind === "note" ? repeated.map(({ source }) => `  it repeats untrusted text from ${source}`) : []),
     `  first seen ${belief.observed_at} in session ${belief.session}, class ${belief.calibration_class}`,
     ...(belief.verified_by === undefined ? [] : [`  promoted by ${belief.verified_by}, verified ${knownAt(belief)}`]),

@@ -20,9 +20,12 @@ const escapeUnits = (char: string): string =>
     .map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`)
     .join("")
 
-/** One line of JSON. Characters that a terminal would act on are escaped, which changes no value. */
-export const printJson = (value: unknown): Effect.Effect<void> =>
-  write(`${JSON.stringify(value).replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, escapeUnits)}\n`)
+/** Characters that a terminal would act on are escaped, which changes no value. */
+export const jsonText = (value: unknown): string =>
+  JSON.stringify(value).replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, escapeUnits)
+
+/** One line of JSON. */
+export const printJson = (value: unknown): Effect.Effect<void> => write(`${jsonText(value)}\n`)
 
 /** Lines in which each column is as wide as its widest cell. */
 export const table = (rows: ReadonlyArray<ReadonlyArray<string | number>>): Array<string> => {

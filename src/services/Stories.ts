@@ -6,7 +6,7 @@ import * as Schema from "effect/Schema"
 import * as Stream from "effect/Stream"
 import type { Sensitivity } from "../domain/Contract.ts"
 import { NotFound, type StoreError } from "../domain/Errors.ts"
-import type { Event } from "../domain/Event.ts"
+import type { Event, Head } from "../domain/Event.ts"
 import { byPrefix } from "../domain/Ids.ts"
 import type { Selection } from "../domain/memory/ContextPolicy.ts"
 import {
@@ -58,6 +58,10 @@ export class Stories extends Context.Tag("effect-lodestar/Stories")<
       session: string,
       position: number,
     ) => Read<{ readonly calls: ReadonlyArray<Call>; readonly position: number }>
+    /** These calls, read anew. Unknown ids are left out. */
+    readonly named: (ids: ReadonlyArray<string>) => Read<ReadonlyArray<Call>>
+    /** Where each session's chain has got to. */
+    readonly heads: Read<ReadonlyArray<Head>>
     /** The results, beliefs, decisions and alerts of a session, each as it was recorded. */
     readonly happenings: (session: string) => Stream.Stream<Happening, StoreError>
     /** An action, a request or a belief, by id or unique prefix. */
@@ -178,6 +182,8 @@ const make = Effect.fnUntraced(function* (ceiling: Sensitivity) {
       return { calls: found.sort((left, right) => right.seq - left.seq), next: opening[limit - 1]?.seq }
     }),
     since,
+    named: (ids) => listed(callRecords(events, ids)),
+    heads: ledger.heads,
     happenings: (id) =>
       events
         .pages({ session: id, types: HAPPENING_TYPES })

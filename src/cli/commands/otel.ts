@@ -1,6 +1,45 @@
 import * as Command from "@effect/cli/Command"
-import { CommandFailed, subcommand } from "../Subcommand.ts"
+import * as Options from "@effect/cli/Options"
+import * as Effect from "effect/Effect"
+import { send } from "../../adapters/hosts/otel/Send.ts"
+import { documentOf, traceOf } from "../../adapters/hosts/otel/Trace.ts"
+import { count } from "../../domain/Text.ts"
+import { jsonText, print } from "../Output.ts"
+import { optional } from "../Stack.ts"
+import { subcommand, UsageError } from "../Subcommand.ts"
+import { ceilingOption, deliver, failIfBroken, outputOption, sessionArgument, viewing } from "../ViewStack.ts"
+
+const exportCommand = Command.make(
+  "export",
+  {
+    session: sessionArgument,
+    endpoint: optional(
+      Options.text("endpoint"),
+      "An OTLP/HTTP collector to send to. Headers come from OTEL_EXPORTER_OTLP_HEADERS.",
+    ),
+    output: outputOption,
+    ceiling: ceilingOption,
+  },
+  Effect.fnUntraced(function* ({ session, endpoint, output, ceiling }) {
+    if (endpoint !== undefined && output !== undefined) {
+      return yield* new UsageError({ problem: "Give --endpoint or --output, not both" })
+    }
+    // The value is not repeated, as it may hold a credential.
+    if (endpoint !== undefined && !(/^https?:\/\//i.test(endpoint) && URL.canParse(endpoint))) {
+      return yield* new UsageError({ problem: "--endpoint must be a URL that starts with http:// or https://" })
+    }
+    yield* Effect.gen(function* () {
+      const trace = yield* traceOf(session)
+      if (endpoint === undefined) yield* deliver(documentOf(trace, jsonText), output)
+      else yield* print(`Sent ${count(yield* send(trace, new URL(endpoint)), "span")} as trace ${trace.id}.`)
+      yield* failIfBroken(trace.check)
+    }).pipe(Effect.provide(viewing(ceiling)))
+  }),
+).pipe(Command.withDescription("Write a recorded session as OTLP JSON, with a span for each call."))
 
 export const command = subcommand(
-  Command.make("otel", {}, () => new CommandFailed({ problem: "This is not built yet" })),
+  Command.make("otel", {}, () => new UsageError({ problem: "Name one of: export" })).pipe(
+    Command.withDescription("Export the record to OpenTelemetry."),
+    Command.withSubcommands([exportCommand]),
+  ),
 )

@@ -1,6 +1,95 @@
+import * as path from "node:path"
 import * as Command from "@effect/cli/Command"
-import { CommandFailed, subcommand } from "../Subcommand.ts"
+import * as Options from "@effect/cli/Options"
+import * as Effect from "effect/Effect"
+import * as Stream from "effect/Stream"
+import { html } from "../../adapters/hosts/report/Html.ts"
+import { markdown } from "../../adapters/hosts/report/Markdown.ts"
+import { outlineOf } from "../../adapters/hosts/report/Outline.ts"
+import type { NotFound, StoreError } from "../../domain/Errors.ts"
+import { Keyword } from "../../domain/Schemas.ts"
+import type { Report } from "../../domain/story/Report.ts"
+import type { Check } from "../../domain/story/Story.ts"
+import { Integrity } from "../../services/Integrity.ts"
+import { Stories } from "../../services/Stories.ts"
+import { jsonOption, jsonText } from "../Output.ts"
+import { callLine, reportText } from "../ReportView.ts"
+import { PIPE, type Screen, standardOutput } from "../Screen.ts"
+import { optionAs, optional } from "../Stack.ts"
+import { subcommand, UsageError } from "../Subcommand.ts"
+import { ceilingOption, deliver, failIfBroken, outputOption, sessionArgument, viewing } from "../ViewStack.ts"
+
+const Format = Keyword("text", "markdown", "md", "json", "html")
+type Format = typeof Format.Type
+
+const BY_EXTENSION = new Map<string, Format>([
+  [".md", "markdown"],
+  [".markdown", "markdown"],
+  [".json", "json"],
+  [".html", "html"],
+  [".htm", "html"],
+])
+
+const render = (report: Report, format: Format, screen: Screen): string => {
+  if (format === "json") return `${jsonText(report)}\n`
+  const outline = outlineOf(report)
+  return format === "text" ? reportText(outline, screen) : format === "html" ? html(outline) : markdown(outline)
+}
+
+interface Written {
+  readonly text: Stream.Stream<string, StoreError>
+  readonly check: Check
+}
+type View = (
+  session: string | undefined,
+  format: Format,
+  screen: Screen,
+) => Effect.Effect<Written, NotFound | StoreError, Stories | Integrity>
+
+const summary: View = Effect.fnUntraced(function* (session, format, screen) {
+  const report = yield* (yield* Stories).report(session)
+  return { text: Stream.make(render(report, format, screen)), check: report.check }
+})
+
+const listing: View = Effect.fnUntraced(function* (session, format, screen) {
+  const stories = yield* Stories
+  const { id } = yield* stories.session(session)
+  const text = Stream.map(stories.calls(id), (call) =>
+    format === "json" ? `${jsonText(call)}\n` : callLine(call, screen),
+  )
+  return { text, check: yield* (yield* Integrity).session(id) }
+})
 
 export const command = subcommand(
-  Command.make("report", {}, () => new CommandFailed({ problem: "This is not built yet" })),
+  Command.make(
+    "report",
+    {
+      session: sessionArgument,
+      format: optional(
+        Options.text("format").pipe(optionAs(Format)),
+        "text, markdown, json or html. By default what the extension of --output says, else text.",
+      ),
+      json: jsonOption,
+      calls: Options.boolean("calls").pipe(
+        Options.withDescription("List every call, one on each line, in place of the summary."),
+      ),
+      output: outputOption,
+      ceiling: ceilingOption,
+    },
+    Effect.fnUntraced(function* ({ session, format, json, calls, output, ceiling }) {
+      if (json && (format ?? "json") !== "json") {
+        return yield* new UsageError({ problem: `--json does not go with --format ${format}` })
+      }
+      const chosen = json ? "json" : (format ?? BY_EXTENSION.get(path.extname(output ?? "").toLowerCase()) ?? "text")
+      if (calls && chosen !== "text" && chosen !== "json") {
+        return yield* new UsageError({ problem: "--calls gives text or JSON only" })
+      }
+      const screen = output === undefined ? yield* standardOutput : PIPE
+      yield* Effect.gen(function* () {
+        const { text, check } = yield* (calls ? listing : summary)(session, chosen, screen)
+        yield* deliver(text, output)
+        yield* failIfBroken(check)
+      }).pipe(Effect.provide(viewing(ceiling)))
+    }),
+  ).pipe(Command.withDescription("Sum up a session. What needs attention comes first, and routine calls are counted.")),
 )

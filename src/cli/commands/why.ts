@@ -1,6 +1,28 @@
+import * as Args from "@effect/cli/Args"
 import * as Command from "@effect/cli/Command"
-import { CommandFailed, subcommand } from "../Subcommand.ts"
+import * as Effect from "effect/Effect"
+import { Stories } from "../../services/Stories.ts"
+import { jsonOption, printJson, write } from "../Output.ts"
+import { standardOutput } from "../Screen.ts"
+import { storyLines } from "../StoryView.ts"
+import { subcommand } from "../Subcommand.ts"
+import { ceilingOption, failIfBroken, viewing } from "../ViewStack.ts"
+
+const id = Args.text({ name: "ID" }).pipe(
+  Args.withDescription("An action, an approval request or a belief. The start of its id will do."),
+)
 
 export const command = subcommand(
-  Command.make("why", {}, () => new CommandFailed({ problem: "This is not built yet" })),
+  Command.make("why", { id, json: jsonOption, ceiling: ceilingOption }, ({ id, json, ceiling }) =>
+    Effect.gen(function* () {
+      const stories = yield* Stories
+      const story = yield* stories.story(id)
+      yield* json
+        ? printJson(story)
+        : write(`${storyLines(story, stories.ceiling, yield* standardOutput).join("\n")}\n`)
+      yield* failIfBroken(story.check)
+    }).pipe(Effect.provide(viewing(ceiling))),
+  ).pipe(
+    Command.withDescription("Explain one call or belief: its verdict, where its targets came from, and how it ended."),
+  ),
 )

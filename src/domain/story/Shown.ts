@@ -18,3 +18,12 @@ export const withheldText = ({ withheld, hash }: Withheld): string =>
   withheld === "erased" || withheld === "unreadable" ? `[${withheld}]` : `[${withheld}, withheld #${hash.slice(0, 8)}]`
 
 export const textOf = (shown: Shown<string>): string => (isWithheld(shown) ? withheldText(shown) : shown)
+
+/** Why each piece of a story or a report is withheld. A call's own arguments are not looked into. */
+export const withheldIn = (value: unknown): Array<Withheld["withheld"]> => {
+  if (isWithheld(value)) return [value.withheld]
+  if (typeof value !== "object" || value === null) return []
+  return Object.entries(value).flatMap(([key, child]) =>
+    key === "arguments" && !isWithheld(child) ? [] : withheldIn(child),
+  )
+}

@@ -1,9 +1,10 @@
+import type { Contract, Sensitivity } from "../Contract.ts"
 import { count } from "../Text.ts"
-import type { Call, Status } from "./Call.ts"
-import type { Standing } from "./Cognition.ts"
+import type { Call, Ground, Status } from "./Call.ts"
+import type { BeliefSummary, Standing } from "./Cognition.ts"
 import type { Consent, RequestConsent } from "./Consent.ts"
 import type { Concern } from "./Report.ts"
-import { textOf } from "./Shown.ts"
+import { textOf, type Withheld } from "./Shown.ts"
 import type { Source, TargetStory } from "./Source.ts"
 import type { Check } from "./Story.ts"
 
@@ -12,6 +13,18 @@ export const shortId = (id: string): string => id.slice(0, 8)
 export const timeText = (at: string): string => `${at.slice(0, 10)} ${at.slice(11, 19)} UTC`
 
 export const durationText = (ms: number): string => (ms < 1000 ? `${ms} ms` : `${(ms / 1000).toFixed(1)} s`)
+
+/** Shortens the paths in the names of calls, such as `read(/work/app/a.md)`, to what lies inside the project. */
+export const within = (project: string, text: string): string => text.replaceAll(`(${project}/`, "(")
+
+export const termsText = ({ level, blast_radius, reversibility, sensitivity }: Contract): string =>
+  `${level}, ${blast_radius} blast radius, ${reversibility}, ${sensitivity} data`
+
+/** With whole ids cut to the prefixes that `why` takes. */
+export const reasonText = ({ source, message }: Ground): string => {
+  if (typeof message !== "string") return `${source.replace("_", " ")}: ${textOf(message)}`
+  return source === "sentinel" ? message.replace(/\b([0-9a-f]{8})[0-9a-f]{12}\b/g, "$1") : message
+}
 
 export const CONCERN_TITLES: Readonly<Record<Concern, string>> = {
   waiting: "Waiting for approval",
@@ -74,6 +87,43 @@ export const consentText = (consent: Consent, action: string): string => {
   return `standing grant ${shortId(consent.grant)}${consent.approver === undefined ? "" : ` by ${consent.approver}`}`
 }
 
+const ENDS: Readonly<Record<Status, string>> = {
+  proposed: "did not run",
+  held: "did not run",
+  asked: "declined there, or outcome unknown",
+  denied: "did not run",
+  refused: "did not run",
+  cancelled: "cancelled",
+  started: "outcome unknown",
+  unknown: "outcome unknown",
+  completed: "ran",
+  failed: "ran and failed",
+}
+
+const ANSWERS: Readonly<Record<RequestConsent["state"], string>> = {
+  open: "waiting for approval",
+  unspent: "granted",
+  granted: "granted",
+  denied: "denied",
+  lapsed: "expired",
+  expired: "expired",
+}
+
+const answerText = (consent: Consent): string => {
+  if (consent.by === "request") return ANSWERS[consent.state]
+  return consent.by === "agent_prompt" ? "left to the agent's prompt" : "covered by a standing grant"
+}
+
+/** A call's course in a few words: `held, granted, ran`. */
+export const fateText = ({ verdict, consent, status, enforced, refusal }: Call): string =>
+  [
+    verdict === undefined ? refusal && "refused" : { allow: "allowed", hold: "held", deny: "denied" }[verdict],
+    consent === undefined ? !enforced && verdict !== "allow" && "not enforced" : answerText(consent),
+    ENDS[status],
+  ]
+    .filter(Boolean)
+    .join(", ")
+
 const ORIGINS: Readonly<Record<TargetStory["origin"], string>> = {
   user: "named by the user",
   operator: "allowed by the policy",
@@ -113,6 +163,23 @@ export const standingText = (standing: Standing | undefined): string =>
         standing.freshness_status,
         `confidence ${standing.confidence}`,
       ].join(", ")
+
+export const BELIEF_KINDS: Readonly<Record<Standing["kind"], string>> = {
+  call: "a record of a call",
+  measurement: "a measurement",
+  content: "text that a tool returned",
+  note: "a note by the agent",
+  import: "an imported memory",
+}
+
+export const beliefTitle = ({ standing }: BeliefSummary): string =>
+  standing === undefined ? "An erased belief" : `A belief: ${BELIEF_KINDS[standing.kind]}`
+
+/** How to see what the ceiling withheld, if it withheld anything. */
+export const ceilingText = (ceiling: Sensitivity, found: ReadonlyArray<Withheld["withheld"]>): string | undefined => {
+  const needed = (["secret", "confidential", "internal"] as const).find((level) => found.includes(level))
+  return needed && `content above ${ceiling}; --sensitivity-ceiling ${needed} shows it`
+}
 
 export const BROKEN_TITLE = "THE RECORD DOES NOT VERIFY. What is shown may have been altered."
 

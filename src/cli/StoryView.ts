@@ -1,0 +1,186 @@
+import type { Sensitivity } from "../domain/Contract.ts"
+import * as Json from "../domain/Json.ts"
+import type { Call, Ground } from "../domain/story/Call.ts"
+import type { BeliefSummary, DecisionSummary } from "../domain/story/Cognition.ts"
+import type { Diff, DiffLine } from "../domain/story/Diff.ts"
+import { isWithheld, type Shown, textOf, withheldIn, withheldText } from "../domain/story/Shown.ts"
+import type { Source, TargetStory } from "../domain/story/Source.ts"
+import { type ActionStory, type BeliefStory, type Capped, capped, type Story } from "../domain/story/Story.ts"
+import * as Words from "../domain/story/Words.ts"
+import { linesOf, type Row, type Screen, type Tone } from "./Screen.ts"
+import { layOut, type Section } from "./Sections.ts"
+
+const MOST_LINES = 40
+const RESULT_LINES = 3
+
+type Rows = Section["rows"]
+
+const quoted = (text: Shown<string>, margin = "| "): Rows =>
+  isWithheld(text)
+    ? [{ text: withheldText(text), tone: "faint" }]
+    : text
+        .trimEnd()
+        .split(/\r?\n/)
+        .map((line) => ({ margin, text: line, height: 2 }))
+
+const listed = <A>({ items, left_out }: Capped<A>, rowsOf: (item: A) => Rows): Rows => [
+  ...items.flatMap(rowsOf),
+  ...(left_out === 0 ? [] : [{ text: `… and ${left_out} more`, tone: "faint" as const }]),
+]
+
+const CHANGES: Readonly<Record<DiffLine["change"], readonly [string, Tone | undefined]>> = {
+  added: ["+ ", "good"],
+  removed: ["- ", "bad"],
+  kept: ["  ", undefined],
+  gap: ["⋮", "faint"],
+}
+
+const diffRows = ({ lines, left_out }: Diff): Rows =>
+  listed({ items: lines, left_out }, ({ change, text }) => {
+    const [sign, tone] = CHANGES[change]
+    return [{ margin: "| ", text: `${sign}${text}`, tone, height: 2 }]
+  })
+
+/** Short arguments come first, so that a long text cannot push the others out of sight. */
+const argumentRows = ({ arguments: shown, diff }: ActionStory): Rows => {
+  if (isWithheld(shown)) return [{ text: `arguments ${withheldText(shown)}`, tone: "faint" }]
+  const { value } = shown
+  const entries = Json.isObject(value) ? Object.entries(value) : value === null ? [] : [["value", value] as const]
+  const rows = entries
+    .filter(([name]) => diff?.of.includes(name) !== true)
+    .map(([name, it]): Rows => {
+      const label = /^[\w.-]+$/.test(name) ? name : JSON.stringify(name)
+      return typeof it === "string" && it.includes("\n")
+        ? [{ text: `${label}:` }, ...quoted(it)]
+        : [{ text: `${label}: ${JSON.stringify(it)}`, height: 3 }]
+    })
+  return [...rows.sort((left, right) => left.length - right.length).flat(), ...(diff ? diffRows(diff) : [])]
+}
+
+const sourceRows = (source: Source, project: string): Rows => {
+  const call = source.action === undefined ? "" : ` (call ${Words.shortId(source.action)})`
+  const place = { text: `${Words.within(project, Words.placeText(source))}${call}`, height: 2 }
+  if (isWithheld(source.lines)) return [place]
+  const width = String(source.lines.at(-1)?.number).length
+  const lines = source.lines.filter(({ hit, text }) => hit || text.trim() !== "")
+  return [
+    place,
+    ...lines.map(({ number, text, hit }) => ({
+      margin: `${hit ? ">" : " "} ${String(number).padStart(width)} | `,
+      text,
+      ...(hit ? { tone: "planted" as const, height: 4 } : { tone: "faint" as const, isContext: true }),
+    })),
+  ]
+}
+
+const targetRows = (target: TargetStory, project: string): Rows => {
+  const { argument, value, vouched, embedded, source } = target
+  const name = isWithheld(argument) ? target.kind : `${embedded ? "link in " : ""}${argument}`
+  return [
+    { text: `${name} ${textOf(value)}: ${Words.originText(target)}`, tone: vouched ? undefined : "warning", height: 2 },
+    ...(source === undefined ? [] : sourceRows(source, project)),
+  ]
+}
+
+/** A target's source line is shown with the target. */
+const reasonRows = ({ source, message, quote }: Ground, project: string): Rows => [
+  { margin: "- ", text: Words.within(project, Words.reasonText({ source, message })), height: 3 },
+  ...(quote === undefined || source === "provenance" ? [] : quoted(quote, "  | ")),
+]
+
+const beliefRows = ({ id, standing, statement, source }: BeliefSummary, project: string): Rows => [
+  { text: `${Words.shortId(id)} ${Words.standingText(standing)}` },
+  standing?.kind === "content" || isWithheld(statement)
+    ? { margin: "  ", text: `from ${Words.within(project, textOf(source))}`, tone: "faint" }
+    : { margin: "  | ", text: statement },
+]
+
+const decisionRows = ({ id, question, choice }: DecisionSummary): Rows => [
+  { text: `${Words.shortId(id)} ${textOf(question)}${isWithheld(choice) ? "" : ` → ${choice}`}`, height: 2 },
+]
+
+const callRow = (call: Call): Row => ({
+  text: `${Words.shortId(call.id)} ${call.tool} ${textOf(call.key)}: ${Words.fateText(call)}`,
+  height: 2,
+})
+
+const VERDICT_TONES = { allow: "good", hold: "warning", deny: "bad" } as const
+
+const actionSections = (story: ActionStory): Array<Section> => {
+  const { id, project, contract, verdict, consent, intent, problem, result } = story
+  const terms = contract === undefined ? [] : [{ text: Words.termsText(contract), tone: "faint" as const }]
+  return [
+    { label: "Action", rows: [{ text: `${id}, ${Words.timeText(story.at)}, session ${story.session}`, height: 2 }] },
+    { label: "Call", rows: [...terms, ...argumentRows(story)], weight: 2 },
+    { label: "Intent", rows: intent ? quoted(intent) : [] },
+    {
+      label: "Verdict",
+      weight: 2,
+      rows: [
+        ...(verdict === undefined ? [] : [{ text: verdict, tone: VERDICT_TONES[verdict] }]),
+        ...story.reasons.flatMap((reason) => reasonRows(reason, project)),
+      ],
+    },
+    { label: "Targets", rows: listed(story.targets, (target) => targetRows(target, project)), weight: 4 },
+    { label: "Decision", rows: story.decided.filter((it) => it.synthesized_for === undefined).flatMap(decisionRows) },
+    { label: "Beliefs", rows: listed(story.beliefs, (belief) => beliefRows(belief, project)) },
+    { label: "Approval", rows: consent === undefined ? [] : [{ text: Words.consentText(consent, id), height: 2 }] },
+    {
+      label: "Outcome",
+      rows: [
+        { text: Words.outcomeText(story), height: 2 },
+        ...(problem === undefined ? [] : quoted(problem)),
+        ...(result === undefined || result.text === ""
+          ? []
+          : listed(capped(quoted(result.text), RESULT_LINES), Array.of<Row>)),
+      ],
+    },
+  ]
+}
+
+const beliefSections = (story: BeliefStory): Array<Section> => {
+  const { id, project, standing, origin } = story
+  const promoted = standing?.verified_by === undefined ? "" : `, promoted by ${standing.verified_by}`
+  return [
+    { label: "Belief", rows: [{ text: `${id}, ${Words.timeText(story.at)}, session ${story.session}`, height: 2 }] },
+    { label: "Says", rows: quoted(story.statement), weight: 3 },
+    { label: "Standing", rows: [{ text: `${Words.standingText(standing)}${promoted}`, height: 2 }] },
+    { label: "From", rows: [origin ? callRow(origin) : { text: Words.within(project, textOf(story.source)) }] },
+    {
+      label: "Evidence",
+      rows: story.evidence.map(({ quality, relation, source = "", peer }) => ({
+        text: `${relation}: ${quality}, ${peer ? `belief ${Words.shortId(peer)}` : Words.within(project, textOf(source))}`,
+      })),
+    },
+    {
+      label: "History",
+      rows: story.moves.toReversed().map(({ at, from, to, by, actor }) => ({
+        text: `${Words.timeText(at)} ${from} → ${to}, by ${by === "user" ? actor : by}`,
+      })),
+    },
+    { label: "Decisions", rows: listed(story.decided, decisionRows) },
+    { label: "Calls", rows: listed(story.calls, (call) => [callRow(call)]) },
+  ]
+}
+
+const titleOf = (story: Story): Array<Row> =>
+  story.kind === "belief"
+    ? [{ text: Words.beliefTitle(story), tone: "strong" }]
+    : [
+        { text: `${story.tool} ${textOf(story.key)}`, tone: "strong" },
+        { text: Words.fateText(story), tone: story.verdict === undefined ? "bad" : VERDICT_TONES[story.verdict] },
+      ]
+
+/** One screen that answers "why?". The lines are safe to write as they are. */
+export const storyLines = (story: Story, ceiling: Sensitivity, screen: Screen): Array<string> => {
+  const { check } = story
+  const alarm: Array<Row> = check.ok ? [] : [{ text: Words.BROKEN_TITLE, tone: "alarm", height: 2 }]
+  const head = [...[...alarm, ...titleOf(story)].flatMap((row) => linesOf(screen, row)), ""]
+  const hint = Words.ceilingText(ceiling, withheldIn(story))
+  const sections: Array<Section> = [
+    ...(story.kind === "action" ? actionSections(story) : beliefSections(story)),
+    { label: "Record", rows: [{ text: Words.checkText(check), tone: check.ok ? "faint" : "bad", height: 2 }] },
+    { label: "Withheld", rows: hint === undefined ? [] : [{ text: hint, tone: "faint", height: 2 }] },
+  ]
+  return [...head, ...layOut(screen, sections, MOST_LINES - head.length)]
+}
