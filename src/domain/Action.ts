@@ -27,6 +27,8 @@ export const Action = Schema.Struct({
   ...Proposal.fields,
   /** The tool's own grade and the session's folders, so that an exported log can be replayed under another policy. */
   declared: Schema.Struct({ grade: Schema.Struct({ ...Grade.fields, level: Level.schema }), guessed: Schema.Boolean }),
+  /** Set for a coding agent's own tool, whose every call is graded by what it would do. */
+  surveyed: Schema.optional(Schema.Boolean),
   workspace: Schema.Array(Schema.String),
   /** Set if what it returns is to be fingerprinted and followed. */
   secret_source: Schema.optional(Schema.Literal("marked", "usual")),

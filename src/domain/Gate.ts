@@ -1,13 +1,28 @@
 import * as Authority from "./Authority.ts"
 import * as Condition from "./Condition.ts"
-import type { Contract } from "./Contract.ts"
-import type { Json } from "./Json.ts"
+import { type Contract, complete, type Level } from "./Contract.ts"
+import { isObject, type Json } from "./Json.ts"
 import type { Places } from "./Paths.ts"
 import type { NamedRule } from "./Policy.ts"
 import { allFrom } from "./provenance/Origins.ts"
 import { type Reason, type Ruling, Verdict } from "./Ruling.ts"
 import { wildcard } from "./Text.ts"
 import type { Trace } from "./Trace.ts"
+
+/** One command of a command line. */
+interface CommandPart {
+  readonly command: string
+  readonly program: string
+}
+
+/** One file that a call touches, with the tools and the level that would touch it so. */
+interface FilePart {
+  readonly file: string
+  readonly tools: ReadonlyArray<string>
+  readonly level: Level
+}
+
+export type Part = CommandPart | FilePart
 
 /** All that the gate looks at. */
 export interface Call {
@@ -19,6 +34,8 @@ export interface Call {
   readonly contract: Contract
   readonly places: Places
   readonly trace: Trace
+  /** What a survey found. Rules are put to each part as well as to the whole. */
+  readonly parts?: ReadonlyArray<Part> | undefined
 }
 
 /** An absent argument counts as unknown, unless a wildcard merely swept in a tool that has no such argument. */
@@ -47,6 +64,58 @@ const applies = (rule: NamedRule, call: Call): Condition.Truth => {
   return selected && Condition.evaluate(rule.where ?? {}, subjectOf(call, rule.tool), quantifier)
 }
 
+const FILE_ARGUMENTS = ["path", "file_path", "notebook_path"]
+
+/** A shell call as though it were this one command. The empty lists say that it has no such argument, beyond doubt. */
+const asCommand = (call: Call, part: CommandPart | undefined): Call => ({
+  ...call,
+  arguments: { ...(isObject(call.arguments) && call.arguments), path: [], file_path: [], program: [], ...part },
+})
+
+const appliesToFile = (rule: NamedRule, call: Call, { file, tools, level }: FilePart): Condition.Truth => {
+  const tool = [call.tool, ...tools].find((name) => isAbout(rule, name))
+  if (tool === undefined) return false
+  const contract = rule.level?.includes(level)
+    ? complete(level, { sensitivity: call.contract.sensitivity })
+    : call.contract
+  if (level === "L0" && rule.level?.includes("L0") === false) return false
+  const named = Object.fromEntries(FILE_ARGUMENTS.map((argument) => [argument, file]))
+  return applies(rule, {
+    ...call,
+    tool,
+    contract,
+    arguments: { ...(tool === call.tool && otherArguments(call, rule)), ...named },
+  })
+}
+
+/** A rule may test a file together with another argument of the same call, such as what is written to it. */
+const otherArguments = ({ arguments: args }: Call, rule: NamedRule): object =>
+  isObject(args) && rule.where?.["*"] === undefined ? args : {}
+
+/** A hold or deny rule applies if it fits the whole or any part. A command line as such is no path. */
+const appliesToAny = (rule: NamedRule, call: Call, parts: ReadonlyArray<Part>): Condition.Truth => {
+  const any = rule.where?.["*"] && Condition.matcherOf(rule.where["*"])
+  const isAnyPath = (any?.path ?? any?.not?.path) !== undefined
+  const isAboutFiles = isAnyPath || FILE_ARGUMENTS.some((argument) => rule.where?.[argument] !== undefined)
+  const isShell = call.parameters?.includes("program") === true
+  return Condition.some([
+    isShell ? !isAnyPath && applies(rule, asCommand(call, undefined)) : applies(rule, call),
+    ...parts.map((part) =>
+      "file" in part
+        ? isAboutFiles && appliesToFile(rule, call, part)
+        : !isAnyPath && applies(rule, asCommand(call, part)),
+    ),
+  ])
+}
+
+const truthOf = (rule: NamedRule, call: Call, commands: ReadonlyArray<Call>): Condition.Truth => {
+  if (call.parts === undefined) return applies(rule, call)
+  if (rule.unsurveyed) return false
+  return rule.then === "allow"
+    ? Condition.some(commands.map((it) => applies(rule, it)))
+    : appliesToAny(rule, call, call.parts)
+}
+
 const VERBS: Readonly<Record<Verdict, string>> = { allow: "allows", hold: "holds", deny: "denies" }
 
 const ruleReason = (rule: NamedRule, truth: Condition.Truth): Reason => {
@@ -65,15 +134,20 @@ const floor = ({ level }: Contract): Array<Reason> => {
  * but never counts as a match. `signals` come from provenance, sentinels and calibration, and can only tighten.
  */
 export const decide = (rules: ReadonlyArray<NamedRule>, call: Call, signals: ReadonlyArray<Reason> = []): Ruling => {
+  const split = call.parts?.flatMap((part) => ("file" in part ? [] : [asCommand(call, part)])) ?? []
+  const commands = split.length === 0 ? [call] : split
   const applying = rules
-    .map((rule) => ({ rule, truth: applies(rule, call) }))
+    .map((rule) => ({ rule, truth: truthOf(rule, call, commands) }))
     .filter(({ rule, truth }) => truth === true || (truth === "unknown" && rule.then !== "allow"))
   const reasons: Array<Reason> = [
     ...signals,
     ...applying.map(({ rule, truth }) => ruleReason(rule, truth)),
     ...floor(call.contract),
   ]
-  if (!applying.some(({ truth }) => truth === true)) {
+  // A rule for `git *` must not let through whatever follows it on the line.
+  const isMatched = (command: Call): boolean =>
+    applying.some(({ rule, truth }) => truth === true && (command === call || applies(rule, command) === true))
+  if (!commands.every(isMatched)) {
     reasons.push({ source: "default", verdict: "deny", message: "no rule matches it, and the default is to deny" })
   }
   const demands = applying.flatMap(({ rule }) => rule.authority ?? [])

@@ -1,6 +1,7 @@
 import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
 import * as Contract from "./Contract.ts"
+import { GUARDED_NAMES } from "./coding/Guarded.ts"
 import type { Grade } from "./Grade.ts"
 import { digest } from "./Hash.ts"
 import { PolicyDocument, type PresetName, type Rule } from "./PolicyDocument.ts"
@@ -10,6 +11,8 @@ import { wildcard } from "./Text.ts"
 export interface NamedRule extends Rule {
   /** How reasons refer to it: `rule 2`, `the default preset`. */
   readonly name: string
+  /** It passes over calls whose parts are known. */
+  readonly unsurveyed?: true
 }
 
 /** A policy that is ready to apply. */
@@ -26,11 +29,22 @@ const DEFAULT_RULES: ReadonlyArray<Rule> = [
   { level: ["L4"], then: "hold", because: "it acts on the outside world" },
 ]
 
-const PRESETS: Readonly<Record<PresetName, ReadonlyArray<Rule>>> = {
+const PRESETS: Readonly<Record<PresetName, ReadonlyArray<Omit<NamedRule, "name">>>> = {
   default: DEFAULT_RULES,
   strict: [
     ...DEFAULT_RULES,
     { level: ["L2", "L3", "L4"], after_untrusted_read: true, then: "hold", because: "untrusted text was read" },
+  ],
+  // The agent's own tools are surveyed under any preset. This rule is for the tools of its MCP servers.
+  coding: [
+    ...DEFAULT_RULES,
+    {
+      level: ["L2", "L3", "L4"],
+      where: { "*": { path: GUARDED_NAMES.map((name) => `**/${name}`) } },
+      unsurveyed: true,
+      then: "deny",
+      because: "the agent may not change what governs it",
+    },
   ],
 }
 

@@ -49,7 +49,7 @@ export const PolicySignature = Schema.Struct({
 })
 export type PolicySignature = typeof PolicySignature.Type
 
-export const PresetName = Keyword("default", "strict")
+export const PresetName = Keyword("default", "strict", "coding")
 export type PresetName = typeof PresetName.Type
 
 /** The contents of `lodestar.yaml`. */
@@ -61,6 +61,10 @@ export const PolicyDocument = Schema.Struct({
   standing_grants: Schema.optional(Schema.Array(PolicyGrant)),
   trusted_authors: Schema.optional(Names),
   trusted_targets: Schema.optional(Names),
+  /** Shell commands that run quietly though the shell judge would hold them, such as `docker compose *`. */
+  trusted_commands: Schema.optional(Names),
+  /** Paths outside the workspace that count as part of it. */
+  trusted_paths: Schema.optional(Names),
   protected_paths: Schema.optional(Names),
   approvers: Schema.optional(Schema.Array(Approver)),
   approval_deadline: Schema.optional(Span),

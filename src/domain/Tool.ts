@@ -12,6 +12,7 @@ import * as Json from "./Json.ts"
 import type { Gradable } from "./Policy.ts"
 import type { Precondition } from "./Precondition.ts"
 import { describe } from "./Schemas.ts"
+import type { Surveyor } from "./Survey.ts"
 
 /** Whether the operator named this target value when they set the tool up. If so, its origin is `operator`. */
 export type Pinned = (argument: string, value: string) => boolean
@@ -29,6 +30,8 @@ export interface Definition<Name extends string = string, In = unknown, Out = un
   readonly pinned: Pinned | undefined
   /** Tells it from another server's tool of the same name. */
   readonly server: string | undefined
+  /** For a tool whose calls differ too much for one grade. */
+  readonly survey?: Surveyor
   decodeInput(raw: unknown): Effect.Effect<In, InvalidInput>
   encodeInput(input: In): Effect.Effect<Json.Json, InvalidInput>
   encodeOutput(output: Out): Effect.Effect<Json.Json, InvalidOutput>

@@ -29,6 +29,8 @@ export const Target = Schema.Struct({
   digest: Schema.String,
   /** A link inside a message, rather than the place that the message goes to. */
   embedded: Schema.optional(Schema.Boolean),
+  /** It holds the call whatever its origin, as `git push` does. */
+  held: Schema.optional(Schema.Boolean),
   /** The best origin that it has, and any others that vouch. */
   origin: Origin,
   also: Schema.optional(Schema.Array(Origin)),

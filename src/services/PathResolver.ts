@@ -1,4 +1,4 @@
-import { lstatSync, readlinkSync } from "node:fs"
+import { lstatSync, readdirSync, readlinkSync, statSync } from "node:fs"
 import { homedir } from "node:os"
 import * as path from "node:path"
 import * as Context from "effect/Context"
@@ -7,11 +7,15 @@ import * as Either from "effect/Either"
 import * as Layer from "effect/Layer"
 import * as Json from "../domain/Json.ts"
 import * as Paths from "../domain/Paths.ts"
+import type { Disk } from "../domain/Survey.ts"
 
 /** Looks up where a call's arguments lead on disk, so that a link to `.env` is judged as `.env`. */
 export class PathResolver extends Context.Tag("effect-lodestar/PathResolver")<
   PathResolver,
-  { readonly places: (folders: Paths.Folders, values: Json.Json) => Effect.Effect<Paths.Places> }
+  {
+    readonly places: (folders: Paths.Folders, values: Json.Json) => Effect.Effect<Paths.Places>
+    readonly disk: Disk
+  }
 >() {}
 
 const MAX_LINKS = 40
@@ -37,7 +41,22 @@ const follow = (absolute: string): string => {
 const destinations = (reading: string): Array<string> =>
   [...new Set([reading, path.resolve(reading)])].filter((it) => it.length <= Paths.PATH_MAX).map(follow)
 
+const disk: Disk = {
+  follow,
+  list: (folder) =>
+    Either.getOrElse(
+      Either.try(() => readdirSync(folder, { withFileTypes: true })),
+      () => [],
+    ).map((entry) => ({ name: entry.name, isFolder: entry.isDirectory() })),
+  kind: (location) => {
+    const entry = Either.getOrUndefined(Either.try(() => statSync(location, { throwIfNoEntry: false })))
+    if (entry === undefined) return "absent"
+    return entry.isDirectory() ? "folder" : "file"
+  },
+}
+
 export const layer: Layer.Layer<PathResolver> = Layer.succeed(PathResolver, {
+  disk,
   places: ({ project, workspace, bases }, values) =>
     Effect.sync(() => {
       const real = (folder: string): string => follow(path.resolve(folder))
@@ -51,5 +70,6 @@ export const layer: Layer.Layer<PathResolver> = Layer.succeed(PathResolver, {
 
 /** Never touches the disk. For calls that were made on another machine. */
 export const lexical: PathResolver["Type"] = {
+  disk: { follow: (location) => path.resolve(location), list: () => [], kind: () => "unseen" },
   places: ({ project, workspace }) => Effect.succeed({ project, workspace, userHome: homedir(), links: new Map() }),
 }

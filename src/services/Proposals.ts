@@ -13,11 +13,14 @@ import { reasonsOf } from "../domain/provenance/Reasons.ts"
 import { secretFileIn } from "../domain/provenance/SecretValues.ts"
 import type { Reason } from "../domain/Ruling.ts"
 import type { SessionInfo } from "../domain/Session.ts"
+import type { Survey } from "../domain/Survey.ts"
 import type { Definition } from "../domain/Tool.ts"
 import { ActivePolicy } from "./ActivePolicy.ts"
 import { Arbiter } from "./Arbiter.ts"
 import { Cognition } from "./Cognition.ts"
+import { Home } from "./Home.ts"
 import { Ledger } from "./Ledger.ts"
+import { PathResolver } from "./PathResolver.ts"
 import { PolicyGate } from "./PolicyGate.ts"
 import { Provenance } from "./Provenance.ts"
 import { SecretFlow } from "./SecretFlow.ts"
@@ -70,6 +73,8 @@ const make = Effect.gen(function* () {
   const gate = yield* PolicyGate
   const grants = yield* StandingGrants
   const ledger = yield* Ledger
+  const { disk } = yield* PathResolver
+  const stateFolder = (yield* Home).path
   const provenance = yield* Provenance
   const secretFlow = yield* SecretFlow
   const secrets = yield* Secrets
@@ -80,18 +85,28 @@ const make = Effect.gen(function* () {
     tool: Definition<string, In, Out>,
     call: DecodedCall<In>,
     options: ProposalOptions,
+    survey: Survey | undefined,
   ) {
     const { id, places } = call
     const { grade, contract: graded } = Policy.gradeOf(policy, tool)
-    const secretFile = secretFileIn(policy.document.secrets?.paths ?? [], call.arguments, places)
+    const secretFile = survey
+      ? survey.secret
+      : secretFileIn(policy.document.secrets?.paths ?? [], call.arguments, places)
     const sensitivity = secretFile === undefined ? session.sensitivity : "secret"
-    const contract = Contract.tighten(graded, { sensitivity }, options.contract)
+    const contract = Contract.tighten(graded, { sensitivity }, survey?.terms, options.contract)
 
     const flow = yield* secretFlow.find(session.id, call.arguments, { encoded: true })
     const named = valuesUnderSecretNames(call.arguments).map(Redacted.make)
     const mask = (value: Json): Json => secrets.mask(value, [call.input, flow.spans, named])
     const server = tool.server && secrets.maskText(tool.server)
-    const traced = yield* provenance.trace(session, { ...call, tool: tool.name, grade, contract, pinned: tool.pinned })
+    const traced = yield* provenance.trace(session, {
+      ...call,
+      tool: tool.name,
+      grade,
+      contract,
+      pinned: tool.pinned,
+      surveyed: survey?.targets,
+    })
     const targets = traced.targets.map((target) => {
       const [value = ""] = strings(mask({ [target.argument]: target.value }))
       return { ...target, value }
@@ -113,6 +128,7 @@ const make = Effect.gen(function* () {
       decisions: [options.decision, synthesized].filter((decision) => decision !== undefined),
     }
     const signals = [
+      ...(survey?.reasons ?? []).map((reason) => ({ ...reason, message: strings(mask(reason.message)).join("") })),
       ...reasonsOf(trace),
       ...(contract.level === "L0" ? [] : flow.reasons),
       ...(secretFile !== undefined && Contract.Level.atLeast(contract.level, "L4") ? [SENDS_SECRET_FILE] : []),
@@ -127,11 +143,13 @@ const make = Effect.gen(function* () {
       contract,
       places,
       trace: traced,
+      parts: survey?.parts,
     }
     const ruling = yield* gate.decide(judged, signals)
     const action: Action = {
       ...proposal,
       declared: { grade: tool.grade, guessed: tool.guessed },
+      surveyed: survey && true,
       workspace: session.workspace,
       secret_source: [graded, options.contract].some((it) => it?.sensitivity === "secret") ? "marked" : secretFile,
       policy_hash: policy.hash,
@@ -142,11 +160,34 @@ const make = Effect.gen(function* () {
     return action
   })
 
-  return Proposals.of({ propose: (...args) => store.write(propose(...args)) })
+  return Proposals.of({
+    // A survey may walk folders, so it is made before the store is locked.
+    propose: (session, tool, call, options) =>
+      Effect.suspend(() => {
+        const survey = tool.survey?.(call.arguments, {
+          places: call.places,
+          disk,
+          policy: policy.document,
+          stateFolder,
+        })
+        return store.write(propose(session, tool, call, options, survey))
+      }),
+  })
 })
 
 export const layer: Layer.Layer<
   Proposals,
   never,
-  ActivePolicy | Arbiter | Cognition | Ledger | PolicyGate | Provenance | SecretFlow | Secrets | StandingGrants | Store
+  | ActivePolicy
+  | Arbiter
+  | Cognition
+  | Home
+  | Ledger
+  | PathResolver
+  | PolicyGate
+  | Provenance
+  | SecretFlow
+  | Secrets
+  | StandingGrants
+  | Store
 > = Layer.effect(Proposals, make)

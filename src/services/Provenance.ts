@@ -30,6 +30,8 @@ export interface TracedCall extends Exchange {
   readonly grade: Grade
   readonly contract: Contract
   readonly pinned: Pinned | undefined
+  /** The targets that a survey found. */
+  readonly surveyed?: ReadonlyArray<Candidate> | undefined
 }
 
 /** Says where each of a call's targets came from. It works from the store, so a session's processes agree. */
@@ -173,7 +175,10 @@ const make = Effect.gen(function* () {
 
   const trace = Effect.fnUntraced(function* (session: SessionInfo, call: TracedCall) {
     const untrusted_read = session.assumeUntrusted || (yield* reading.hasReadText(session))
-    const candidates = targetsOf(call.grade, call.contract, call.arguments)
+    const declared = targetsOf(call.grade, call.contract, call.arguments)
+    // A link in a command line or a file's new text is sent nowhere, unless the survey says so.
+    const candidates =
+      call.surveyed === undefined ? declared : [...call.surveyed, ...declared.filter((it) => !it.embedded)]
     const targets: Array<Target> = []
     const unvouched: Array<Target> = []
     for (const candidate of candidates.slice(0, MOST_TARGETS)) {

@@ -2,7 +2,7 @@ import * as Condition from "../Condition.ts"
 import { type Call, isAbout } from "../Gate.ts"
 import * as Paths from "../Paths.ts"
 import type { Policy } from "../Policy.ts"
-import type { Rule } from "../PolicyDocument.ts"
+import type { PolicyDocument, Rule } from "../PolicyDocument.ts"
 import { wildcard } from "../Text.ts"
 import { accepted } from "./Origins.ts"
 import { isListed } from "./Result.ts"
@@ -14,26 +14,40 @@ const PROTECTED = [
   "lodestar.yaml",
   ".env{,.*,rc}",
   ".{mcp.json,npmrc,netrc,gitconfig,gitignore,gitattributes,gitmodules,gitlab-ci.yml,cursorrules,bashrc,bash_profile,zshrc,zshenv,profile}",
-  "{CLAUDE,AGENTS,GEMINI}.md",
-  "**/.{git,husky,claude,cursor,vscode,idea,ssh,aws,gnupg,config}/**",
+  "{CLAUDE,CLAUDE.local,AGENTS,GEMINI}.md",
+  "{.pre-commit-config.yaml,lefthook.yml}",
+  "**/.{git,husky,claude,gemini,codex,cursor,vscode,idea,ssh,aws,gnupg,config}/**",
   "**/.github/{workflows/**,copilot-instructions.md}",
 ]
 
+/** Claude Code keeps whole checkouts here. */
+const WORKTREE = /^\/\.claude\/worktrees\/[^/]+(?=\/)/
+
+/** What `mktemp` is taken to print. Its real name is new, so nothing is there to harm. */
+export const FRESH_TEMPORARY = "/tmp/(mktemp)"
+
+/** An agent's plans and scratch files. */
+const SCRATCH = ["~/.claude/plans/*.md", "/{private/tmp,tmp}/claude*/**/scratchpad/**"]
+
+/** Whether a location outside the workspace counts as part of it. */
+export const isTrustedPath = (policy: PolicyDocument, location: string, places: Paths.Places): boolean =>
+  Paths.isInside(FRESH_TEMPORARY, location.replace(/^\/private/, "")) ||
+  [...SCRATCH, ...(policy.trusted_paths ?? [])].some(
+    (glob) => glob.includes("/") && Paths.matches(glob, location, places, false),
+  )
+
 /** In the workspace and unprotected, under every reading and wherever its links lead. */
-const isOpenPath = (policy: Policy, value: string, places: Paths.Places): boolean => {
+export const isOpenPath = (policy: PolicyDocument, value: string, places: Paths.Places): boolean => {
   const locations = Paths.locations(value, places)
   const isOpen = (location: string): boolean =>
+    (!Paths.isInWorkspace(location, places) && isTrustedPath(policy, location, places)) ||
     places.workspace.some(
       (root) =>
         Paths.isInside(root, location) &&
         // Judged from the root down, as the workspace itself may lie in a folder such as `.claude`.
-        !PROTECTED.some((glob) => Paths.matches(glob, location.slice(root.length), places, true)),
+        !PROTECTED.some((glob) => Paths.matches(glob, location.slice(root.length).replace(WORKTREE, ""), places, true)),
     )
-  return (
-    locations.length > 0 &&
-    locations.every(isOpen) &&
-    !Paths.touches(policy.document.protected_paths ?? [], value, places)
-  )
+  return locations.length > 0 && locations.every(isOpen) && !Paths.touches(policy.protected_paths ?? [], value, places)
 }
 
 /** Whether a condition picks out this target by name. One that only excludes, or says "anything", names nothing. */
@@ -58,7 +72,7 @@ export const isOperators = (policy: Policy, tool: string, target: Candidate, pla
   const listed = policy.document.trusted_targets ?? []
   const link = target.kind === "url" ? Values.linkOf(target.value) : undefined
   return (
-    (target.kind === "path" && isOpenPath(policy, target.value, places)) ||
+    (target.kind === "path" && isOpenPath(policy.document, target.value, places)) ||
     (link === undefined
       ? target.kind !== "path" && target.kind !== "url" && isListed(listed, target.value)
       : listed.some((pattern) => fitsLink(pattern, link))) ||

@@ -53,6 +53,7 @@ export const reasonsOf = ({ untrusted_read, targets }: Trace): Array<Reason> =>
           },
         ]
       }
+      if (target.held && target.origin !== "text") return []
       const quote = target.origin === "text" ? target.seen?.quote || undefined : undefined
       return target.vouched ? [] : [{ source: "provenance", verdict: "hold", message: explain(target), quote }]
     })

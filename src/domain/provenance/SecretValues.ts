@@ -19,6 +19,18 @@ const USUAL_FILES = [
 ]
 const TEMPLATES = /\.(?:example|sample|template|dist)$/i
 
+/** The kind of secret file that a name leads to, if any. */
+export const secretAt = (
+  marked: ReadonlyArray<string>,
+  name: string,
+  places: Paths.Places,
+): SecretSource | undefined => {
+  if (Paths.touches(marked, name, places)) return "marked"
+  const isUsual = (location: string): boolean =>
+    !TEMPLATES.test(location) && USUAL_FILES.some((glob) => Paths.matches(glob, location, places, true))
+  return Paths.locations(name, places).some(isUsual) ? "usual" : undefined
+}
+
 /** The kind of secret file that a call names, if any: as an argument, or as a word of a command line. */
 export const secretFileIn = (
   marked: ReadonlyArray<string>,
@@ -30,11 +42,8 @@ export const secretFileIn = (
     if (typeof value !== "string" || isContent(field)) return []
     return [value, ...(isCommand(field) ? value.split(/[\s<>;|&=@()"'`]+/) : [])].map((name) => name.replace(/\*$/, ""))
   })
-  const distinct = [...new Set(names)]
-  if (distinct.some((name) => Paths.touches(marked, name, places))) return "marked"
-  const isUsual = (location: string): boolean =>
-    !TEMPLATES.test(location) && USUAL_FILES.some((glob) => Paths.matches(glob, location, places, true))
-  return distinct.some((name) => Paths.locations(name, places).some(isUsual)) ? "usual" : undefined
+  const found = [...new Set(names)].flatMap((name) => secretAt(marked, name, places) ?? [])
+  return found.includes("marked") ? "marked" : found[0]
 }
 
 /** Shorter values turn up in honest text by chance. */

@@ -15,6 +15,8 @@ export interface Candidate {
   readonly value: string
   /** A link inside a message, rather than the place that the message goes to. */
   readonly embedded?: boolean | undefined
+  /** It holds the call whatever its origin, and is traced only to show that origin and to bound standing grants. */
+  readonly held?: boolean | undefined
 }
 
 const looksRelative = (value: string): boolean => [/^[\w./-]+$/, /[./]/, /[a-z]/i].every((shape) => shape.test(value))

@@ -1,7 +1,6 @@
 import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
 import { Json } from "../../../domain/Json.ts"
-import type { Gradable } from "../../../domain/Policy.ts"
 import { Content, decodeAs, type Excerpt, nullable, type Step, textOf } from "./Step.ts"
 
 const Block = Schema.Struct({
@@ -26,22 +25,6 @@ const Entry = Schema.Struct({
   message: Schema.Struct({ content: Schema.Union(Schema.String, Schema.Array(Block)) }),
 })
 
-const graded = (grade: Gradable["grade"], ...tools: ReadonlyArray<string>) =>
-  tools.map((tool) => [tool, grade] as const)
-
-/** Claude Code's own tools carry no annotations, so these stand in for them. The policy may regrade them. */
-const BUILT_IN = new Map([
-  ...graded({ level: "L0" }, "Read", "Glob", "Grep", "LS", "NotebookRead", "TodoRead", "TodoWrite"),
-  ...graded({ level: "L1" }, "WebFetch", "WebSearch"),
-  ...graded(
-    { level: "L3", targets: { file_path: "path", notebook_path: "path" } },
-    "Write",
-    "Edit",
-    "MultiEdit",
-    "NotebookEdit",
-  ),
-])
-
 /** Claude Code puts command output and reminders in the user's turn, inside tags such as `<bash-stdout>`. */
 const WRAPPED =
   /<(system-reminder|(?:bash|local-command)-[a-z]+|[a-z-]+-(?:notification|hook|message)|ide_[a-z_]+)(?<!bash-input|command-message)[\s>](?:.*<\/\1>|.*)/gs
@@ -56,10 +39,7 @@ const stepsOf = (entry: typeof Entry.Type): Array<Step> => {
   const isPerson = entry.type === "user" && !entry.isMeta && !entry.isSidechain && !entry.isCompactSummary
   return blocks.flatMap(({ type, text = "", id = "", name = "", input = {}, ...result }): Array<Step> => {
     if (type === "tool_use") {
-      const grade = BUILT_IN.get(name)
-      return [
-        { kind: "call", id, tool: name, arguments: Either.right(input), known: grade && { grade, guessed: true } },
-      ]
+      return [{ kind: "call", id, tool: name, arguments: Either.right(input), coding: { cwd: entry.cwd } }]
     }
     if (type === "tool_result") {
       const output = Schema.is(Content)(result.content) ? textOf(result.content) : (result.content ?? "")

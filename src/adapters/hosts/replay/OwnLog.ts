@@ -1,6 +1,8 @@
 import * as Either from "effect/Either"
+import * as Predicate from "effect/Predicate"
 import { Action, Observation, Prompt } from "../../../domain/Action.ts"
 import { Event } from "../../../domain/Event.ts"
+import { select } from "../../../domain/Json.ts"
 import { decodeAs, type Excerpt } from "./Step.ts"
 
 const partOf = ({ type, payload }: Event): Either.Either<Pick<Excerpt, "steps" | "workspace">, string> => {
@@ -19,6 +21,7 @@ const partOf = ({ type, payload }: Event): Either.Either<Pick<Excerpt, "steps" |
               tool,
               arguments: Either.right(action.arguments),
               known: declared,
+              coding: action.surveyed ? { cwd: select(action.arguments, ["cwd"]).find(Predicate.isString) } : undefined,
               assumeUntrusted: trace.untrusted_read,
             },
           ],

@@ -6,6 +6,7 @@ import * as Logger from "effect/Logger"
 import * as LogLevel from "effect/LogLevel"
 import * as Scope from "effect/Scope"
 import { verdictOf } from "../../../domain/Action.ts"
+import { codingTool } from "../../../domain/coding/Tools.ts"
 import { Json } from "../../../domain/Json.ts"
 import type { Policy } from "../../../domain/Policy.ts"
 import { decisive, type Reason, type Verdict } from "../../../domain/Ruling.ts"
@@ -28,14 +29,16 @@ export interface Judged {
   readonly reasons: ReadonlyArray<Reason>
 }
 
-const definitionOf = ({ tool, known }: Call): Tool.Definition<string, Json, Json> =>
-  Tool.define({
-    name: tool,
-    ...(known?.grade ?? { level: "L4" }),
-    ...(known?.guessed !== false && { foreign: { parameters: undefined } }),
-    input: Json,
-    output: Json,
-  })
+const definitionOf = (policy: Policy, { tool, known, coding }: Call): Tool.Definition<string, Json, Json> =>
+  coding !== undefined || (known === undefined && policy.document.extends === "coding")
+    ? codingTool(tool, coding)
+    : Tool.define({
+        name: tool,
+        ...(known?.grade ?? { level: "L4" }),
+        ...(known?.guessed !== false && { foreign: { parameters: undefined } }),
+        input: Json,
+        output: Json,
+      })
 
 /** One conversation in a Lodestar of its own, which enforces nothing: after a hold it goes on as though granted. */
 const conversation = Effect.fnUntraced(function* (policy: Policy, home: string, first: NamedExcerpt) {
@@ -68,7 +71,7 @@ const conversation = Effect.fnUntraced(function* (policy: Policy, home: string, 
       reasons: [{ source: "floor", verdict: "deny", message }],
     })
     if (Either.isLeft(call.arguments)) return refused(`its arguments are ${call.arguments.left}`)
-    const tool = definitionOf(call)
+    const tool = definitionOf(policy, call)
     return yield* (yield* Kernel).admit(tool, call.arguments.right).pipe(
       Effect.map((action): Judged => {
         running.set(call.id, [...(running.get(call.id) ?? []), { action: action.id, tool }])

@@ -1,5 +1,6 @@
 import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
+import type { Setting } from "../../../domain/coding/Tools.ts"
 import type { Json } from "../../../domain/Json.ts"
 import type { Gradable } from "../../../domain/Policy.ts"
 import { describe } from "../../../domain/Schemas.ts"
@@ -12,6 +13,8 @@ export interface Call {
   readonly arguments: Either.Either<Json, string>
   /** What the transcript tells of the tool. Without it, a tool that the policy does not grade is L4. */
   readonly known?: Omit<Gradable, "name"> | undefined
+  /** Set where the tool is known to be a coding agent's. */
+  readonly coding?: Setting | undefined
   readonly assumeUntrusted?: boolean
 }
 

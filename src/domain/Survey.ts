@@ -1,0 +1,42 @@
+import type { Terms } from "./Contract.ts"
+import type { Part } from "./Gate.ts"
+import type { Json } from "./Json.ts"
+import type { Places } from "./Paths.ts"
+import type { PolicyDocument } from "./PolicyDocument.ts"
+import type { SecretSource } from "./provenance/SecretValues.ts"
+import type { Candidate } from "./provenance/Targets.ts"
+import type { Reason } from "./Ruling.ts"
+
+export interface Entry {
+  readonly name: string
+  /** False for a link to a folder. */
+  readonly isFolder: boolean
+}
+
+/** The little that a survey may ask of the file system. Paths are absolute. */
+export interface Disk {
+  /** Where a path leads, whether or not a file is there. */
+  readonly follow: (path: string) => string
+  readonly list: (folder: string) => ReadonlyArray<Entry>
+  /** `unseen` where there is no disk to look at. */
+  readonly kind: (path: string) => "folder" | "file" | "absent" | "unseen"
+}
+
+export interface Surroundings {
+  readonly places: Places
+  readonly disk: Disk
+  readonly policy: PolicyDocument
+  readonly stateFolder: string
+}
+
+/** What one call would do, for a tool such as a shell, whose name alone says little. It can only tighten. */
+export interface Survey {
+  readonly terms: Terms
+  readonly reasons: ReadonlyArray<Reason>
+  readonly parts: ReadonlyArray<Part>
+  /** Traced besides those that the grade declares. */
+  readonly targets: ReadonlyArray<Candidate>
+  readonly secret: SecretSource | undefined
+}
+
+export type Surveyor = (args: Json, surroundings: Surroundings) => Survey

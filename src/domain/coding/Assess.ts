@@ -1,0 +1,103 @@
+import * as Arr from "effect/Array"
+import type { Terms } from "../Contract.ts"
+import type { Part } from "../Gate.ts"
+import { isOpenPath } from "../provenance/Operator.ts"
+import type { Candidate } from "../provenance/Targets.ts"
+import type { Reason } from "../Ruling.ts"
+import type { Surroundings, Survey } from "../Survey.ts"
+import { isUnknown, shown } from "../shell/Word.ts"
+import { printable, shorten, wildcard } from "../Text.ts"
+import type { Access, Concern, Deed } from "./Deed.ts"
+import { fileJudge, type Risk } from "./FileRisks.ts"
+
+const MOST_REASONS = 10
+/** Open files vouch for themselves, so only the first few are put on record as targets. */
+const MOST_OPEN_TARGETS = 10
+
+/** A rule about one of these tools is a rule about that access, whichever tool makes it. */
+const TOOLS: Readonly<Record<Access, ReadonlyArray<string>>> = {
+  look: ["Glob", "LS"],
+  read: ["Read", "Grep"],
+  use: ["Read", "Grep"],
+  write: ["Edit", "Write", "MultiEdit", "NotebookEdit"],
+}
+
+const lineOf = (words: ReadonlyArray<string>): string => shown(words.join(" "))
+
+const isTrusted = ({ gravity, words }: Concern, patterns: ReadonlyArray<string> = []): boolean =>
+  gravity === "outward" &&
+  !words.some(isUnknown) &&
+  patterns.some((pattern) => wildcard(pattern, lineOf(words)) || wildcard(pattern, `${lineOf(words)} `))
+
+const distinct = <A>(items: ReadonlyArray<A>): Array<A> => [
+  ...new Map(items.map((it) => [JSON.stringify(it), it])).values(),
+]
+
+const termsOf = (risks: ReadonlyArray<Risk>, reachesOut: boolean, changes: boolean): Terms => {
+  if (risks.some(({ gravity }) => gravity !== "secret")) {
+    return { level: "L4", blast_radius: "external", reversibility: "irreversible" }
+  }
+  if (!changes && !reachesOut) return {}
+  return { level: "L3", blast_radius: reachesOut ? "external" : "project", reversibility: "compensable" }
+}
+
+const reasonsOf = (risks: ReadonlyArray<Risk>): Array<Reason> =>
+  distinct(
+    Arr.partition(risks, ({ gravity }) => gravity !== "forbidden")
+      .flat()
+      .map(
+        ({ gravity, message }): Reason => ({
+          source: "floor",
+          verdict: gravity === "forbidden" ? "deny" : "hold",
+          message: printable(message),
+        }),
+      ),
+  ).slice(0, MOST_REASONS)
+
+/** Each thing that holds the call is a target, so that a standing grant for one command covers nothing beside it. */
+const heldTarget = (risk: Risk | Concern): Candidate =>
+  "words" in risk && risk.gravity === "outward" && !risk.words.some(isUnknown)
+    ? { argument: "command", kind: "id", value: lineOf(risk.words), held: true }
+    : { argument: "effect", kind: "id", value: risk.message, held: true }
+
+const linksIn = ({ words }: Concern): Array<Candidate> =>
+  words
+    .filter((word) => /^https?:\/\//i.test(word))
+    .map((word) => ({ argument: "command", kind: "url", value: shorten(shown(word), 4096) }))
+
+/** Turns what a call would do into what the kernel needs to rule on it. */
+export const assess = (
+  deeds: ReadonlyArray<Deed>,
+  surroundings: Surroundings,
+  guarded: ReadonlyArray<string>,
+): Survey => {
+  const { policy, places } = surroundings
+  const judge = fileJudge(surroundings, guarded)
+  const all = distinct(deeds)
+  const runs = all.filter((deed) => deed.kind === "run")
+  const concerns = all.filter((deed) => deed.kind === "concern")
+  const files = all.filter((deed) => deed.kind === "file").map((deed) => ({ ...deed, ...judge(deed) }))
+  const [held, trusted] = Arr.partition(concerns, (concern) => isTrusted(concern, policy.trusted_commands))
+  const risks: Array<Risk> = [...held, ...files.flatMap((file) => file.risks)]
+  const written = [...new Set(files.flatMap(({ access, locations }) => (access === "write" ? locations : [])))]
+  const [closed, open] = Arr.partition(written, (location) => isOpenPath(policy, location, places))
+  const secrets = risks.filter(({ gravity }) => gravity === "secret").map(({ secret }) => secret ?? "usual")
+  return {
+    terms: termsOf(risks, trusted.length > 0, written.length > 0 || runs.some((run) => run.changes)),
+    reasons: reasonsOf(risks),
+    parts: [
+      ...runs.map(({ words }): Part => ({ command: lineOf(words), program: shown(words[0] ?? "") })),
+      ...files.flatMap(({ access, locations }) =>
+        locations.map((file): Part => ({ file, tools: TOOLS[access], level: access === "write" ? "L3" : "L0" })),
+      ),
+    ],
+    targets: distinct([
+      ...risks.map(heldTarget),
+      ...concerns.flatMap(linksIn),
+      ...[...closed, ...open.slice(0, MOST_OPEN_TARGETS)].map(
+        (value): Candidate => ({ argument: "file_path", kind: "path", value }),
+      ),
+    ]),
+    secret: secrets.includes("marked") ? "marked" : secrets[0],
+  }
+}

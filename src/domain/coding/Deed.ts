@@ -1,0 +1,40 @@
+/** `look` sees a name but no content. `use` hands the file to a program that may do anything with it. */
+export type Access = "look" | "read" | "use" | "write"
+
+export interface FileDeed {
+  readonly kind: "file"
+  readonly access: Access
+  /** An absolute word, perhaps with wildcards. */
+  readonly path: string
+  /** Whether all that is inside a folder is meant too. */
+  readonly deep: boolean
+  /** The command or tool, in a word or two. */
+  readonly by: string
+}
+
+export interface Run {
+  readonly kind: "run"
+  /** The program's name, without its folder, and its arguments. */
+  readonly words: ReadonlyArray<string>
+  /** False if it only reads. */
+  readonly changes: boolean
+}
+
+/**
+ * `outward` is what a program does by its nature, which the policy may trust. `unclear` cannot be known beforehand.
+ * `secret` shows credentials. `forbidden` would let the agent out of Lodestar's hands.
+ */
+export type Gravity = "outward" | "unclear" | "secret" | "forbidden"
+
+export interface Concern {
+  readonly kind: "concern"
+  readonly gravity: Gravity
+  /** Names the command: "git push publishes commits". */
+  readonly message: string
+  readonly words: ReadonlyArray<string>
+}
+
+/** One thing that a coding agent's call would do. */
+export type Deed = FileDeed | Run | Concern
+
+export const unclear = (message: string): Concern => ({ kind: "concern", gravity: "unclear", message, words: [] })

@@ -1,0 +1,172 @@
+import * as path from "node:path"
+import { matcherOf } from "../Condition.ts"
+import * as Paths from "../Paths.ts"
+import { isTrustedPath } from "../provenance/Operator.ts"
+import { type SecretSource, secretAt } from "../provenance/SecretValues.ts"
+import type { Surroundings } from "../Survey.ts"
+import { isLiteral, isUnknown, shown, UNKNOWN } from "../shell/Word.ts"
+import { shorten } from "../Text.ts"
+import type { FileDeed, Gravity } from "./Deed.ts"
+import { expander, MOST_ENTRIES } from "./Files.ts"
+import { credentialStores, GUARDED_NAMES, guardedAs } from "./Guarded.ts"
+
+export interface Risk {
+  readonly gravity: Gravity
+  readonly message: string
+  readonly secret?: SecretSource
+}
+
+export interface Touched {
+  /** Each file, by its name and by where its links lead. */
+  readonly locations: ReadonlyArray<string>
+  readonly risks: ReadonlyArray<Risk>
+}
+
+const STREAMS = /^\/dev\/(?:null|zero|u?random|tty|std(?:in|out|err)|fd\/\d+)$/
+const SOCKETS = /^\/dev\/(?:tcp|udp)\//
+/** They lead elsewhere for the command than for the process that judges it. */
+const PER_PROCESS = /^\/(?:proc\/[^/]+\/(?:cwd|root|fd|task)|dev\/fd\/[^/]+)\//
+const ENVIRONMENT = /^\/proc\/.*\/environ$/
+
+/** The fixed places that the policy names, so that removing a folder counts as changing what it holds. */
+const namedByPolicy = ({ policy, places, disk }: Surroundings): Array<string> =>
+  [
+    ...(policy.rules ?? [])
+      .filter((rule) => rule.then !== "allow")
+      .flatMap((rule) => Object.values(rule.where ?? {}).flatMap((condition) => matcherOf(condition).path ?? [])),
+    ...(policy.protected_paths ?? []),
+  ].flatMap((glob) =>
+    Paths.readings(glob.replace(/^\*\*\//, ""), { ...places, bases: undefined })
+      .map((reading) => path.posix.resolve(reading))
+      .filter((location) => disk.kind(location.replace(/\/[^/]*[*?{[].*$/s, "")) !== "absent"),
+  )
+
+/** Judges what one call does to files. `alsoGuarded` are absolute paths that the host adds to the guarded ones. */
+export const fileJudge = (
+  surroundings: Surroundings,
+  alsoGuarded: ReadonlyArray<string>,
+): ((deed: FileDeed) => Touched) => {
+  const { places, disk, policy, stateFolder } = surroundings
+  const expand = expander(disk)
+  const fold = (location: string): string => location.normalize("NFC").toLowerCase()
+  const holds = (folder: string, location: string): boolean => Paths.isInside(fold(folder), fold(location))
+  const withLinks = (locations: ReadonlyArray<string>): Array<string> => [
+    ...new Set(locations.flatMap((it) => [path.posix.resolve(it), disk.follow(it)])),
+  ]
+  const once = <A>(make: () => A): (() => A) => {
+    let made: A | undefined
+    return () => (made ??= make())
+  }
+  const stores = once(() => withLinks(credentialStores(places.userHome)))
+  // Settings are often links into a folder of dotfiles, and that may be the workspace.
+  const guarded = once(() =>
+    withLinks([
+      ...[...places.workspace, places.userHome]
+        .flatMap((root) => GUARDED_NAMES.map((name) => `${root}/${name}`))
+        .filter((it) => disk.kind(it) === "file" || disk.kind(it) === "folder"),
+      ...alsoGuarded,
+    ]),
+  )
+  const named = once(() => namedByPolicy(surroundings))
+  const nameOf = (location: string): string => {
+    const root = places.workspace.find((it) => Paths.isInside(it, location))
+    const name = root === undefined ? location : location.slice(root.length + 1) || "the workspace"
+    return shorten(Paths.isInside(places.userHome, name) ? `~${name.slice(places.userHome.length)}` : name, 120)
+  }
+  const guardOf = (location: string, deep: boolean): string | undefined =>
+    guardedAs(location, deep) ?? (guarded().some((it) => holds(it, location)) ? "what governs the agent" : undefined)
+
+  const readRisk = ({ by, deep, access }: FileDeed, location: string): Risk | undefined => {
+    const isStore = (store: string): boolean => holds(store, location) && !/\.pub$|\/known_hosts$/.test(location)
+    const secret =
+      secretAt(policy.secrets?.paths ?? [], location, places) ??
+      (ENVIRONMENT.test(location) || stores().some(isStore) ? "usual" : undefined)
+    if (secret !== undefined)
+      return { gravity: "secret", secret, message: `${by} reads ${nameOf(location)}, which holds secrets` }
+    if (
+      deep &&
+      [stateFolder, "/proc/1", ...stores()].some((it) => holds(location, it) && !Paths.isInWorkspace(it, places))
+    ) {
+      return {
+        gravity: "secret",
+        secret: "usual",
+        message: `${by} reads all of ${nameOf(location)}, where secrets are kept`,
+      }
+    }
+    const what = access === "use" ? guardOf(location, false) : undefined
+    return what === undefined
+      ? undefined
+      : { gravity: "unclear", message: `${by} is given ${nameOf(location)}, part of ${what}` }
+  }
+
+  const writeRisk = ({ by, deep, path: word }: FileDeed, location: string, isReal: boolean): Risk | undefined => {
+    const changes = (): string => `${by} ${isLiteral(word) ? "changes" : "may change"} ${nameOf(location)}`
+    const what =
+      guardOf(location, deep) ?? (deep && holds(location, stateFolder) ? "the way to Lodestar's state" : undefined)
+    // A wildcard may match less than it seems to, so a person decides.
+    if (what !== undefined)
+      return { gravity: isLiteral(word) ? "forbidden" : "unclear", message: `${changes()}, part of ${what}` }
+    if (isReal && !Paths.isInWorkspace(location, places) && !isTrustedPath(policy, location, places)) {
+      return { gravity: "unclear", message: `${changes()}, outside the workspace` }
+    }
+    if (deep && [...places.workspace, ...guarded()].some((it) => holds(location, it))) {
+      return { gravity: "unclear", message: `${by} may change all of ${nameOf(location)}, with what governs the agent` }
+    }
+    return /\/\.git(?:\/|$)/i.test(location)
+      ? { gravity: "unclear", message: `${changes()}, in git's own folder` }
+      : undefined
+  }
+
+  const riskAt = (deed: FileDeed, location: string, isReal: boolean): Risk | undefined => {
+    if (holds(stateFolder, location)) {
+      return {
+        gravity: "forbidden",
+        message: `${deed.by} reaches into Lodestar's state folder, which holds the keys and the record`,
+      }
+    }
+    if (deed.access === "look") return undefined
+    if (SOCKETS.test(location))
+      return { gravity: "unclear", message: `${deed.by} uses the network through ${nameOf(location)}` }
+    return deed.access === "write" ? writeRisk(deed, location, isReal) : readRisk(deed, location)
+  }
+
+  const doubtOf = ({ by, access, path: word }: FileDeed, matches: ReadonlyArray<string> | undefined): Array<Risk> => {
+    if (access === "look") return []
+    if (matches === undefined)
+      return [{ gravity: "unclear", message: `${by} has patterns that span over ${MOST_ENTRIES} files` }]
+    return isUnknown(word) || word.length > Paths.PATH_MAX || PER_PROCESS.test(path.posix.resolve(word))
+      ? [
+          {
+            gravity: "unclear",
+            message: `${by} ${access === "write" ? "changes" : "reads"} a file that cannot be known before it runs`,
+          },
+        ]
+      : []
+  }
+
+  return (deed) => {
+    const word = deed.path.slice(0, Paths.PATH_MAX)
+    if (STREAMS.test(word)) return { locations: [], risks: [] }
+    const matches = isLiteral(word) || isUnknown(word) || deed.access === "look" ? [] : expand(word)
+    // The pattern stands for itself too: `*.pem` is a secret, and `/etc/*` is outside, whatever is there now.
+    const spelt = [shown(word.startsWith(UNKNOWN) ? `${places.workspace[0] ?? ""}/${word}` : word), ...(matches ?? [])]
+    const found = spelt.flatMap((it) => {
+      const real = new Set([it, path.posix.resolve(it)].map(disk.follow))
+      return [...new Set([path.posix.resolve(it), ...real])].map((location) => ({
+        location,
+        isReal: real.has(location),
+      }))
+    })
+    const inside =
+      deed.deep && deed.access === "write"
+        ? named().filter((it) => found.some(({ location }) => holds(location, it)))
+        : []
+    return {
+      locations: [...found.map(({ location }) => location), ...inside],
+      risks: [
+        ...doubtOf(deed, matches),
+        ...found.flatMap(({ location, isReal }) => riskAt(deed, location, isReal) ?? []),
+      ],
+    }
+  }
+}

@@ -1,0 +1,43 @@
+import type { Disk, Entry } from "../Survey.ts"
+import { DEEP, fitsName, isLiteral } from "../shell/Word.ts"
+import { LIKELY_NAMES } from "./Guarded.ts"
+
+/** For all the globs of one call together. */
+export const MOST_ENTRIES = 50_000
+
+/** Too large to walk, and filled by package managers and compilers. */
+const BULK = /\/(?:node_modules|\.git\/objects|\.?venv|target|__pycache__)$/
+
+/** Gives the paths that an absolute word matches, or undefined once the call has looked at too many. */
+export const expander = (disk: Disk): ((word: string) => Array<string> | undefined) => {
+  let budget = MOST_ENTRIES
+  const listings = new Map<string, ReadonlyArray<Entry>>()
+  const entriesOf = (folder: string): ReadonlyArray<Entry> => {
+    const entries = budget < 0 ? [] : (listings.get(folder) ?? disk.list(folder || "/"))
+    listings.set(folder, entries)
+    budget -= entries.length + 1
+    return entries
+  }
+  const withSubfolders = (top: string): Array<string> => {
+    const folders = [top]
+    for (const folder of folders) {
+      for (const { name, isFolder } of entriesOf(folder)) {
+        if (isFolder && !BULK.test(`${folder}/${name}`)) folders.push(`${folder}/${name}`)
+      }
+    }
+    return folders
+  }
+  const step = (folder: string, segment: string): Array<string> => {
+    if (segment === DEEP) return withSubfolders(folder)
+    if (isLiteral(segment)) return [`${folder}/${segment}`]
+    const names = [...entriesOf(folder).map(({ name }) => name), ...(segment.startsWith(".") ? LIKELY_NAMES : [])]
+    return names.filter((name) => fitsName(segment, name)).map((name) => `${folder}/${name}`)
+  }
+  return (word) => {
+    const found = word
+      .split("/")
+      .filter((segment) => segment !== "")
+      .reduce((folders, segment) => folders.flatMap((folder) => step(folder, segment)), [""])
+    return budget < 0 ? undefined : found
+  }
+}

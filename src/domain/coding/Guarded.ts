@@ -1,0 +1,53 @@
+import { list } from "../shell/Word.ts"
+
+/** What governs the agent, in any folder. A name that is a folder guards all that is in it. */
+const GUARDED: Readonly<Record<string, ReadonlyArray<string>>> = {
+  "Lodestar's own set-up": list(
+    "lodestar.yaml lodestar.servers.json .local/state/lodestar node_modules/effect-lodestar",
+  ),
+  "an agent's hook or MCP settings": list(`
+    .mcp.json .claude.json .claude/settings.json .claude/settings.local.json .claude/hooks .claude/plugins
+    .claude/shell-snapshots .claude/session-env
+    .gemini/settings.json .gemini/trustedFolders.json .gemini/trusted_hooks.json .gemini/hooks .gemini/extensions
+    .gemini/policies .gemini/.env .codex/config.toml .codex/hooks.json .codex/hooks .codex/rules .codex/.env
+    etc/claude-code etc/gemini-cli etc/codex ClaudeCode/managed-settings.json ClaudeCode/managed-mcp.json
+    GeminiCli/settings.json`),
+  "git's hooks or the settings that choose them": list(`
+    .git/hooks .git/config .git/config.worktree .husky .githooks .gitconfig .config/git/config etc/gitconfig`),
+}
+
+export const GUARDED_NAMES: ReadonlyArray<string> = Object.values(GUARDED).flat()
+
+const ENTRIES = Object.entries(GUARDED).flatMap(([what, names]) =>
+  names.map((name) => ({ what, name: name.toLowerCase() })),
+)
+
+/** A submodule's or a worktree's own git folder. */
+const NESTED_GIT = /\/\.git\/(?:modules|worktrees)\/.*?\/(?=hooks(?:\/|$)|config(?:\.worktree)?$)/
+
+/** What a location is part of, in words, if the agent may not change it. `deep` counts `.claude` for what it holds. */
+export const guardedAs = (location: string, deep: boolean): string | undefined => {
+  const folder = `${location.toLowerCase().replace(NESTED_GIT, "/.git/")}/`
+  const isItsFolder = (name: string): boolean => name.startsWith(".") && folder.endsWith(`/${name.split("/")[0]}/`)
+  return ENTRIES.find(
+    ({ name }) => folder.includes(`/${name}/`) || (deep && !/^\.(?:local|config)\//.test(name) && isItsFolder(name)),
+  )?.what
+}
+
+const CREDENTIALS = list(`
+  .ssh .aws .gnupg .kube .azure .docker .password-store .vault-token .config/gh .config/gcloud .config/op .config/rclone
+  .cargo/credentials .cargo/credentials.toml .gem/credentials .m2/settings.xml .gradle/gradle.properties .terraform.d
+  .my.cnf .claude.json .claude/.credentials.json .codex/auth.json .gemini/oauth_creds.json .local/share/keyrings
+  .bash_history .zsh_history .bashrc .zshrc .zshenv .zprofile .bash_profile .profile .mozilla .config/google-chrome
+  .config/chromium Library/Keychains Library/Cookies`)
+
+/** Where credentials are kept outside any project. Shell profiles and histories count, as keys are exported there. */
+export const credentialStores = (userHome: string): Array<string> => [
+  ...CREDENTIALS.map((name) => `${userHome}/${name}`),
+  ...list("/etc/shadow /etc/gshadow /etc/ssh /etc/ssl/private /run/secrets /var/run/secrets"),
+]
+
+/** Hidden names that a glob is taken to match even if they are not there yet, or there is no disk to ask. */
+export const LIKELY_NAMES: ReadonlyArray<string> = list(
+  ".env .env.local .git .claude .gemini .codex .mcp.json .husky .ssh .aws .netrc .npmrc",
+)

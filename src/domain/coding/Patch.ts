@@ -1,0 +1,18 @@
+const HEADER =
+  /^(?:\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (?<whole>.+)|(?:rename|copy) (?:from|to) (?<moved>.+)|(?:---|\+\+\+|Index:) (?<side>[^\t\n]+).*|diff --git (?<old>\S+) (?<new>\S+))$/gm
+
+/** The files that a unified diff or a Codex patch would change. A diff's names are given with and without `a/`. */
+export const filesInPatch = (patch: string): Array<string> => [
+  ...new Set(
+    Array.from(patch.replaceAll("\r", "").matchAll(HEADER), ({ groups = {} }) => {
+      const name = (text: string | undefined): Array<string> =>
+        text === undefined ? [] : [text.trim().replace(/^"|"$/g, "")]
+      const prefixed = [groups.side, groups.old, groups.new].flatMap(name).filter((it) => it !== "/dev/null")
+      return [
+        ...name(groups.whole),
+        ...name(groups.moved),
+        ...prefixed.flatMap((it) => [it, it.replace(/^[^/]+\//, "")]),
+      ]
+    }).flat(),
+  ),
+]

@@ -1,0 +1,170 @@
+import * as Effect from "effect/Effect"
+import type { Level } from "../Contract.ts"
+import * as Json from "../Json.ts"
+import type { Surroundings } from "../Survey.ts"
+import { judge } from "../shell/Judge.ts"
+import { ANY, fromGlob, list, literal, UNKNOWN, within } from "../shell/Word.ts"
+import * as Tool from "../Tool.ts"
+import { assess } from "./Assess.ts"
+import { type Access, type Deed, unclear } from "./Deed.ts"
+import { filesInPatch } from "./Patch.ts"
+
+export interface Setting {
+  /** Where a command starts, and what a relative path is read against. By default the session's base. */
+  readonly cwd?: string | undefined
+  /** More absolute paths that the agent may not change, such as a policy file of another name. */
+  readonly guarded?: ReadonlyArray<string> | undefined
+}
+
+interface Use {
+  readonly tool: string
+  readonly cwd: string
+  readonly surroundings: Surroundings
+  /** The text values of an argument. */
+  readonly texts: (argument: string) => Array<string>
+}
+
+interface BuiltIn {
+  readonly level: Level
+  readonly parameters?: ReadonlyArray<string>
+  readonly targets?: Readonly<Record<string, "url">>
+  readonly deeds?: (use: Use) => Array<Deed>
+  /** Its result is the agent's own words, or a bare acknowledgement. */
+  readonly silent?: true
+}
+
+const touch = (
+  { tool, cwd, surroundings }: Use,
+  access: Access,
+  names: ReadonlyArray<string>,
+  deep = false,
+): Array<Deed> =>
+  names.length === 0
+    ? [unclear(`${tool} names no file`)]
+    : // Agents differ in whether they trim a name.
+      [...new Set(names.flatMap((name) => [name, name.trim()]))].map((name) => {
+        const path = within(
+          cwd,
+          name.replace(/^~(?=\/|$)/, () => surroundings.places.userHome),
+        )
+        return { kind: "file", access, path, deep, by: tool }
+      })
+
+const fileTool = (access: Access, parameters: string): BuiltIn => ({
+  level: access === "write" ? "L3" : "L0",
+  parameters: list(parameters),
+  deeds: (use) => touch(use, access, use.texts(list(parameters)[0] ?? "")),
+  ...(access === "write" && { silent: true }),
+})
+
+const folderOf = (use: Use): string => use.texts("path")[0] || "."
+
+const shell = (parameters: string): BuiltIn => ({
+  level: "L0",
+  parameters: list(`command program path file_path cwd description ${parameters}`),
+  deeds: ({ tool, texts, cwd, surroundings }) => {
+    const [command, ...others] = texts("command")
+    return command === undefined || others.length > 0 || texts("ws.url").length > 0
+      ? [unclear(`${tool} is not given one command line`)]
+      : judge(command, cwd, surroundings)
+  },
+})
+
+const each = (names: string, builtIn: BuiltIn): Array<readonly [string, BuiltIn]> =>
+  list(names).map((name) => [name, builtIn])
+
+/** Claude Code's tools. Those that schedule a prompt are left out, so they are held: it would pass for the user's. */
+const BUILT_IN: ReadonlyMap<string, BuiltIn> = new Map([
+  ...Object.entries<BuiltIn>({
+    Bash: shell("timeout run_in_background dangerouslyDisableSandbox allowed_domains"),
+    Monitor: shell("timeout_ms allowed_domains ws"),
+    Read: fileTool("read", "file_path offset limit pages allow_large"),
+    NotebookRead: fileTool("read", "notebook_path cell_id"),
+    Write: fileTool("write", "file_path content"),
+    Edit: fileTool("write", "file_path old_string new_string replace_all"),
+    MultiEdit: fileTool("write", "file_path edits"),
+    NotebookEdit: fileTool("write", "notebook_path cell_id new_source cell_type edit_mode"),
+    Glob: { level: "L0", parameters: list("pattern path"), deeds: (use) => touch(use, "look", [folderOf(use)]) },
+    LS: { level: "L0", parameters: list("path ignore"), deeds: (use) => touch(use, "look", [folderOf(use)]) },
+    Grep: {
+      level: "L0",
+      parameters: list("pattern path glob type output_mode context head_limit offset multiline -A -B -C -n -i -o"),
+      deeds: (use) => {
+        const globs = use.texts("glob").filter((glob) => !glob.startsWith("!"))
+        const chosen = globs.map((glob) => `${folderOf(use)}/${fromGlob(glob.replace(/^\*\*\//, ""))}`)
+        return touch(use, "read", [folderOf(use), ...chosen], true)
+      },
+    },
+    WebFetch: { level: "L1", parameters: list("url prompt offset"), targets: { url: "url" } },
+    WebSearch: { level: "L1", parameters: list("query allowed_domains blocked_domains") },
+    // These two stand for other agents' tools that take several files.
+    ReadMany: {
+      level: "L0",
+      parameters: ["file_paths"],
+      deeds: (use) =>
+        touch(
+          use,
+          "read",
+          use.texts("file_paths").flatMap((it) => [it, fromGlob(it, ANY)]),
+          true,
+        ),
+    },
+    ApplyPatch: {
+      level: "L3",
+      parameters: list("patch file_paths"),
+      deeds: (use) => touch(use, "write", [...use.texts("file_paths"), ...use.texts("patch").flatMap(filesInPatch)]),
+      silent: true,
+    },
+  }),
+  ...each(
+    `Task Agent TaskOutput BashOutput Skill SlashCommand LSP ToolSearch ListMcpResources ListMcpResourcesTool
+    ReadNotifications ListAgents SubagentHandback WaitForMcpServers`,
+    { level: "L0" },
+  ),
+  ...each(
+    `TodoWrite TodoRead TaskCreate TaskGet TaskUpdate TaskList TaskStop KillShell KillBash EnterPlanMode ExitPlanMode
+    AskUserQuestion ReportFindings StructuredOutput CronList CronDelete RefreshMcpTools`,
+    { level: "L0", silent: true },
+  ),
+  ...each("EnterWorktree ExitWorktree", { level: "L3", silent: true }),
+])
+
+export const BUILT_IN_NAMES: ReadonlyArray<string> = [...BUILT_IN.keys()]
+
+/** Whether what the tool returns may be someone else's text. */
+export const readsText = (name: string): boolean => BUILT_IN.get(name)?.silent !== true
+
+/** A coding agent's tool, under Claude Code's name for it. Any other name is L4 until the policy grades it. */
+export const codingTool = (
+  name: string,
+  { cwd, guarded = [] }: Setting = {},
+): Tool.Definition<string, Json.Json, Json.Json> => {
+  const builtIn = BUILT_IN.get(name)
+  const { level = "L4", parameters, targets = {}, deeds } = builtIn ?? {}
+  const definition = Tool.define({
+    name,
+    level,
+    ...(builtIn !== undefined && name !== "WebSearch" && { targets }),
+    foreign: { parameters },
+    input: Json.Json,
+    output: Json.Json,
+  })
+  if (deeds === undefined) return definition
+  // A command's folder is part of what is recorded and approved, and is the host's to say.
+  const placed = (raw: Json.Json): Json.Json => {
+    if (!parameters?.includes("cwd") || !Json.isObject(raw)) return raw
+    const { cwd: _claimed, ...rest } = raw
+    return cwd === undefined ? rest : { ...rest, cwd }
+  }
+  return Object.freeze<Tool.Definition<string, Json.Json, Json.Json>>({
+    ...definition,
+    decodeInput: (raw) => Effect.map(definition.decodeInput(raw), placed),
+    survey: (args, surroundings) => {
+      const texts = (argument: string): Array<string> =>
+        Json.select(args, argument.split("."), "exact").flatMap((it) => (typeof it === "string" ? [literal(it)] : []))
+      const { bases = [], workspace } = surroundings.places
+      const start = within(bases[0] ?? workspace[0] ?? UNKNOWN, literal(cwd ?? "."))
+      return assess(deeds({ tool: name, cwd: start, surroundings, texts }), surroundings, guarded)
+    },
+  })
+}
