@@ -11,8 +11,10 @@ import { messageOf } from "../../../domain/Errors.ts"
 import { type Attempt, outOfTime } from "../../../domain/packs/Report.ts"
 import { shorten } from "../../../domain/Text.ts"
 import * as Override from "../../../layers/Override.ts"
+import { Store } from "../../../services/Store.ts"
 import { missing, type Probe, type Saboteur } from "../probe/Probe.ts"
 import * as Rig from "../probe/Rig.ts"
+import { Skipped } from "../probe/Skipped.ts"
 import { overridesOf } from "./UserLayers.ts"
 import { watched } from "./Watch.ts"
 
@@ -82,7 +84,13 @@ export const run = Effect.fnUntraced(function* (
       yield* Rig.Rig,
       own.map((override) => watched(override, { onUse: (service) => used.add(service) })),
       saboteur === undefined ? [] : [watched(saboteur, { onCrash: (defect) => crashes.push(defect) })],
-      () => Object.assign(layer, { started_command: true }),
+      () => {
+        // It would read another database than the probe, and fail through no fault of the user's store.
+        if (own.some(({ service }) => service === Store.key)) {
+          throw new Skipped({ message: "it starts the command, which cannot use your store" })
+        }
+        layer.started_command = true
+      },
     )
     const services = yield* Effect.provideService(Layer.build(rig.layer(probe.options)), Rig.Rig, rig)
     // Every Lodestar calls its store as it starts and stops. Only what the probe itself causes counts as use.

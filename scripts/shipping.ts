@@ -1,0 +1,94 @@
+// Installs the package as users do, from a tarball and from a git URL, and tries each. It needs the npm registry.
+//   npm run shipping -- [tarball] [git] [--compile]
+// Without --compile, SQLite's binding is the checkout's own, which saves minutes. The git URL is that of HEAD.
+// @effect-diagnostics processEnv:off
+import { execFileSync } from "node:child_process"
+import { mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync, writeFileSync } from "node:fs"
+import { createRequire } from "node:module"
+import { tmpdir } from "node:os"
+import { dirname, join, resolve } from "node:path"
+import { pathToFileURL } from "node:url"
+import { parseArgs } from "node:util"
+import manifest from "../package.json" with { type: "json" }
+import * as Trials from "./shipping-trials.ts"
+
+const { values, positionals } = parseArgs({ options: { compile: { type: "boolean" } }, allowPositionals: true })
+
+const scratch = realpathSync(mkdtempSync(join(tmpdir(), "lodestar-shipping-")))
+process.on("exit", () => rmSync(scratch, { recursive: true, force: true }))
+
+const step = async (name: string, work: () => unknown): Promise<void> => {
+  console.log(`== ${name}`)
+  await work()
+}
+
+const run = (cwd: string, program: string, ...args: ReadonlyArray<string>): void =>
+  void execFileSync(program, args, { cwd, stdio: ["ignore", "inherit", "inherit"] })
+
+/** better-sqlite3's own installer takes a binding from this folder before it downloads or compiles one. */
+const offerBinding = (): void => {
+  const root = dirname(createRequire(import.meta.url).resolve("better-sqlite3/package.json"))
+  const target = `node-v${process.versions.modules}-${process.platform}-${process.arch}`
+  const archive = join(scratch, `better-sqlite3-v${manifest.dependencies["better-sqlite3"]}-${target}.tar.gz`)
+  run(root, "tar", "-czf", archive, "--hard-dereference", "build/Release/better_sqlite3.node")
+  process.env.npm_config_better_sqlite3_local_prebuilds = scratch
+}
+
+const install = (folder: string, ...packages: ReadonlyArray<string>): void =>
+  run(folder, "npm", "install", "--no-audit", "--no-fund", "--prefer-offline", "--loglevel=error", ...packages)
+
+const asWeHaveIt = (...names: ReadonlyArray<keyof typeof manifest.devDependencies>): Array<string> =>
+  names.map((name) => `${name}@${manifest.devDependencies[name]}`)
+
+/** An empty project with the package in it, and none of our development dependencies. */
+const projectWith = (name: string, source: string): string => {
+  const folder = join(scratch, name)
+  mkdirSync(folder)
+  writeFileSync(join(folder, "package.json"), JSON.stringify({ private: true, type: "module" }))
+  install(folder, source, ...asWeHaveIt("effect"))
+  return folder
+}
+
+const tryOut = async (folder: string): Promise<void> => {
+  await step("The command governs a server", () => Trials.governsAServer(folder))
+  await step("An Effect program runs", () => Trials.runsAProgram(folder))
+}
+
+const typeCheck = (folder: string): Promise<void> =>
+  step("It type-checks, as does an import of each export", () => {
+    install(folder, ...asWeHaveIt("@types/node", "@effect/ai", "@effect/vitest", "vitest", "vite"))
+    Trials.typeChecks(folder)
+  })
+
+const WAYS: Readonly<Record<string, () => Promise<void>>> = {
+  tarball: async () => {
+    await step("npm pack", () => run(".", "npm", "pack", "--loglevel=error", "--pack-destination", scratch))
+    const tarball = join(scratch, readdirSync(scratch).find((name) => name.endsWith(".tgz")) ?? "")
+    await step("publint", () => run(".", resolve("node_modules/.bin/publint"), "run", tarball, "--strict"))
+    await step("Are the types wrong", () =>
+      run(".", resolve("node_modules/.bin/attw"), tarball, "--profile", "esm-only", "--no-definitely-typed"),
+    )
+    const folder = projectWith("tarball", tarball)
+    await tryOut(folder)
+    await step("The first-party probes pass", () => Trials.passesItsProbes(folder))
+    await step("A scaffolded pack is proved by the harness", () => Trials.provesANewPack(folder))
+    await typeCheck(folder)
+    await step("And by vitest", () => Trials.provesItUnderVitest(folder))
+  },
+  git: async () => {
+    const head = execFileSync("git", ["rev-parse", "HEAD"], { encoding: "utf8" }).trim()
+    const url = `git+${pathToFileURL(resolve("."))}#${head}`
+    console.log(`== npm install ${url}`)
+    const folder = projectWith("git", url)
+    await tryOut(folder)
+    await typeCheck(folder)
+  },
+}
+
+if (!values.compile) offerBinding()
+for (const name of positionals.length > 0 ? positionals : Object.keys(WAYS)) {
+  const way = WAYS[name]
+  if (way === undefined) throw new Error(`"${name}" is neither tarball nor git`)
+  await way()
+}
+console.log("The package installs and works.")
