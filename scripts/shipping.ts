@@ -66,7 +66,15 @@ const WAYS: Readonly<Record<string, () => Promise<void>>> = {
     const tarball = join(scratch, readdirSync(scratch).find((name) => name.endsWith(".tgz")) ?? "")
     await step("publint", () => run(".", resolve("node_modules/.bin/publint"), "run", tarball, "--strict"))
     await step("Are the types wrong", () =>
-      run(".", resolve("node_modules/.bin/attw"), tarball, "--profile", "esm-only", "--no-definitely-typed"),
+      run(
+        ".",
+        resolve("node_modules/.bin/attw"),
+        tarball,
+        "--profile",
+        "esm-only",
+        "--no-definitely-typed",
+        "--format=table-flipped",
+      ),
     )
     const folder = projectWith("tarball", tarball)
     await tryOut(folder)
