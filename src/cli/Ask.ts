@@ -3,6 +3,8 @@ import * as Effect from "effect/Effect"
 
 const TYPE_AHEAD_MILLIS = 150
 
+export const hasTerminal = (): boolean => process.stdin.isTTY === true && process.stdout.isTTY === true
+
 /** Keys pressed before a question was on the screen must not answer it. */
 const discardTypeAhead: Effect.Effect<void> = Effect.acquireUseRelease(
   Effect.sync(() => process.stdin.setRawMode(true).resume()),
@@ -24,3 +26,7 @@ export const ask = (question: string): Effect.Effect<string> =>
       (terminal) => Effect.sync(() => terminal.close()),
     ),
   )
+
+/** Anything but a yes is a no. */
+export const confirm = (question: string): Effect.Effect<boolean> =>
+  Effect.map(ask(`${question} [y/N] `), (reply) => /^y(?:es)?$/i.test(reply))

@@ -6,11 +6,15 @@ import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
+import { FULL } from "../domain/Authority.ts"
 import { NotAuthorized } from "../domain/Errors.ts"
 import * as KeyFile from "../domain/KeyFile.ts"
+import * as Signature from "../domain/Signature.ts"
 import { Home } from "../services/Home.ts"
 import { Keyring } from "../services/Keyring.ts"
+import { hasTerminal } from "./Ask.ts"
 import { optional } from "./Stack.ts"
+import { CommandFailed, UsageError } from "./Subcommand.ts"
 
 export const keyOption = optional(
   Options.text("key"),
@@ -20,18 +24,51 @@ export const keyOption = optional(
 const fromEnvironment = (name: string): Effect.Effect<Option.Option<string>> =>
   Effect.option(Config.nonEmptyString(name))
 
+export const noPassphraseOption = Options.boolean("no-passphrase").pipe(
+  Options.withDescription("Store the key unprotected. Any program of yours can then approve calls."),
+)
+
 /** From `LODESTAR_PASSPHRASE`, else asked at the terminal. `remedy` is for when there is neither. */
-export const passphrase = Effect.fnUntraced(function* (message: string, remedy = "") {
+const passphrase = Effect.fnUntraced(function* (message: string, remedy = "") {
   const given = yield* fromEnvironment("LODESTAR_PASSPHRASE")
   if (Option.isSome(given)) return Redacted.make(given.value)
-  if (process.stdin.isTTY && process.stdout.isTTY) return yield* Prompt.hidden({ message })
+  if (hasTerminal()) return yield* Prompt.hidden({ message })
   return yield* new NotAuthorized({
     problem: `A passphrase is needed: run this in a terminal, or set LODESTAR_PASSPHRASE${remedy}`,
   })
 })
 
-/** A person's key, unlocked. */
-export const unlockKey = Effect.fnUntraced(function* (requested: string | undefined) {
+export const canGetPassphrase: Effect.Effect<boolean> = Effect.map(
+  fromEnvironment("LODESTAR_PASSPHRASE"),
+  (given) => Option.isSome(given) || hasTerminal(),
+)
+
+export const newPassphrase = Effect.fnUntraced(function* (remedy: string) {
+  const first = yield* passphrase("New passphrase", remedy)
+  if (Redacted.value(first) === "")
+    return yield* new UsageError({ problem: `The passphrase is empty; type one${remedy}` })
+  if (Redacted.value(yield* passphrase("The same again")) === Redacted.value(first)) return first
+  return yield* new CommandFailed({ problem: "The passphrases differ; nothing was changed" })
+})
+
+/** Makes and stores a key. The first one pins itself. */
+export const makeKey = Effect.fnUntraced(function* (name: string, withoutPassphrase: boolean) {
+  const home = yield* Home
+  const keyring = yield* Keyring
+  const taken = new CommandFailed({ problem: `A key named ${name} exists; choose another with --name` })
+  if (Option.isSome(yield* home.read(KeyFile.fileName(name), KeyFile.KeyFile))) return yield* taken
+  const privateKey = yield* Signature.newPrivateKey
+  const secret = withoutPassphrase ? undefined : yield* newPassphrase(", or pass --no-passphrase")
+  const file = yield* KeyFile.seal(name, privateKey, secret)
+  if (!(yield* home.create(KeyFile.fileName(name), file))) return yield* taken
+  const signer = Signature.signer(privateKey)
+  const pinned = (yield* keyring.pinned).length === 0
+  if (pinned) yield* keyring.pin({ name, key: file.key, authority: FULL }, signer)
+  return { signer, pinned }
+})
+
+/** A person's key, as it is stored. */
+export const findKey = Effect.fnUntraced(function* (requested: string | undefined) {
   const home = yield* Home
   const held = (yield* home.list("keys")).map((file) => path.basename(file, ".json"))
   const firstPinned = (yield* (yield* Keyring).pinned).find(({ name }) => held.includes(name))?.name
@@ -43,5 +80,8 @@ export const unlockKey = Effect.fnUntraced(function* (requested: string | undefi
     const which = name === undefined ? "no approver key yet" : `no key named ${name}`
     return yield* new NotAuthorized({ problem: `There is ${which}; make one with \`lodestar approve keygen\`` })
   }
-  return yield* KeyFile.unlock(file.value, passphrase(`Passphrase for ${name}`))
+  return file.value
 })
+
+export const unlockKey = (requested: string | undefined) =>
+  Effect.flatMap(findKey(requested), (file) => KeyFile.unlock(file, passphrase(`Passphrase for ${file.name}`)))

@@ -16,7 +16,7 @@ import { requestJson, requestLines } from "../RequestView.ts"
 import { keyOption, unlockKey } from "../Signing.ts"
 import { optionAs, optional, withoutPolicy } from "../Stack.ts"
 import { subcommand, UsageError } from "../Subcommand.ts"
-import { keygen, keys, pin } from "./keys.ts"
+import { keygen, keys, passphrase, pin } from "./keys.ts"
 import { revoke, standing } from "./standing.ts"
 
 interface Reply {
@@ -162,6 +162,6 @@ const interactive = Effect.fnUntraced(
 export const command = subcommand(
   Command.make("approve", { key: keyOption }, interactive).pipe(
     Command.withDescription("Wait for held calls, and ask about each."),
-    Command.withSubcommands([list, grant, deny, standing, revoke, keygen, pin, keys]),
+    Command.withSubcommands([list, grant, deny, standing, revoke, keygen, passphrase, pin, keys]),
   ),
 )

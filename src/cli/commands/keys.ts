@@ -2,9 +2,8 @@ import * as Args from "@effect/cli/Args"
 import * as Command from "@effect/cli/Command"
 import * as Options from "@effect/cli/Options"
 import * as Effect from "effect/Effect"
-import * as Option from "effect/Option"
 import * as Redacted from "effect/Redacted"
-import { Authority, FULL } from "../../domain/Authority.ts"
+import { Authority } from "../../domain/Authority.ts"
 import { Sensitivity } from "../../domain/Contract.ts"
 import * as KeyFile from "../../domain/KeyFile.ts"
 import * as Signature from "../../domain/Signature.ts"
@@ -12,19 +11,11 @@ import * as Lodestar from "../../layers/Lodestar.ts"
 import { Home } from "../../services/Home.ts"
 import { Keyring } from "../../services/Keyring.ts"
 import { jsonOption, print, printJson, table } from "../Output.ts"
-import { keyOption, passphrase, unlockKey } from "../Signing.ts"
+import { findKey, keyOption, makeKey, newPassphrase, noPassphraseOption, unlockKey } from "../Signing.ts"
 import { argumentAs, optionAs, optional } from "../Stack.ts"
-import { CommandFailed, UsageError } from "../Subcommand.ts"
+import { CommandFailed } from "../Subcommand.ts"
 
 const withKeys = Effect.provide(Lodestar.layerKeys())
-
-const newPassphrase = Effect.gen(function* () {
-  const first = yield* passphrase("New passphrase", ", or pass --no-passphrase")
-  if (Redacted.value(first) === "")
-    return yield* new UsageError({ problem: "The passphrase is empty; to go without, pass --no-passphrase" })
-  if (Redacted.value(yield* passphrase("The same again")) === Redacted.value(first)) return first
-  return yield* new CommandFailed({ problem: "The passphrases differ; no key was made" })
-})
 
 export const keygen = Command.make(
   "keygen",
@@ -33,30 +24,34 @@ export const keygen = Command.make(
       Options.text("name").pipe(optionAs(KeyFile.KeyName)),
       'How the record names this approver. By default "owner".',
     ),
-    open: Options.boolean("no-passphrase").pipe(
-      Options.withDescription("Store the key unprotected. Any program of yours can then approve calls."),
-    ),
+    open: noPassphraseOption,
     json: jsonOption,
   },
   Effect.fnUntraced(function* ({ name = "owner", open, json }) {
     const home = yield* Home
-    const keyring = yield* Keyring
-    const taken = new CommandFailed({ problem: `A key named ${name} exists; choose another with --name` })
-    if (Option.isSome(yield* home.read(KeyFile.fileName(name), KeyFile.KeyFile))) return yield* taken
-    const privateKey = yield* Signature.newPrivateKey
-    const file = yield* KeyFile.seal(name, privateKey, open ? undefined : yield* newPassphrase)
-    if (!(yield* home.create(KeyFile.fileName(name), file))) return yield* taken
-    const pinned = (yield* keyring.pinned).length === 0
-    if (pinned) yield* keyring.pin({ name, key: file.key, authority: FULL }, Signature.signer(privateKey))
-    if (json) return yield* printJson({ name, key: file.key, pinned })
+    const { signer, pinned } = yield* makeKey(name, open)
+    if (json) return yield* printJson({ name, key: signer.key, pinned })
     yield* print(
       `Made the key ${name} in ${home.path}/${KeyFile.fileName(name)}.`,
       pinned
         ? "It is the first, so it is pinned with full authority."
-        : `It can approve nothing until a pinned key signs for it: lodestar approve pin ${name} ${file.key}`,
+        : `It can approve nothing until a pinned key signs for it: lodestar approve pin ${name} ${signer.key}`,
     )
   }, withKeys),
 ).pipe(Command.withDescription("Make an approver's key. The first key pins itself."))
+
+export const passphrase = Command.make(
+  "passphrase",
+  { key: keyOption },
+  Effect.fnUntraced(function* ({ key }) {
+    const { name, private_key } = yield* findKey(key)
+    if (typeof private_key !== "string")
+      return yield* new CommandFailed({ problem: `The key ${name} has a passphrase` })
+    const file = yield* KeyFile.seal(name, Redacted.make(private_key), yield* newPassphrase(""))
+    yield* (yield* Home).write(KeyFile.fileName(name), file)
+    yield* print(`The key ${name} now has a passphrase.`)
+  }, withKeys),
+).pipe(Command.withDescription("Give a passphrase to a key that has none."))
 
 export const pin = Command.make(
   "pin",
