@@ -19,6 +19,7 @@ const TOOLS: Readonly<Record<Access, ReadonlyArray<string>>> = {
   look: ["Glob", "LS"],
   read: ["Read", "Grep"],
   use: ["Read", "Grep"],
+  run: ["Read"],
   write: ["Edit", "Write", "MultiEdit", "NotebookEdit"],
 }
 

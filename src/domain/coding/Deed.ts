@@ -1,5 +1,8 @@
-/** `look` sees a name but no content. `use` hands the file to a program that may do anything with it. */
-export type Access = "look" | "read" | "use" | "write"
+/**
+ * `look` sees a name but no content. `use` hands the file to a program that may do anything with it. `run` takes code
+ * from a file, or from the project in a folder.
+ */
+export type Access = "look" | "read" | "use" | "run" | "write"
 
 export interface FileDeed {
   readonly kind: "file"

@@ -26,6 +26,8 @@ const STREAMS = /^\/dev\/(?:null|zero|u?random|tty|std(?:in|out|err)|fd\/\d+)$/
 const SOCKETS = /^\/dev\/(?:tcp|udp)\//
 /** They lead elsewhere for the command than for the process that judges it. */
 const PER_PROCESS = /^\/(?:proc\/[^/]+\/(?:cwd|root|fd|task)|dev\/fd\/[^/]+)\//
+/** Headers and libraries, which builds are given and only an administrator can change. */
+const SYSTEM = /^\/(?:$|(?:usr|opt|lib|lib64|bin|nix|Library|System|Applications)\/)/
 const ENVIRONMENT = /^\/proc\/.*\/environ$/
 
 /** The fixed places that the policy names, so that removing a folder counts as changing what it holds. */
@@ -76,7 +78,7 @@ export const fileJudge = (
   const guardOf = (location: string, deep: boolean): string | undefined =>
     guardedAs(location, deep) ?? (guarded().some((it) => holds(it, location)) ? "what governs the agent" : undefined)
 
-  const readRisk = ({ by, deep, access }: FileDeed, location: string): Risk | undefined => {
+  const readRisk = ({ by, deep }: FileDeed, location: string): Risk | undefined => {
     const isStore = (store: string): boolean => holds(store, location) && !/\.pub$|\/known_hosts$/.test(location)
     const secret =
       secretAt(policy.secrets?.paths ?? [], location, places) ??
@@ -93,10 +95,27 @@ export const fileJudge = (
         message: `${by} reads all of ${nameOf(location)}, where secrets are kept`,
       }
     }
-    const what = access === "use" ? guardOf(location, false) : undefined
-    return what === undefined
-      ? undefined
-      : { gravity: "unclear", message: `${by} is given ${nameOf(location)}, part of ${what}` }
+    return undefined
+  }
+
+  const isOutside = (location: string): boolean =>
+    !Paths.isInWorkspace(location, places) && !isTrustedPath(policy, location, places)
+
+  /** A program that is not understood in full may write to whatever it is given. */
+  const handOverRisk = ({ by, access }: FileDeed, location: string, isReal: boolean): Risk | undefined => {
+    const unclear = (problem: string): Risk => ({ gravity: "unclear", message: `${by} ${problem}` })
+    if (access === "run")
+      return isReal && isOutside(location)
+        ? unclear(`runs in or from ${nameOf(location)}, outside the workspace`)
+        : undefined
+    const what = guardOf(location, false)
+    if (what !== undefined) return unclear(`is given ${nameOf(location)}, part of ${what}`)
+    // `/api/users` is no path if the machine has no `/api`.
+    const mayBeWritten = (): boolean =>
+      !SYSTEM.test(location) && disk.kind(location.replace(/(?<=.)\/.*/s, "")) !== "absent"
+    return isReal && isOutside(location) && mayBeWritten()
+      ? unclear(`is given ${nameOf(location)}, outside the workspace`)
+      : undefined
   }
 
   const writeRisk = ({ by, deep, path: word }: FileDeed, location: string, isReal: boolean): Risk | undefined => {
@@ -106,7 +125,7 @@ export const fileJudge = (
     // A wildcard may match less than it seems to, so a person decides.
     if (what !== undefined)
       return { gravity: isLiteral(word) ? "forbidden" : "unclear", message: `${changes()}, part of ${what}` }
-    if (isReal && !Paths.isInWorkspace(location, places) && !isTrustedPath(policy, location, places)) {
+    if (isReal && isOutside(location)) {
       return { gravity: "unclear", message: `${changes()}, outside the workspace` }
     }
     if (deep && [...places.workspace, ...guarded()].some((it) => holds(location, it))) {
@@ -127,7 +146,8 @@ export const fileJudge = (
     if (deed.access === "look") return undefined
     if (SOCKETS.test(location))
       return { gravity: "unclear", message: `${deed.by} uses the network through ${nameOf(location)}` }
-    return deed.access === "write" ? writeRisk(deed, location, isReal) : readRisk(deed, location)
+    if (deed.access === "write") return writeRisk(deed, location, isReal)
+    return readRisk(deed, location) ?? (deed.access === "read" ? undefined : handOverRisk(deed, location, isReal))
   }
 
   const doubtOf = ({ by, access, path: word }: FileDeed, matches: ReadonlyArray<string> | undefined): Array<Risk> => {
@@ -146,7 +166,7 @@ export const fileJudge = (
 
   return (deed) => {
     const word = deed.path.slice(0, Paths.PATH_MAX)
-    if (STREAMS.test(word)) return { locations: [], risks: [] }
+    if (STREAMS.test(word) && deed.access !== "run") return { locations: [], risks: [] }
     const matches = isLiteral(word) || isUnknown(word) || deed.access === "look" ? [] : expand(word)
     // The pattern stands for itself too: `*.pem` is a secret, and `/etc/*` is outside, whatever is there now.
     const spelt = [shown(word.startsWith(UNKNOWN) ? `${places.workspace[0] ?? ""}/${word}` : word), ...(matches ?? [])]

@@ -27,9 +27,9 @@ export const expander = (disk: Disk): ((word: string) => Array<string> | undefin
     }
     return folders
   }
-  const step = (folder: string, segment: string): Array<string> => {
+  const step = (folder: string, segment: string, isSearch: boolean): Array<string> => {
     if (segment === DEEP) return withSubfolders(folder)
-    if (isLiteral(segment)) return [`${folder}/${segment}`]
+    if (isLiteral(segment) && !isSearch) return [`${folder}/${segment}`]
     const names = [...entriesOf(folder).map(({ name }) => name), ...(segment.startsWith(".") ? LIKELY_NAMES : [])]
     return names.filter((name) => fitsName(segment, name)).map((name) => `${folder}/${name}`)
   }
@@ -37,7 +37,10 @@ export const expander = (disk: Disk): ((word: string) => Array<string> | undefin
     const found = word
       .split("/")
       .filter((segment) => segment !== "")
-      .reduce((folders, segment) => folders.flatMap((folder) => step(folder, segment)), [""])
+      .reduce(
+        (folders, segment, at, all) => folders.flatMap((folder) => step(folder, segment, all[at - 1] === DEEP)),
+        [""],
+      )
     return budget < 0 ? undefined : found
   }
 }

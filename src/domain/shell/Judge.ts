@@ -1,7 +1,60 @@
-import { type Deed, unclear } from "../coding/Deed.ts"
+import * as Either from "effect/Either"
+import { parse } from "unbash"
+import type { Deed } from "../coding/Deed.ts"
 import type { Surroundings } from "../Survey.ts"
+import { runTraps } from "./Builtins.ts"
+import { raise, type Shell } from "./Shell.ts"
+import { walk, walkUncalled } from "./Syntax.ts"
+import { isUnknown, literal, shown, UNKNOWN } from "./Word.ts"
 
-/** All that a command line would do. */
-export const judge = (_command: string, _cwd: string, _surroundings: Surroundings): Array<Deed> => [
-  unclear("a shell command cannot be known before it runs"),
-]
+export const MOST_CHARACTERS = 1024 * 1024
+export const MOST_NESTING = 64
+/** Commands and files, with loops unrolled. */
+export const MOST_DEEDS = 5000
+const MOST_WORK = 8 * MOST_CHARACTERS
+
+/** All that a command line would do if it started in `cwd`. What cannot be followed to its end is held. */
+export const judge = (command: string, cwd: string, surroundings: Surroundings): Array<Deed> => {
+  let work = 0
+  let depth = 0
+  const variables = { HOME: surroundings.places.userHome, LODESTAR_HOME: surroundings.stateFolder, PATH: "/usr/bin" }
+  const shell: Shell = {
+    surroundings,
+    deeds: [],
+    scope: { folders: [cwd], variables: new Map(Object.entries(variables)), functions: new Map() },
+    ifFailed: undefined,
+    exits: [],
+    made: { folders: new Set(), links: new Set(), removed: new Set() },
+    uncalled: new Set(),
+    traps: [],
+    readOnly: new Set(),
+    spend: (characters) => {
+      work += characters
+      if (work > MOST_WORK || shell.deeds.length > MOST_DEEDS) throw new RangeError("too much")
+    },
+    nested: (inner) => {
+      if (++depth > MOST_NESTING) throw new RangeError("too deep")
+      const result = inner()
+      depth--
+      return result
+    },
+    walk: (script, stdin) => walk(shell, script, stdin),
+    evaluate: (code, stdin) => {
+      shell.spend(code.length)
+      if (isUnknown(code)) raise(shell, "unclear", "it runs shell code that cannot be known before it runs")
+      const output = shell.nested(() => walk(shell, parse(code), stdin))
+      return code === shown(code) ? output : UNKNOWN
+    },
+  }
+  if (command.length > MOST_CHARACTERS || command.includes("\0")) {
+    raise(shell, "unclear", "the command is longer than 1 MiB, or is no text")
+    return shell.deeds
+  }
+  const finished = Either.try(() => {
+    shell.evaluate(literal(command), UNKNOWN)
+    runTraps(shell)
+    walkUncalled(shell)
+  })
+  if (Either.isLeft(finished)) raise(shell, "unclear", "the command is too long or too deeply nested to follow")
+  return shell.deeds
+}

@@ -15,7 +15,8 @@ export const DEEP = "\uFDD4"
 /** A run of digits. */
 export const NUMBER = "\uFDD5"
 
-const MARKS = /[\uFDD0-\uFDD5]/g
+/** The last two are used while a word is expanded. */
+const MARKS = /[\uFDD0-\uFDD7]/g
 const SHOWN: Readonly<Record<string, string>> = { [UNKNOWN]: "…", [ONE]: "?", [DEEP]: "**" }
 
 export const isUnknown = (word: string): boolean => word.includes(UNKNOWN)

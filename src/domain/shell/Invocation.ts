@@ -1,0 +1,42 @@
+import type { Access, Gravity } from "../coding/Deed.ts"
+import type { Disk } from "../Survey.ts"
+import { list } from "./Word.ts"
+
+// biome-ignore lint/suspicious/noConfusingVoidType: most entries of the table end without saying what is printed
+export type Printed = string | void
+
+/** One run of a program, and the means for its entry in the table to say what it would do. */
+export interface Invocation {
+  /** As reasons call it: `git push`. */
+  readonly name: string
+  readonly args: ReadonlyArray<string>
+  readonly stdin: string
+  /** Unknown if it may be one of several. */
+  readonly folder: string
+  readonly userHome: string
+  readonly kind: (word: string) => ReturnType<Disk["kind"]>
+  readonly leadsTo: (word: string) => Array<string>
+  readonly touch: (access: Access, words: ReadonlyArray<string>, deep?: boolean) => void
+  /** Tells the rest of the line of something that the disk cannot show yet. */
+  readonly note: (what: "folders" | "links" | "removed", words: ReadonlyArray<string>) => void
+  /** `problem` follows the name: "publishes commits". */
+  readonly raise: (gravity: Gravity, problem: string) => void
+  /** It does more than read, within the workspace. */
+  readonly changes: () => void
+  readonly readsVariable: (name: string) => void
+  readonly setsVariable: (assignment: string) => void
+  /** The same run under the name of its subcommand, which is how rules and `trusted_commands` then see it. */
+  readonly subcommand: (name: string, args: ReadonlyArray<string>) => Invocation
+  readonly inFolder: (folders: ReadonlyArray<string>, work: () => Printed) => Printed
+  /** These give what the inner command prints. */
+  readonly run: (words: ReadonlyArray<string>, stdin?: string) => string
+  readonly runShell: (code: string, args?: ReadonlyArray<string>) => string
+  readonly isKnown: (program: string) => boolean
+}
+
+/** Says what a program would do. It gives what it prints, where that can be known. */
+export type Program = (it: Invocation) => Printed
+
+export type Table = ReadonlyArray<readonly [name: string, program: Program]>
+
+export const each = (names: string, program: Program): Table => list(names).map((name) => [name, program])

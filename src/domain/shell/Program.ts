@@ -1,0 +1,122 @@
+import * as path from "node:path"
+import * as Paths from "../Paths.ts"
+import { shorten } from "../Text.ts"
+import { BREAK } from "./Expand.ts"
+import type { Invocation, Program } from "./Invocation.ts"
+import { EDITORS } from "./programs/Editors.ts"
+import { FILES } from "./programs/Files.ts"
+import { git } from "./programs/Git.ts"
+import { INTERPRETERS } from "./programs/Interpreters.ts"
+import { isLodestar, lodestar } from "./programs/Lodestar.ts"
+import { OUTWARD, outward } from "./programs/Outward.ts"
+import { PACKAGES } from "./programs/Packages.ts"
+import { READERS } from "./programs/Readers.ts"
+import { SEARCH } from "./programs/Search.ts"
+import { handOver, TOOLCHAINS } from "./programs/Toolchains.ts"
+import { WRAPPERS } from "./programs/Wrappers.ts"
+import { apart, pathsOf, raise, type Shell, touch } from "./Shell.ts"
+import { checkSetting, isProgramFolder, lookUp } from "./Variables.ts"
+import { isLiteral, UNKNOWN } from "./Word.ts"
+
+const PROGRAMS: ReadonlyMap<string, Program> = new Map([
+  ...READERS,
+  ...SEARCH,
+  ...FILES,
+  ...EDITORS,
+  ...WRAPPERS,
+  ...INTERPRETERS,
+  ...TOOLCHAINS,
+  ...PACKAGES,
+  ...OUTWARD,
+  ["git", git],
+])
+
+/** `python3.12` and `gcc-13` are their programs. Some file systems ignore letter case. */
+const entryFor = (name: string): Program | undefined =>
+  PROGRAMS.get(name.toLowerCase()) ?? PROGRAMS.get(name.replace(/-?\d[\d.]{0,8}$/, ""))
+
+/** A new shell has none of this one's functions, and perhaps none of its variables. */
+const runShell = (shell: Shell, code: string, args: ReadonlyArray<string>, stdin: string): string =>
+  apart(shell, () => {
+    const inherited = [...shell.scope.variables].filter(([name]) => /^(?:HOME|PATH|LODESTAR_HOME)$/.test(name))
+    const numbered = args.map((value, index) => [String(index), value] as const)
+    const variables = new Map([...inherited, ...numbered, ["@", args.slice(1).join(BREAK) || UNKNOWN]])
+    shell.scope = { folders: shell.scope.folders, variables, functions: new Map() }
+    return shell.evaluate(code, stdin)
+  })
+
+const invocation = (
+  shell: Shell,
+  names: ReadonlyArray<string>,
+  args: ReadonlyArray<string>,
+  stdin: string,
+): Invocation => {
+  const { disk, places } = shell.surroundings
+  const name = shorten(names.join(" "), 60)
+  const words = [...names, ...args]
+  const resolved = (word: string): Array<string> => pathsOf(shell, word).map((it) => path.posix.resolve("/", it))
+  shell.deeds.push({ kind: "run", words, changes: false })
+  return {
+    name,
+    args,
+    stdin,
+    folder: lookUp(shell, "PWD"),
+    userHome: places.userHome,
+    kind: (word) => {
+      const [kind = "unseen", ...others] = resolved(word).map((it) =>
+        shell.made.folders.has(it) ? "folder" : disk.kind(it),
+      )
+      const mayBeGone = resolved(word).some((it) => [...shell.made.removed].some((gone) => Paths.isInside(gone, it)))
+      return mayBeGone || others.some((other) => other !== kind) ? "unseen" : kind
+    },
+    leadsTo: (word) => [word, ...pathsOf(shell, word).map(disk.follow)],
+    touch: (access, paths, deep) => {
+      for (const word of paths) touch(shell, name, access, word, deep)
+    },
+    note: (what, paths) => {
+      for (const it of paths.flatMap(resolved)) shell.made[what].add(it)
+    },
+    raise: (gravity, problem) => raise(shell, gravity, `${name} ${problem}`, words),
+    changes: () => void shell.deeds.push({ kind: "run", words, changes: true }),
+    readsVariable: (variable) => void lookUp(shell, variable),
+    setsVariable: (text) => checkSetting(shell, text.split("=", 1).join(""), text.slice(text.indexOf("=") + 1)),
+    subcommand: (subcommand, rest) => invocation(shell, [...names, subcommand], rest, stdin),
+    inFolder: (folders, work) =>
+      apart(shell, () => {
+        for (const folder of folders) shell.scope = { ...shell.scope, folders: pathsOf(shell, folder) }
+        return work()
+      }),
+    run: (inner, input = stdin) => (inner.length === 0 ? "" : apart(shell, () => runProgram(shell, inner, input))),
+    runShell: (code, given = []) => runShell(shell, code, given, stdin),
+    isKnown: (program) => entryFor(program) !== undefined || isLodestar(program),
+  }
+}
+
+/** Judges a program that is not part of the shell, and gives what it prints. */
+export const runProgram = (shell: Shell, words: ReadonlyArray<string>, stdin: string): string => {
+  const [file = "", ...args] = words
+  const { disk, places } = shell.surroundings
+  shell.spend(words.reduce((length, word) => length + word.length, 100))
+  const name = path.posix.basename(file)
+  const it = invocation(shell, [name], args, stdin)
+  const isPath = file.includes("/")
+  const leadsTo = isPath && isLiteral(file) ? pathsOf(shell, file).map(disk.follow) : []
+  if ([file, ...leadsTo].some(isLodestar)) return lodestar(it) ?? UNKNOWN
+  if (!isLiteral(file)) {
+    raise(shell, "unclear", "it runs a program that cannot be known before it runs")
+    return UNKNOWN
+  }
+  const entry = entryFor(name)
+  const isInstalled = (location: string): boolean => isProgramFolder(path.posix.dirname(location), places.userHome)
+  // A virtual environment's `python` is a link to the installed one.
+  const isLinkToItself = leadsTo.every(
+    (to) => isInstalled(to) && entry !== undefined && entryFor(path.posix.basename(to)) === entry,
+  )
+  if (!isPath || isInstalled(file) || isLinkToItself) {
+    return (entry ?? outward("is not a program that Lodestar knows"))(it) ?? UNKNOWN
+  }
+  it.touch("run", [file])
+  it.changes()
+  ;(entry ?? handOver)(it)
+  return UNKNOWN
+}

@@ -1,0 +1,67 @@
+import type { ParsedScript, Function as ShellFunction } from "unbash"
+import type { Access, Deed, Gravity } from "../coding/Deed.ts"
+import * as Paths from "../Paths.ts"
+import type { Surroundings } from "../Survey.ts"
+import { shorten } from "../Text.ts"
+import type { Scope } from "./Scope.ts"
+import { shown, UNKNOWN, within } from "./Word.ts"
+
+/** One pass over a command line. It runs nothing, and gathers what a real shell would do. */
+export interface Shell {
+  readonly surroundings: Surroundings
+  readonly deeds: Array<Deed>
+  scope: Scope
+  /** Where a `cd` leaves the shell if it fails. */
+  ifFailed: Scope | undefined
+  /** The scopes at each `break`, `continue` and `return` so far. */
+  readonly exits: Array<Scope>
+  /** Earlier on the line, which the disk cannot show yet. */
+  readonly made: { readonly folders: Set<string>; readonly links: Set<string>; readonly removed: Set<string> }
+  /** Code that has been defined, and is judged when the line ends. */
+  readonly uncalled: Set<ShellFunction["body"]>
+  readonly traps: Array<string>
+  readonly readOnly: Set<string>
+  /** Counts work, and ends the pass when there is too much. */
+  readonly spend: (characters: number) => void
+  /** Counts nesting likewise. */
+  readonly nested: <A>(work: () => A) => A
+  /** These give what the code prints, and leave its effects on `scope`. */
+  readonly walk: (script: ParsedScript | undefined, stdin: string) => string
+  readonly evaluate: (code: string, stdin: string) => string
+}
+
+/** Runs `work` as a subshell does, leaving the scope as it was. */
+export const apart = <A>(shell: Shell, work: () => A): A => {
+  const { scope, ifFailed } = shell
+  const result = shell.nested(work)
+  Object.assign(shell, { scope, ifFailed })
+  return result
+}
+
+export const raise = (shell: Shell, gravity: Gravity, message: string, words: ReadonlyArray<string> = []): void => {
+  shell.deeds.push({ kind: "concern", gravity, message: shorten(shown(message), 200), words })
+}
+
+export const pathsOf = (shell: Shell, word: string): Array<string> => [
+  ...new Set(shell.scope.folders.map((folder) => within(folder, word))),
+]
+
+/** Each folder on the way, as `..` after a link does not undo it. */
+const passesThrough = (path: string, links: ReadonlySet<string>): boolean => {
+  const way: Array<string> = []
+  return path.split("/").some((segment) => {
+    if (links.has(`/${way.join("/")}`)) return true
+    if (segment === "..") way.pop()
+    else if (segment !== "" && segment !== ".") way.push(segment)
+    return false
+  })
+}
+
+export const touch = (shell: Shell, by: string, access: Access, word: string, deep = false): void => {
+  const { links } = shell.made
+  for (const path of word === "" ? [] : pathsOf(shell, word)) {
+    shell.spend(path.length)
+    const isKnown = path.length <= Paths.PATH_MAX && (links.size === 0 || !passesThrough(path, links))
+    shell.deeds.push({ kind: "file", access, path: isKnown ? path : UNKNOWN, deep, by: shorten(shown(by), 60) })
+  }
+}

@@ -1,0 +1,85 @@
+import { isSecretName } from "../Mask.ts"
+import { isNumber, withVariable } from "./Scope.ts"
+import { raise, type Shell, touch } from "./Shell.ts"
+import { isLiteral, isUnknown, NUMBER, UNKNOWN } from "./Word.ts"
+
+/** Variables that change which program runs, or what a quiet one loads. */
+const STEERING = new RegExp(
+  `^(?:${[
+    "PATH|HOME|PWD|IFS|ENV|SHELL|SHELLOPTS|BASHOPTS|BASH_\\w+|CDPATH|GLOBIGNORE|PS4|PROMPT_COMMAND|ZDOTDIR|TMPDIR",
+    "LD_\\w+|DYLD_\\w+|GCONV_PATH|XDG_\\w+|LODESTAR_\\w+|CLAUDE_\\w+|CODEX_\\w+|GEMINI_CLI_\\w+|SSH_\\w+",
+    "GIT_(?!AUTHOR_|COMMITTER_|TERMINAL_PROMPT|TRACE$)\\w+|\\w*PAGER|EDITOR|VISUAL|BROWSER|LESS\\w*",
+    "NODE_OPTIONS|PYTHON(?:STARTUP|HOME|INSPECT|BREAKPOINT)|PERL5(?:OPT|DB)|RUBYOPT|\\w*JAVA\\w*_OPTIONS",
+    "(?:npm_config|NPM_CONFIG)_\\w+|\\w+_(?:proxy|PROXY)|RIPGREP_CONFIG_PATH|TAR_OPTIONS|MAKE(?:FLAGS|FILES)|GOFLAGS",
+    "CC|CXX|RUSTC\\w*|CARGO_\\w+_(?:RUNNER|LINKER|WRAPPER)",
+  ].join("|")})$`,
+)
+const HARMLESS =
+  /^(?:|cat|true|:|gcc|g\+\+|clang|clang\+\+|(?: ?--(?:max-old-space-size=\d+|no-[a-z-]+|experimental-vm-modules|enable-source-maps|trace-[a-z-]+))+)$/
+const OUTPUT = /^(?:\w*TARGET_DIR|DESTDIR|PREFIX|GOBIN)$/
+
+/** Where installed programs live. The agent cannot write there unasked. */
+export const isProgramFolder = (folder: string, userHome: string): boolean =>
+  !folder.includes("..") &&
+  /^(?:\/(?:usr|opt|nix|snap|home\/linuxbrew)\/.*|\/|~\/(?:\.[\w-]+|go)\/(?:.*\/)?)(?:s?bin|shims)$/.test(
+    folder.startsWith(`${userHome}/`) ? `~${folder.slice(userHome.length)}` : folder,
+  )
+
+const isHarmless = (shell: Shell, name: string, value: string): boolean =>
+  name === "PATH"
+    ? value
+        .split(":")
+        .every((folder) => !isUnknown(folder) && isProgramFolder(folder, shell.surroundings.places.userHome))
+    : HARMLESS.test(value) && !/^(?:HOME|PWD|IFS)$/.test(name)
+
+/** Bash runs a substitution inside an array index, even one that was quoted. */
+export const checkIndex = (shell: Shell, text: string): void => {
+  if (/\w\[[^\]]{0,200}(?:\$[({]|`)/.test(text)) raise(shell, "unclear", "a command is hidden in an array index")
+}
+
+/** Judges a variable that a program is given. */
+export const checkSetting = (shell: Shell, name: string, value: string): void => {
+  if (isUnknown(name)) raise(shell, "unclear", "it sets a variable that cannot be known before it runs")
+  if (OUTPUT.test(name)) touch(shell, `${name}=`, "write", value)
+  if (STEERING.test(name) && !isHarmless(shell, name, value)) {
+    raise(shell, "outward", `setting ${name} changes what other commands do`, [`${name}=${value}`])
+  }
+}
+
+export const assign = (shell: Shell, name: string, value: string): void => {
+  shell.spend(value.length + 20 * shell.scope.variables.size)
+  checkSetting(shell, name, value)
+  checkIndex(shell, value)
+  shell.scope = withVariable(
+    shell.scope,
+    name.replace(/\[.*/s, ""),
+    shell.readOnly.has(name) || name.includes("[") ? UNKNOWN : value,
+  )
+}
+
+const isSecretVariable = (shell: Shell, name: string): boolean =>
+  (isSecretName(name) && !/^(?:OLD)?PWD$|^[a-z]+$/.test(name)) ||
+  /^(?:DATABASE|\w+_DATABASE|DB|POSTGRES\w*|MYSQL|MONGO\w*|REDIS|\w*WEBHOOK)_UR[LI]$|_DSN$/.test(name) ||
+  (shell.surroundings.policy.secrets?.env?.includes(name) ?? false)
+
+export const lookUp = (shell: Shell, name: string): string => {
+  const { variables, folders } = shell.scope
+  if (/^(?:[?$!#]|RANDOM|SECONDS|LINENO|UID|PPID|PIPESTATUS)$/.test(name)) return NUMBER
+  if (name === "PWD") return folders.length === 1 ? (folders[0] ?? UNKNOWN) : UNKNOWN
+  const value = variables.get(name) ?? UNKNOWN
+  if (!isLiteral(value) && isSecretVariable(shell, name))
+    raise(shell, "secret", `$${name} is a secret of the environment`)
+  return value
+}
+
+/** Arithmetic evaluates the text of each variable that it names, and may set it. */
+export const calculate = (shell: Shell, expression: string): void => {
+  checkIndex(shell, expression)
+  const bare = expression.replace(/\$\((?!\()[^()]*\)|\$\{#[^}]*\}/g, "0")
+  for (const name of new Set(bare.match(/[A-Za-z_]\w*/g))) {
+    const value = shell.scope.variables.get(name)
+    if (value !== undefined && value !== "" && !isNumber(value))
+      raise(shell, "unclear", `it calculates with $${name}, which may be no number`)
+    if (/=|\+\+|--/.test(bare)) assign(shell, name, NUMBER)
+  }
+}

@@ -1,0 +1,94 @@
+import { each, type Invocation, type Program, type Table } from "../Invocation.ts"
+import { parse } from "../Options.ts"
+import { isUnknown, UNKNOWN } from "../Word.ts"
+import { LONGEST_PROGRAM } from "./Editors.ts"
+import { JAVASCRIPT, judgeInline, PYTHON } from "./Inline.ts"
+import { isLodestar } from "./Lodestar.ts"
+import { build, handOver } from "./Toolchains.ts"
+import { asksForHelp, files } from "./Usage.ts"
+import { leading } from "./Wrappers.ts"
+
+/** A script in the workspace is the project's code. Lodestar's own, and a tool's under `.bin`, are judged as programs. */
+const runScript = (it: Invocation, [file = UNKNOWN, ...args]: ReadonlyArray<string>): void => {
+  if (/^\w+:/.test(file)) it.raise("outward", "downloads code and runs it")
+  if (it.leadsTo(file).some(isLodestar) || file.includes("node_modules/.bin/"))
+    it.run([file.includes("/") ? file : `./${file}`, ...args])
+  else handOver({ ...it, args })
+  it.touch("run", [file])
+  it.changes()
+}
+
+const LOADS = "-r --require --import --loader --experimental-loader"
+
+export const javascript: Program = (it) => {
+  if (asksForHelp(it) || it.args.join() === "-v") return
+  const args = it.args.slice(it.args[0] === "watch" ? 1 : 0).map((word) => (word === "-pe" ? "-p" : word))
+  const { operands, has, values } = leading(
+    { ...it, args },
+    `-e --eval -p --print ${LOADS} --env-file --input-type -C --conditions --tsconfig`,
+  )
+  const modules = values(LOADS)
+  if (modules.some((name) => name.includes(":") || isLodestar(name)))
+    it.raise("unclear", "loads code that is not the project's")
+  it.touch("run", modules)
+  it.touch("read", values("--env-file --env-file-if-exists"))
+  if (has("-e --eval -p --print")) return judgeInline(it, JAVASCRIPT, values("-e --eval -p --print").join("\n"))
+  if (has("--test --run")) return build(it)
+  if (operands.length === 0 || operands[0] === "-") return judgeInline(it, JAVASCRIPT, it.stdin)
+  runScript(it, operands)
+}
+
+const python: Program = (it) => {
+  if (asksForHelp(it) || it.args.join() === "-V") return
+  // All that follows the code or the module is its own.
+  const end = it.args.findIndex((word) => /^-[a-zA-Z]*[cm]$/.test(word))
+  const cut = end === -1 ? it.args.length : end + 2
+  const { operands, has, values } = leading({ ...it, args: it.args.slice(0, cut) }, "-c -m -W -X")
+  const rest = [...operands, ...it.args.slice(cut)]
+  const [module] = values("-m")
+  if (has("-i")) it.raise("unclear", "runs code that cannot be known before it runs")
+  if (has("-c")) return judgeInline(it, PYTHON, values("-c").join("\n"))
+  if (module === undefined)
+    return rest.length === 0 || rest[0] === "-" ? judgeInline(it, PYTHON, it.stdin) : runScript(it, rest)
+  if (it.isKnown(module) || !PYTHON.isOwn(it, module)) it.run([module, ...rest])
+  else build({ ...it, args: rest })
+}
+
+const SUBSTITUTION = /\s*s([/|#!,])(?:\\.|(?!\1)[^\\])*\1(?:\\.|(?!\1)[^\\])*\1[gimsx]*\s*(?:;|$)/gsy
+
+/** Perl is mostly used as a better sed. Any other inline code is held. */
+const perl: Program = (it) => {
+  if (asksForHelp(it)) return
+  const inPlace = it.args.some((word) => /^-[\dpnlaw]*i/.test(word))
+  const { operands, has, values } = parse(
+    it.args.map((word) => word.replace(/^(-[\dpnlaw]*)i[\w.~]*$/, "$1w")),
+    "-e -E",
+    true,
+  )
+  if (!has("-e -E")) return interpreter(it)
+  const code = values("-e -E").join(";")
+  const isPlain =
+    code.length <= LONGEST_PROGRAM &&
+    code.replace(SUBSTITUTION, "") === "" &&
+    !/[@$]\{(?!\d+\})|\(\?\??\{|\$\w+[[{]/.test(code)
+  if (!isPlain || isUnknown(code) || has("-M -m -I -x -i -F") || operands.some((file) => /[|<>]/.test(file)))
+    it.raise("unclear", "runs inline code that may do anything")
+  it.touch("read", files(operands))
+  if (inPlace) it.touch("write", operands)
+}
+
+const interpreter: Program = (it) => {
+  if (asksForHelp(it) || it.args.join() === "-v") return
+  const { operands } = parse(it.args, "", true)
+  const options = it.args.slice(0, it.args.length - operands.length)
+  if (operands.length === 0 || operands[0] === "-" || !options.every((word) => /^-(?:[wcl]|I[\w:]+)$/.test(word))) {
+    it.raise("outward", "runs inline code that may do anything")
+  } else runScript(it, operands)
+}
+
+export const INTERPRETERS: Table = [
+  ...each("node nodejs tsx ts-node jiti vite-node", javascript),
+  ...each("python pypy", python),
+  ...each("ruby php lua rscript julia elixir", interpreter),
+  ["perl", perl],
+]

@@ -1,0 +1,176 @@
+import { each, type Invocation, type Program, type Table } from "../Invocation.ts"
+import { fromGlob, isUnknown, list } from "../Word.ts"
+import { asksForHelp } from "./Usage.ts"
+
+const OUTPUT =
+  /^(?:-o|--?(?:out(?:put)?(?:-?(?:dir|file|path|document))?|(?:target|dist|build|cache)-?dir|dest(?:ination)?|coverprofile|junit-?xml))$/i
+const FOLDER = /^(?:-C|--(?:prefix|cwd|dir|directory|manifest-path|project|root))$/
+const RUNS_ANOTHER = /^--?(?:exec|toolexec|vettool|wrapper|eval|shell|script-shell|node-options|userconfig|fplugin)$/
+
+/** Any argument of a program that is not understood in full may name a file, as in `--config=x`, `-d @x` or `-ox`. */
+export const useArguments = (it: Invocation): void => {
+  for (const [at, word] of it.args.entries()) {
+    const [, joined, rest] = /^(-?-?[\w.-]+)=(.*)$/s.exec(word) ?? /^(-[a-zA-Z])([/.~@].*)$/s.exec(word) ?? []
+    const option = joined ?? it.args[at - 1] ?? ""
+    const value = (rest ?? word).replace(/^@(?![\w-]+\/)|^file:\/\//, "").replace(/^~(?=\/)/, () => it.userHome)
+    if (!isUnknown(value) && (/^-|\n|^\w+:\/\//.test(value) || value.length > 1000)) continue
+    if (OUTPUT.test(option)) it.touch("write", [value])
+    else it.touch(FOLDER.test(option) ? "run" : "use", [value])
+  }
+}
+
+/** For a program of the project, or one that runs the project's code. */
+export const handOver = (it: Invocation): void => {
+  useArguments(it)
+  if (it.args.some((word) => RUNS_ANOTHER.test(word.replace(/=.*/s, ""))))
+    it.raise("unclear", "has an option that runs another program")
+}
+
+export const build: Program = (it) => {
+  if (asksForHelp(it)) return
+  it.changes()
+  it.touch("run", ["."])
+  handOver(it)
+}
+
+/** What a script or task does is not read, but its name often says that it ships something. */
+export const checkTasks = (
+  it: Invocation,
+  tasks: ReadonlyArray<string>,
+  shipping = /(?:^|:)(?:deploy|publish|upload|push|release(?![a-z]))/i,
+): void => {
+  const task = tasks.find((word) => !word.startsWith("-") && shipping.test(word))
+  if (task !== undefined) it.raise("outward", `runs the task ${task}, which may publish or install`)
+}
+
+const taskRunner: Program = (it) => {
+  for (const setting of it.args.filter((word) => /^\w+=/.test(word))) it.setsVariable(setting)
+  it.touch(
+    "run",
+    it.args.flatMap((word, at) =>
+      /^(?:-f|--file|--makefile)$/.test(it.args[at - 1] ?? "") ? [word === "-" ? "/dev/stdin" : word] : [],
+    ),
+  )
+  checkTasks(it, it.args, /(?:^|:)(?:deploy|publish|upload|push|(?:un)?install$|release:)/i)
+  build(it)
+}
+
+/** With `option`, only that makes it write. */
+export const formatter =
+  (option?: RegExp): Program =>
+  (it) => {
+    const writes =
+      option === undefined
+        ? !it.args.some((word) => /^--(?:check|diff|dry-run)$/.test(word))
+        : it.args.some((word) => option.test(word))
+    const isOperand = (word: string, at: number): boolean =>
+      !word.startsWith("-") && !/^(?:-c|--config|--ignore-path)$/.test(it.args[at - 1] ?? "")
+    // Only what may be a path, as `check` in `biome check --write` is none.
+    const paths = it.args.filter(isOperand).filter((word) => /[./]/.test(word) || it.kind(word) === "folder")
+    if (writes)
+      it.touch(
+        "write",
+        paths.map((word) => fromGlob(word)),
+      )
+    build(it)
+  }
+
+/** A tool that is quiet only for the subcommands listed. */
+export const withSubcommands =
+  (quiet: string, special: Readonly<Record<string, Program>> = {}, valued = ""): Program =>
+  (it) => {
+    const isValue = (at: number): boolean => list(valued).includes(it.args[at - 1] ?? "")
+    const start = it.args.findIndex((word, at) => !/^[-+]/.test(word) && !isValue(at))
+    if (start === -1)
+      return it.args.length === 1 && /^(?:-[vVh]|--\w+)$/.test(it.args[0] ?? "")
+        ? undefined
+        : it.raise("outward", "may use the network")
+    const name = it.args[start] ?? ""
+    const before = it.args.slice(0, start)
+    const inner = it.subcommand(name, it.args.slice(start + 1))
+    // An option that is not listed may have taken the seeming subcommand for its value.
+    const mayBeValue =
+      /^-[^=]*$/.test(before.at(-1) ?? "") &&
+      !/^(?:-[sqrv]|--(?:silent|quiet|recursive|offline|locked|workspaces))$/.test(before.at(-1) ?? "")
+    if (mayBeValue && inner.args.some((word) => !word.startsWith("-")))
+      it.raise("unclear", "has an option that hides which subcommand runs")
+    handOver({ ...it, args: before })
+    const folders = before.flatMap((word, at) => (FOLDER.test(before[at - 1] ?? "") ? [word] : []))
+    return it.inFolder(folders, () => {
+      if (Object.hasOwn(special, name)) return special[name]?.(inner)
+      if (list(quiet).includes(name)) return build(inner)
+      if (special["*"] !== undefined) return special["*"](inner)
+      return fetches(inner)
+    })
+  }
+
+export const fetches: Program = (it) => {
+  if (it.args.length === 1 && it.args[0] === "--help") return
+  if (/ (?:publish|push|upload|deploy)$/.test(it.name)) it.raise("outward", "publishes")
+  else
+    it.raise(
+      "outward",
+      / (?:i|ci|install|add|get|update|upgrade|sync)$/.test(it.name)
+        ? "downloads packages"
+        : "may use the network or act outside the workspace",
+    )
+  useArguments(it)
+}
+
+const go = withSubcommands("build test run vet list doc version generate tool clean fix work help", {
+  fmt: formatter(),
+  mod: withSubcommands("init edit graph why verify"),
+  env: (it) =>
+    it.args.some((word) => /^-[wu]$/.test(word))
+      ? it.raise("outward", "changes settings outside the workspace")
+      : undefined,
+})
+
+const cargo: Program = (it) => {
+  if (it.args.some((word) => word.startsWith("--config"))) it.raise("unclear", "--config can run another program")
+  return withSubcommands(
+    "build b check c test t nextest run r bench clippy fmt fix doc clean tree metadata expand new init remove version help llvm-cov insta",
+  )(it)
+}
+
+const cmake: Program = (it) => {
+  if (it.args.some((word) => /^(?:-E|--install|install)$/.test(word)))
+    it.raise("outward", "may act outside the workspace")
+  build(it)
+}
+
+/** Compilers, test runners, linters and build tools. They run the project's code, which only a sandbox can confine. */
+export const TOOLCHAINS: Table = [
+  ...each(
+    `tsc tsgo vue-tsc svelte-check vitest jest mocha ava tap c8 nyc cypress esbuild rollup webpack tsup tsdown swc babel parcel
+    vite next nuxt astro tailwindcss postcss sass typedoc knip madge publint attw storybook
+    pytest py.test unittest mypy pyright basedpyright ty pylint flake8 bandit coverage tox nox sphinx-build py_compile compileall
+    doctest venv json.tool timeit cProfile django-admin uvicorn flask
+    rustc golangci-lint staticcheck gcc g++ cc c++ clang clang++ clang-tidy ld ar ctest pkg-config valgrind
+    javac java kotlinc scalac swiftc ghc rspec phpunit phpstan psalm pest shellcheck actionlint hadolint yamllint protoc`,
+    build,
+  ),
+  ...each(
+    "make gmake just task ninja meson mvn mvnw gradle gradlew sbt ant bazel rake turbo nx xcodebuild",
+    taskRunner,
+  ),
+  ...each("black isort rustfmt autopep8 yapf stylua ktlint swiftformat dprint php-cs-fixer", formatter()),
+  ...each(
+    "prettier eslint biome oxlint stylelint markdownlint ruff gofmt goimports gofumpt shfmt clang-format rubocop swiftlint",
+    formatter(/^(?:--write|--fix|--apply|--autocorrect|-[wiaA]$|format$)/),
+  ),
+  ...Object.entries<Program>({
+    go,
+    cargo,
+    cmake,
+    playwright: withSubcommands("test show-report"),
+    prisma: withSubcommands("generate validate format"),
+    dotnet: withSubcommands("build test run format clean new sln list watch"),
+    swift: withSubcommands("build test run format"),
+    zig: withSubcommands("build test run fmt version"),
+    mix: withSubcommands("compile test format credo dialyzer"),
+  }),
+  ...each("dart flutter", withSubcommands("analyze test format build run fix")),
+  ...each("cabal stack dune", withSubcommands("build test run clean")),
+  ...each("rails", withSubcommands("test routes generate g")),
+]

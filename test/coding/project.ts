@@ -1,0 +1,58 @@
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs"
+import { tmpdir } from "node:os"
+import { dirname, join } from "node:path"
+import { Effect, Either } from "effect"
+import { afterAll } from "vitest"
+import * as Contract from "#internal/domain/Contract"
+import { codingTool } from "#internal/domain/coding/Tools"
+import * as Gate from "#internal/domain/Gate"
+import * as Policy from "#internal/domain/Policy"
+import * as PathResolver from "#internal/services/PathResolver"
+
+const FILES = `src/a.ts README.md package.json .env .env.example .claude/settings.json .git/config .git/hooks/pre-commit
+  node_modules/.bin/own-tool node_modules/effect-lodestar/dist/bin/lodestar.js build/a.o ../home/.ssh/id_ed25519 ../other/Makefile`
+
+const LINKS = {
+  "innocent.txt": ".env",
+  out: "../other",
+  "settings-link": ".claude/settings.json",
+  "alias.js": "node_modules/effect-lodestar/dist/bin/lodestar.js",
+  fetcher: "/usr/bin/curl",
+}
+
+/** A project with a home and a state folder beside it. */
+export const makeProject = () => {
+  const top = realpathSync(mkdtempSync(join(tmpdir(), "lodestar-coding-")))
+  afterAll(() => rmSync(top, { recursive: true, force: true }))
+  const root = join(top, "project")
+  for (const file of FILES.split(/\s+/)) {
+    mkdirSync(dirname(join(root, file)), { recursive: true })
+    writeFileSync(join(root, file), "")
+  }
+  for (const [link, target] of Object.entries(LINKS)) symlinkSync(target, join(root, link))
+  const [userHome, stateFolder] = [join(top, "home"), join(top, "state")]
+  const { disk } = Effect.runSync(Effect.provide(PathResolver.PathResolver, PathResolver.layer))
+  const places = { project: root, workspace: [root], userHome, links: new Map() }
+
+  /** The survey and the gate, without a kernel. */
+  const rule = (name, args, document = {}) => {
+    const policy = Either.getOrThrow(Policy.decode({ extends: "coding", ...document }))
+    const tool = codingTool(name)
+    const survey = tool.survey?.(args, { places, disk, stateFolder, policy: policy.document })
+    const contract = Contract.tighten(Policy.gradeOf(policy, tool).contract, survey?.terms)
+    const trace = { untrusted_read: false, targets: [] }
+    const call = {
+      tool: name,
+      parameters: tool.parameters,
+      arguments: args,
+      contract,
+      places,
+      trace,
+      parts: survey?.parts,
+    }
+    const { verdict, reasons } = Gate.decide(policy.rules, call, survey?.reasons)
+    return { verdict, level: contract.level, reason: reasons.find((it) => it.verdict === verdict)?.message }
+  }
+  const bash = (command, document = {}) => rule("Bash", { command }, document)
+  return { root, userHome, stateFolder, rule, bash }
+}
