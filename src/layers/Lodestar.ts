@@ -18,6 +18,7 @@ import * as Home from "../services/Home.ts"
 import * as Kernel from "../services/Kernel.ts"
 import * as Keyring from "../services/Keyring.ts"
 import * as Ledger from "../services/Ledger.ts"
+import * as Notifier from "../services/Notifier.ts"
 import * as Outcomes from "../services/Outcomes.ts"
 import * as PathResolver from "../services/PathResolver.ts"
 import * as PolicyFiles from "../services/PolicyFiles.ts"
@@ -38,6 +39,7 @@ import * as Database from "./Database.ts"
 import * as Memory from "./Memory.ts"
 import * as Override from "./Override.ts"
 import * as Sqlite from "./Sqlite.ts"
+import * as Webhook from "./Webhook.ts"
 
 export interface Options {
   /** A policy in code, or the path of a signed file. By default the project's `lodestar.yaml`, else the default preset. */
@@ -134,7 +136,7 @@ const layerKnowledge = (options: Options) => {
   )
 }
 
-const layerKernel = (options: Options) => {
+const layerKernel = (options: Options, notifier: typeof Webhook.layer) => {
   const add = Override.adding(options.overrides)
   return layerKnowledge(options).pipe(
     add(Telemetry.Telemetry, withCeiling(options, Telemetry.layer)),
@@ -142,6 +144,7 @@ const layerKernel = (options: Options) => {
     add(PolicyGate.PolicyGate, PolicyGate.layer),
     add(PreconditionChecker.PreconditionChecker, PreconditionChecker.layer),
     add(ApprovalResolver.ApprovalResolver, options.resolver ?? ApprovalResolver.layerNone),
+    add(Notifier.Notifier, withCeiling(options, notifier)),
     add(Approvals.Approvals, Approvals.layer),
     add(Proposals.Proposals, Proposals.layer),
     add(Outcomes.Outcomes, Outcomes.layer),
@@ -157,8 +160,8 @@ const sealed = <E>(stack: Layer.Layer<Services, E>): Layer.Layer<Services, E> =>
 
 /** All of Lodestar. Call it once: each call opens the store anew, and starts its own session. */
 export const layer = (options: Options = {}): Layer.Layer<Services, PolicyError | StoreError> =>
-  sealed(Layer.provideMerge(Checkpoints.layerPeriodic, layerKernel(options)))
+  sealed(Layer.provideMerge(Checkpoints.layerPeriodic, layerKernel(options, Webhook.layer)))
 
-/** The same on a database in memory, so that nothing is kept. For dry runs and tests. */
+/** The same on a database in memory, so that nothing is kept and nobody is notified. For dry runs and tests. */
 export const layerEphemeral = (options: Omit<Options, "store"> = {}): Layer.Layer<Services, PolicyError | StoreError> =>
-  sealed(layerKernel({ ...options, store: Sqlite.layerMemory }))
+  sealed(layerKernel({ ...options, store: Sqlite.layerMemory }, () => Notifier.layerNone))

@@ -12,6 +12,7 @@ import * as Time from "../domain/Time.ts"
 import { ActivePolicy } from "./ActivePolicy.ts"
 import { ApprovalRequests, type Resolution } from "./ApprovalRequests.ts"
 import { ApprovalResolver } from "./ApprovalResolver.ts"
+import { Notifier } from "./Notifier.ts"
 import { Store } from "./Store.ts"
 
 export type Hold = Omit<ApprovalRequest, "id" | "session" | "project" | "approvers" | "requested_at" | "deadline">
@@ -45,6 +46,7 @@ const DEFAULT_DEADLINE = Duration.hours(1)
 
 const make = Effect.gen(function* () {
   const requests = yield* ApprovalRequests
+  const notifier = yield* Notifier
   const store = yield* Store
   const { document } = yield* ActivePolicy
   const resolver = Option.getOrUndefined(yield* ApprovalResolver)
@@ -65,6 +67,7 @@ const make = Effect.gen(function* () {
         deadline: Time.after(requested_at, document.approval_deadline ?? DEFAULT_DEADLINE),
       }
       const request = yield* requests.open(session, draft, asking)
+      if (request.id === draft.id) yield* notifier.held(request)
       if (resolver !== undefined) asking.add(request.id)
       return request
     },
@@ -132,5 +135,8 @@ const make = Effect.gen(function* () {
   return Approvals.of({ obtain })
 })
 
-export const layer: Layer.Layer<Approvals, never, ApprovalRequests | ApprovalResolver | ActivePolicy | Store> =
-  Layer.effect(Approvals, make)
+export const layer: Layer.Layer<
+  Approvals,
+  never,
+  ApprovalRequests | ApprovalResolver | ActivePolicy | Notifier | Store
+> = Layer.effect(Approvals, make)
