@@ -58,6 +58,8 @@ export interface Options {
   readonly secrets?: ReadonlyArray<Redacted.Redacted> | undefined
   /** The most sensitive content that spans and notices may carry. By default `LODESTAR_SENSITIVITY_CEILING`. */
   readonly ceiling?: Sensitivity | undefined
+  /** False for a process that lives for one call: it signs no checkpoint, on a timer or as it closes. */
+  readonly checkpoints?: boolean | undefined
   readonly overrides?: ReadonlyArray<Override.Override> | undefined
 }
 
@@ -160,7 +162,12 @@ const sealed = <E>(stack: Layer.Layer<Services, E>): Layer.Layer<Services, E> =>
 
 /** All of Lodestar. Call it once: each call opens the store anew, and starts its own session. */
 export const layer = (options: Options = {}): Layer.Layer<Services, PolicyError | StoreError> =>
-  sealed(Layer.provideMerge(Checkpoints.layerPeriodic, layerKernel(options, Webhook.layer)))
+  sealed(
+    Layer.provideMerge(
+      options.checkpoints === false ? Layer.empty : Checkpoints.layerPeriodic,
+      layerKernel(options, Webhook.layer),
+    ),
+  )
 
 /** The same on a database in memory, so that nothing is kept and nobody is notified. For dry runs and tests. */
 export const layerEphemeral = (options: Omit<Options, "store"> = {}): Layer.Layer<Services, PolicyError | StoreError> =>

@@ -75,19 +75,21 @@ const make = Effect.fnUntraced(function* (webhook: Credential, perMinute: number
     if (Either.isLeft(address)) return yield* unsent(request, address.left)
     const { postJson } = yield* Effect.promise(() => import("./Posting.ts"))
     const send = Effect.gen(function* () {
-      const left = yield* Effect.mapError(write(takeTurn(address.right)), ({ message }) => message)
+      const left = yield* Effect.mapError(write(takeTurn(address.right), { lock: "notices" }), ({ message }) => message)
       if (left === 0) return yield* Effect.fail(`it has had its ${perMinute} notices for this minute`)
       yield* postJson(address.right, noticeOf(request, { ceiling, digest, maskText }, left === 1), ANSWER_WITHIN)
     })
     start(
       send.pipe(
+        Effect.interruptible,
         Effect.catchAll((problem) => unsent(request, problem)),
         Effect.onInterrupt(() => unsent(request, "it did not answer before the program ended")),
       ),
     )
   })
 
-  return Notifier.of({ held })
+  // A retry joins the request and sends nothing, so a call that is cancelled now must not lose its notice.
+  return Notifier.of({ held: (request) => Effect.uninterruptible(held(request)) })
 })
 
 /** Posts each new request to the webhook that the policy names, if any. Closing it waits briefly for those under way. */

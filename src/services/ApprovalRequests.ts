@@ -178,8 +178,9 @@ const make = Effect.gen(function* () {
     return Option.some(resolution)
   })
 
+  // A request's terms include its session, so that one lock covers all who could join, answer or end it.
   return ApprovalRequests.of({
-    open: (author, draft, except) => write(open(author, draft, except)),
+    open: (author, draft, except) => write(open(author, draft, except), { lock: draft.session }),
     pending: read(
       openIds.pipe(
         Effect.flatMap(Effect.forEach(({ id }) => load(id))),
@@ -199,7 +200,7 @@ const make = Effect.gen(function* () {
       ),
     answer: (request, answer, also = []) =>
       Effect.flatMap(
-        write(leave(request, answer, also), { durable: true }),
+        write(leave(request, answer, also), { lock: request.session, durable: true }),
         Either.mapLeft((problem) => new NotAuthorized({ problem: `The answer does not count: ${problem}` })),
       ),
     withdraw: (id) => write(withdraw(id)),
@@ -211,7 +212,7 @@ const make = Effect.gen(function* () {
           (untouched) => untouched.length === 0,
         ),
       ),
-    resolve: (request, action, also) => write(resolve(request, action, also), { durable: true }),
+    resolve: (request, action, also) => write(resolve(request, action, also), { lock: request.session, durable: true }),
   })
 })
 
