@@ -1,6 +1,38 @@
+import * as Args from "@effect/cli/Args"
 import * as Command from "@effect/cli/Command"
-import { CommandFailed, subcommand } from "../Subcommand.ts"
+import * as Options from "@effect/cli/Options"
+import * as Effect from "effect/Effect"
+import { AGENTS, TIMEOUT_SECONDS } from "../../domain/hooks/Wiring.ts"
+import { run } from "../Hook.ts"
+import { optional } from "../Stack.ts"
+import { subcommand } from "../Subcommand.ts"
+
+/** These are for `--help` and completions. `run` reads the words itself. */
+const options = {
+  agent: Args.choice(AGENTS.map((name): [string, string] => [name, name])),
+  policy: optional(
+    Options.text("policy"),
+    "A signed policy file, from the project's root. By default its lodestar.yaml, else the coding preset.",
+  ),
+  workspace: Options.text("workspace").pipe(
+    Options.repeated,
+    Options.withDescription("Another folder that the agent works in, besides the project."),
+  ),
+  except: Options.text("except-server").pipe(
+    Options.repeated,
+    Options.withDescription("An MCP server that is behind `lodestar proxy`, so that its calls are not governed twice."),
+  ),
+  noAsk: Options.boolean("no-ask").pipe(
+    Options.withDescription("Never use the agent's own prompt: every hold needs a grant from `lodestar approve`."),
+  ),
+  deadline: optional(
+    Options.text("deadline"),
+    `When to give up and block the call. By default ${TIMEOUT_SECONDS / 2}s.`,
+  ),
+}
 
 export const command = subcommand(
-  Command.make("hook", {}, () => new CommandFailed({ problem: "This is not built yet" })),
+  Command.make("hook", options, () => Effect.async(() => run(process.argv.slice(3)))).pipe(
+    Command.withDescription("Govern a coding agent's own tools. The agent runs this, with one hook event on stdin."),
+  ),
 )

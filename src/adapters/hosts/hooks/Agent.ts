@@ -1,0 +1,67 @@
+import * as path from "node:path"
+import * as Either from "effect/Either"
+import type { ParseError } from "effect/ParseResult"
+import * as Schema from "effect/Schema"
+import type { Event, Objection } from "../../../domain/hooks/Event.ts"
+import type { AgentName } from "../../../domain/hooks/Wiring.ts"
+import * as Json from "../../../domain/Json.ts"
+import { Name } from "../../../domain/Session.ts"
+
+export type Variables = Readonly<Record<string, string | undefined>>
+
+export type Reader = (raw: unknown, variables: Variables) => Either.Either<Event, ParseError>
+
+/** All that differs from one agent to the next. */
+export interface Agent {
+  readonly name: AgentName
+  /** By the event's name. */
+  readonly events: Readonly<Record<string, Reader>>
+  readonly reply: (objection: Objection) => Json.JsonObject
+  /** Found in a transcript once a tool has returned. */
+  readonly resultMarker: string
+  /** The variable that moves the agent's own settings, and those settings from there. */
+  readonly settings: readonly [variable: string, ...files: ReadonlyArray<string>]
+}
+
+export const maybe = <A, I>(schema: Schema.Schema<A, I>) => Schema.optionalWith(schema, { nullable: true })
+
+export const Folder = Schema.String.pipe(
+  Schema.filter((text) => (path.isAbsolute(text) && !text.includes("\0")) || "it is not an absolute path"),
+)
+
+export const Common = Schema.Struct({ session_id: Name, cwd: Folder, transcript_path: maybe(Schema.String) })
+
+export const ToolFields = { tool_name: Name, tool_input: Json.Json, tool_use_id: maybe(Schema.String) }
+
+/** It comes from `JSON.parse`. Its depth is not checked, as a result of any depth must still count as read. */
+export const Output = maybe(Schema.declare((_value): _value is Json.Json => true))
+
+type Particular<E> = E extends Event ? Omit<E, "session" | "cwd" | "transcript"> : never
+
+/** Reads one kind of event. Fields that it does not name are ignored, as agents keep adding them. */
+export const reader =
+  <A extends typeof Common.Type, I>(
+    schema: Schema.Schema<A, I>,
+    read: (event: A, variables: Variables) => Particular<Event>,
+  ): Reader =>
+  (raw, variables) =>
+    Either.map(Schema.decodeUnknownEither(schema)(raw), (event) => ({
+      session: event.session_id,
+      cwd: event.cwd,
+      transcript: event.transcript_path,
+      ...read(event, variables),
+    }))
+
+export const Start = Schema.Struct({ ...Common.fields, source: maybe(Schema.String) })
+
+/** A resumed, forked or compacted conversation brings text with it. */
+export const bringsHistory = ({ source }: typeof Start.Type): boolean => source !== "startup" && source !== "clear"
+
+export const end: Reader = reader(Common, () => ({ kind: "end" }))
+
+export const fieldsOf = (value: Json.Json | undefined): Json.JsonObject => (Json.isObject(value) ? value : {})
+
+/** Claude Code's form, which Codex shares. */
+export const permissionReply = ({ decision, reason }: Objection): Json.JsonObject => ({
+  hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision: decision, permissionDecisionReason: reason },
+})

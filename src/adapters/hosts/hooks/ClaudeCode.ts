@@ -1,0 +1,107 @@
+import * as Schema from "effect/Schema"
+import * as Struct from "effect/Struct"
+import type { Call } from "../../../domain/hooks/Event.ts"
+import { fromElsewhere, fromUser } from "../../../domain/hooks/Prompt.ts"
+import * as Json from "../../../domain/Json.ts"
+import * as Agent from "./Agent.ts"
+import { Common, fieldsOf, maybe, reader } from "./Agent.ts"
+
+const Prompt = Schema.Struct({
+  ...Common.fields,
+  prompt: Schema.String,
+  source: maybe(Schema.String),
+  agent_id: maybe(Schema.String),
+  attachments: maybe(Schema.Array(Schema.Unknown)),
+})
+
+const Use = Schema.Struct({
+  ...Common.fields,
+  ...Agent.ToolFields,
+  permission_mode: maybe(Schema.String),
+  mcp_server: maybe(Schema.Struct({ name: Schema.String })),
+  tool_response: Agent.Output,
+  error: Agent.Output,
+  is_interrupt: maybe(Schema.Boolean),
+})
+
+/** Variables that were inherited from another session say nothing of this one. */
+const own = ({ session_id }: typeof Common.Type, variables: Agent.Variables): Agent.Variables =>
+  (variables.CLAUDE_CODE_SESSION_ID ?? session_id) === session_id ? variables : {}
+
+const started = (event: typeof Common.Type, variables: Agent.Variables): string | undefined =>
+  own(event, variables).CLAUDE_PROJECT_DIR || undefined
+
+const PROMPTING_MODES = ["default", "acceptEdits", "plan", "auto"]
+
+const isAttended = (event: typeof Use.Type, variables: Agent.Variables): boolean => {
+  const { CLAUDE_CODE_SESSION_ATTENDED: attended, CLAUDE_CODE_ENTRYPOINT: entry } = own(event, variables)
+  return PROMPTING_MODES.includes(event.permission_mode ?? "default") && attended !== "0" && entry !== "sdk-cli"
+}
+
+const SCHEDULERS = ["CronCreate", "ScheduleWakeup"]
+
+const callOf = ({ tool_name: tool, tool_input: input, tool_use_id: id, cwd, mcp_server }: typeof Use.Type): Call => {
+  const fields = fieldsOf(input)
+  return {
+    id,
+    tool,
+    // The user's answers are filled in between the two events.
+    input: tool === "AskUserQuestion" ? Struct.omit(fields, "answers", "annotations") : input,
+    cwd,
+    mcp: tool.startsWith("mcp__") ? { server: mcp_server?.name } : undefined,
+    schedules: SCHEDULERS.includes(tool) && typeof fields.prompt === "string" ? fields.prompt : undefined,
+  }
+}
+
+const outputOf = ({ tool_name: tool, tool_response: output = "" }: typeof Use.Type): Json.Json => {
+  if (tool.startsWith("mcp__")) return Json.isList(output) ? { content: output } : output
+  // An edit comes with the whole of the old file, which the model is not shown.
+  return Json.isObject(output) ? Struct.omit(output, "originalFile") : output
+}
+
+/** `@file` and `/command` are expanded after the hook has seen them. */
+const EXPANDED = /^\s*\/|(?:^|\s)@\S/
+
+export const claudeCode: Agent.Agent = {
+  name: "claude-code",
+  events: {
+    SessionStart: reader(Agent.Start, (event, variables) => ({
+      kind: "start",
+      started: started(event, variables),
+      unseen: Agent.bringsHistory(event),
+    })),
+    UserPromptSubmit: reader(Prompt, (event, variables) => {
+      const { prompt, source = "user", agent_id, attachments = [] } = event
+      const isUser = agent_id === undefined && (source === "user" || source === "sdk")
+      return {
+        kind: "prompt",
+        started: started(event, variables),
+        unseen: attachments.length > 0 || EXPANDED.test(prompt),
+        ...(isUser ? fromUser(prompt) : fromElsewhere(prompt)),
+      }
+    }),
+    PreToolUse: reader(Use, (event, variables) => ({
+      kind: "before",
+      started: started(event, variables),
+      call: callOf(event),
+      canAsk: () => isAttended(event, variables),
+    })),
+    PostToolUse: reader(Use, (event, variables) => ({
+      kind: "after",
+      started: started(event, variables),
+      call: callOf(event),
+      ended: { kind: "returned", output: outputOf(event) },
+    })),
+    PostToolUseFailure: reader(Use, (event, variables) => ({
+      kind: "after",
+      started: started(event, variables),
+      call: callOf(event),
+      ended: { kind: event.is_interrupt ? "interrupted" : "failed", output: event.error ?? "" },
+    })),
+    Stop: Agent.end,
+    SessionEnd: Agent.end,
+  },
+  reply: Agent.permissionReply,
+  resultMarker: '"tool_result"',
+  settings: ["CLAUDE_CONFIG_DIR", "settings.json", "settings.local.json"],
+}

@@ -1,0 +1,87 @@
+import { createRequire } from "node:module"
+import * as Either from "effect/Either"
+import * as Schema from "effect/Schema"
+import type { Call, Ended } from "../../../domain/hooks/Event.ts"
+import { serverToolName } from "../../../domain/hooks/ServerTools.ts"
+import * as Json from "../../../domain/Json.ts"
+import * as Agent from "./Agent.ts"
+import { Common, fieldsOf, maybe, reader } from "./Agent.ts"
+import { heard } from "./GeminiPrompts.ts"
+import { builtInCall } from "./GeminiTools.ts"
+
+const Prompt = Schema.Struct({ ...Common.fields, prompt: Schema.String })
+
+const Use = Schema.Struct({
+  ...Common.fields,
+  ...Agent.ToolFields,
+  mcp_context: maybe(Schema.Struct({ server_name: Schema.String, tool_name: Schema.String })),
+  tool_response: Agent.Output,
+})
+
+const callOf = ({ tool_name, tool_input: input, cwd, mcp_context: mcp }: typeof Use.Type): Call => ({
+  id: undefined,
+  ...(mcp === undefined
+    ? builtInCall(tool_name, input, cwd)
+    : {
+        tool: serverToolName("gemini-cli", mcp.server_name, mcp.tool_name),
+        input,
+        cwd,
+        mcp: { server: mcp.server_name },
+      }),
+})
+
+const unwrapped = (text: string): string =>
+  /^<untrusted_context>\n(.*)\n<\/untrusted_context>$/s.exec(text)?.[1] ?? text
+
+const blockOf = (part: Json.Json): Json.Json => {
+  const text = typeof part === "string" ? part : fieldsOf(part).text
+  return typeof text === "string" ? { type: "text", text: unwrapped(text) } : { type: "media" }
+}
+
+const endedOf = ({ tool_response: response = "" }: typeof Use.Type): Ended => {
+  const { llmContent: content = response, error = null } = fieldsOf(response)
+  const text = typeof content === "string" ? unwrapped(content) : content
+  const output = Json.isList(content) ? { content: content.map(blockOf) } : text
+  return error === null ? { kind: "returned", output } : { kind: "failed", output: { ...fieldsOf(error), output } }
+}
+
+/**
+ * A headless Gemini CLI waits for ever on an `ask`, and its events do not say that it is one. Its own prompt keeps the
+ * terminal in raw mode, but so does `gemini -p`.
+ */
+const isAttended = (variables: Agent.Variables): boolean => {
+  if (variables.CI === "true" || variables.GITHUB_ACTIONS === "true") return false
+  // Only a hold needs this, and it is slow to load.
+  const { execSync }: typeof import("node:child_process") = createRequire(import.meta.url)("node:child_process")
+  return Either.try(() => execSync("stty -a </dev/tty && ps ww -o args=", { encoding: "utf8", stdio: "pipe" })).pipe(
+    Either.map((said) => said.includes("-icanon") && !/gemini.* (?:-[a-z]*p|--prompt)(?:[= ]|$)/m.test(said)),
+    Either.getOrElse(() => false),
+  )
+}
+
+export const geminiCli: Agent.Agent = {
+  name: "gemini-cli",
+  events: {
+    SessionStart: reader(Agent.Start, (event) => ({
+      kind: "start",
+      started: event.cwd,
+      unseen: Agent.bringsHistory(event),
+    })),
+    BeforeAgent: reader(Prompt, ({ prompt, session_id, transcript_path }) => ({
+      kind: "prompt",
+      ...heard(prompt, session_id, transcript_path),
+    })),
+    BeforeTool: reader(Use, (event, variables) => ({
+      kind: "before",
+      call: callOf(event),
+      canAsk: () => isAttended(variables),
+    })),
+    AfterTool: reader(Use, (event) => ({ kind: "after", call: callOf(event), ended: endedOf(event) })),
+    AfterAgent: Agent.end,
+    SessionEnd: Agent.end,
+  },
+  // At its prompt the user is shown only `systemMessage`.
+  reply: ({ decision, reason }) => ({ decision, reason, ...(decision === "ask" && { systemMessage: reason }) }),
+  resultMarker: '"functionResponse"',
+  settings: ["GEMINI_CLI_HOME", ".gemini/settings.json", ".gemini/trustedFolders.json"],
+}

@@ -1,0 +1,80 @@
+import { existsSync } from "node:fs"
+import * as path from "node:path"
+import * as Either from "effect/Either"
+import * as Record from "effect/Record"
+import type { Call } from "../../../domain/hooks/Event.ts"
+import * as Json from "../../../domain/Json.ts"
+
+/** Claude Code's name for each tool, and for those arguments that it names otherwise. */
+const RENAMED: ReadonlyMap<string, readonly [tool: string, keys?: Readonly<Record<string, string>>]> = new Map([
+  ["run_shell_command", ["Bash", { is_background: "run_in_background" }]],
+  ["read_file", ["Read"]],
+  ["read_many_files", ["ReadMany", { include: "file_paths" }]],
+  ["write_file", ["Write"]],
+  ["replace", ["Edit", { allow_multiple: "replace_all" }]],
+  ["glob", ["Glob", { dir_path: "path" }]],
+  ["list_directory", ["LS", { dir_path: "path" }]],
+  ["grep_search", ["Grep", { dir_path: "path", include_pattern: "glob" }]],
+  ["search_file_content", ["Grep", { dir_path: "path", include: "glob" }]],
+  ["web_fetch", ["WebFetch"]],
+  ["google_web_search", ["WebSearch"]],
+  ["ask_user", ["AskUserQuestion"]],
+  ["write_todos", ["TodoWrite"]],
+  ["update_topic", ["TodoWrite"]],
+  ["enter_plan_mode", ["EnterPlanMode"]],
+  ["exit_plan_mode", ["ExitPlanMode"]],
+  ["activate_skill", ["Skill"]],
+  ["get_internal_docs", ["Skill"]],
+  ["invoke_agent", ["Agent"]],
+  ["complete_task", ["TaskOutput"]],
+  ["list_background_processes", ["TaskList"]],
+  ["read_background_output", ["TaskOutput"]],
+  ["list_mcp_resources", ["ListMcpResourcesTool"]],
+  ["read_mcp_resource", ["ReadMcpResourceTool"]],
+])
+
+/** Gemini CLI drops NULs and a leading `@` from a path, and decodes `%2e`. Each reading is judged. */
+const readings = (value: Json.Json): Json.Json => {
+  if (typeof value !== "string") return Json.isList(value) ? value.flatMap(readings) : value
+  const clean = value.replaceAll("\0", "")
+  const spellings = [clean, clean.replace(/^@[/\\]*/, "")].flatMap((it) => [
+    it,
+    Either.getOrElse(
+      Either.try(() => decodeURIComponent(it)),
+      () => it,
+    ),
+  ])
+  return spellings.every((it) => it === clean) ? clean : [...new Set(spellings)]
+}
+
+const PATHS = ["file_path", "file_paths", "path"]
+
+/** `web_fetch` opens every word of its prompt that is a URL. */
+const withUrls = (input: Json.JsonObject): Json.JsonObject => {
+  const words = Json.strings(input.prompt ?? null).flatMap((prompt) => prompt.split(/\s+/))
+  const [url, ...more] = [...Json.strings(input.url ?? null), ...words.filter((word) => word.includes("://"))]
+  return url === undefined ? input : { ...input, url: more.length === 0 ? url : [url, ...more] }
+}
+
+/** Given such a path, `replace` searches the project for any file whose path ends so. */
+const isGuessed = ({ file_path, old_string }: Json.JsonObject, cwd: string): boolean =>
+  typeof file_path === "string" &&
+  old_string !== "" &&
+  !path.isAbsolute(file_path) &&
+  !existsSync(path.join(cwd, file_path))
+
+export const builtInCall = (name: string, given: Json.Json, cwd: string): Omit<Call, "id"> => {
+  const [tool, keys = {}] = RENAMED.get(name) ?? (name.startsWith("tracker_") ? ["TodoWrite"] : [])
+  if (tool === undefined || !Json.isObject(given)) return { tool: tool ?? name, input: given, cwd }
+  // An argument that the model adds under Claude Code's name must not stand in for the real one.
+  const real = Record.filter(given, (_, key) => !Object.values(keys).includes(key))
+  const input = Record.mapEntries(real, (value, key) => {
+    const renamed = Object.hasOwn(keys, key) ? (keys[key] ?? key) : key
+    return [renamed, PATHS.includes(renamed) ? readings(value) : value]
+  })
+  if (tool === "WebFetch") return { tool, input: withUrls(input), cwd }
+  if (tool === "Bash" && typeof given.dir_path === "string")
+    return { tool, input, cwd: path.resolve(cwd, given.dir_path) }
+  if (tool !== "Edit" || !isGuessed(given, cwd)) return { tool, input, cwd }
+  return { tool, input, cwd, ambiguous: "its file_path names no file in the project's root; give the absolute path" }
+}

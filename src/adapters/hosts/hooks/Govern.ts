@@ -1,0 +1,114 @@
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import { codingTool, readsText } from "../../../domain/coding/Tools.ts"
+import { OutcomeUnknown } from "../../../domain/Errors.ts"
+import type { Call, Ended, Event, Heard, Objection } from "../../../domain/hooks/Event.ts"
+import * as Json from "../../../domain/Json.ts"
+import { decisive, forPerson } from "../../../domain/Ruling.ts"
+import { shorten } from "../../../domain/Text.ts"
+import * as Tool from "../../../domain/Tool.ts"
+import { Kernel } from "../../../services/Kernel.ts"
+import { Ledger } from "../../../services/Ledger.ts"
+import { Session } from "../../../services/Session.ts"
+import { Store } from "../../../services/Store.ts"
+import * as Pending from "./Pending.ts"
+
+export interface Options {
+  /** False if every hold needs a signed grant. */
+  readonly ask: boolean
+  /** Whether a proxy governs this call. */
+  readonly isExcepted: (call: Call) => boolean
+  /** More files that the agent may not change. */
+  readonly guarded: ReadonlyArray<string>
+}
+
+type Definition = Tool.Definition<string, Json.Json, Json.Json>
+
+/** Stands in the record for text that reached the agent by no call that the hook governs. */
+const contextRead: Definition = Tool.define({ name: "context/read", level: "L0", input: Json.Json, output: Json.Json })
+
+/** An agent shows its model far less than this of any one result. */
+const MOST_RESULT_CHARS = 1_000_000
+
+const bounded = (output: Json.Json): Json.Json => {
+  if (Json.isDeeperThan(output, Json.MAX_DEPTH - 1)) return "(nested too deeply to be recorded)"
+  if (JSON.stringify(output).length <= MOST_RESULT_CHARS) return output
+  return shorten(Json.strings(output).join("\n"), MOST_RESULT_CHARS)
+}
+
+const exitOf = (tool: string, { kind, output }: Ended): Exit.Exit<Json.Json, unknown> => {
+  const read = bounded(output)
+  if (kind === "returned") return Exit.succeed(read)
+  const message = Json.strings(read).join("\n")
+  return Exit.fail(kind === "failed" ? message : new OutcomeUnknown({ tool, problem: message }))
+}
+
+const deny = (reason: string): Objection => ({ decision: "deny", reason })
+
+/** Puts one event through the kernel. Only a call that has not yet run can meet an objection. */
+export const govern = Effect.fnUntraced(function* (event: Event, options: Options) {
+  const kernel = yield* Kernel
+  const store = yield* Store
+  const pending = yield* Pending.make
+  const toolOf = ({ tool, cwd }: Call): Definition => codingTool(tool, { cwd, guarded: options.guarded })
+
+  /** Records what has happened already, with the verdict that it would have met. */
+  const recordUngoverned = (tool: Definition, input: Json.Json, ended: Ended, call?: string) =>
+    kernel.admit(tool, input, { call }).pipe(
+      Effect.flatMap(({ id }) => kernel.conclude(tool, id, exitOf(tool.name, ended))),
+      Effect.updateService(Session, (session) => ({ ...session, enforce: false })),
+    )
+  const recordText = (from: string, ended: Ended, input: Json.Json = null) =>
+    recordUngoverned(contextRead, { from, input: bounded(input) }, ended)
+
+  const hear = Effect.fnUntraced(function* ({ typed, foreign }: Heard) {
+    const isUsers = typed !== "" && !(yield* pending.wasScheduled(typed))
+    const others = [isUsers ? "" : typed, foreign].join("\n").trim()
+    if (others !== "") yield* recordText("text added to the prompt", { kind: "returned", output: others })
+    if (isUsers) yield* kernel.hear(typed)
+  })
+
+  const admit = Effect.fnUntraced(
+    function* (call: Call, canAsk: () => boolean) {
+      if (call.ambiguous !== undefined) return deny(`${call.tool} has not run: ${call.ambiguous}`)
+      if (call.schedules !== undefined) yield* pending.schedule(call.schedules)
+      const action = yield* kernel.admit(toolOf(call), call.input, {
+        call: call.id,
+        readsText: readsText(call.tool),
+        // Finding out can be slow, and only a hold needs to know.
+        get ask() {
+          return options.ask && canAsk()
+        },
+      })
+      yield* pending.add(call, action.id)
+      const asking: Objection = { decision: "ask", reason: decisive(action.ruling).map(forPerson).join("; ") }
+      return action.asked ? asking : undefined
+    },
+    Effect.catchIf(
+      (error) => error._tag !== "StoreError",
+      ({ message }) => Effect.succeed(deny(message)),
+    ),
+  )
+
+  const conclude = Effect.fnUntraced(function* (call: Call, ended: Ended) {
+    const tool = toolOf(call)
+    const admitted = yield* pending.take(call)
+    if (admitted?.rewritten === false) return yield* kernel.conclude(tool, admitted.action, exitOf(tool.name, ended))
+    if (admitted !== undefined) {
+      const payload = { tool: tool.name, message: "its arguments were changed after it was judged" }
+      yield* (yield* Ledger).append(yield* Session, { type: "action.cancelled", subject: admitted.action, payload })
+    }
+    yield* recordUngoverned(tool, call.input, ended, call.id).pipe(
+      Effect.catchTag("InvalidInput", () => recordText(call.tool, ended)),
+    )
+  })
+
+  if (event.kind === "before" && !options.isExcepted(event.call)) return yield* admit(event.call, event.canAsk)
+  if (event.kind === "prompt") yield* store.write(hear(event))
+  if (event.kind === "end") yield* pending.expire
+  if (event.kind === "after") {
+    const { call, ended } = event
+    yield* store.write(options.isExcepted(call) ? recordText(call.tool, ended, call.input) : conclude(call, ended))
+  }
+  return undefined
+})

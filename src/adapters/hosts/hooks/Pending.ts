@@ -1,0 +1,52 @@
+import * as DateTime from "effect/DateTime"
+import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
+import type { Call } from "../../../domain/hooks/Event.ts"
+import * as Json from "../../../domain/Json.ts"
+import * as Time from "../../../domain/Time.ts"
+import { Secrets } from "../../../services/Secrets.ts"
+import { Session } from "../../../services/Session.ts"
+import { rows, Store } from "../../../services/Store.ts"
+
+/** A call that the user declined is never concluded. One that runs in the background may be, turns later. */
+const KEPT = "7 days"
+
+const callRows = rows(Schema.Struct({ action: Schema.String, digest: Schema.String }))
+
+/** What an earlier hook process left for a later one: admitted calls, and prompts that the agent wrote. */
+export const make = Effect.gen(function* () {
+  const { sql, read, write } = yield* Store
+  const secrets = yield* Secrets
+  const { id: session } = yield* Session
+
+  const keysOf = ({ id, tool, input }: Call) => {
+    const digest = secrets.digest(Json.canonical([tool, input]))
+    return { digest, pairing: id === undefined ? digest : secrets.digest(id) }
+  }
+  const promptKey = (prompt: string): string => secrets.digest(prompt.trim())
+
+  return {
+    add: (call: Call, action: string) =>
+      Effect.flatMap(Time.now, (at) =>
+        write(sql`INSERT INTO hook_calls ${sql.insert({ session, action, at, ...keysOf(call) })}`),
+      ),
+    /** The latest that fits, as an earlier call with the same arguments may have been declined. Run it in a write. */
+    take: Effect.fnUntraced(function* (call: Call) {
+      const { pairing, digest } = keysOf(call)
+      const paired = sql`session = ${session} AND pairing = ${pairing}`
+      const found = yield* callRows(sql`SELECT action, digest FROM hook_calls WHERE ${paired} ORDER BY at DESC`)
+      const row = found.find((it) => it.digest === digest) ?? found[0]
+      if (row === undefined) return undefined
+      yield* sql`DELETE FROM hook_calls WHERE ${paired} AND action = ${row.action}`
+      return { action: row.action, rewritten: row.digest !== digest }
+    }),
+    expire: Effect.flatMap(DateTime.now, (now) =>
+      write(sql`DELETE FROM hook_calls WHERE at < ${DateTime.formatIso(DateTime.subtractDuration(now, KEPT))}`),
+    ),
+    /** Kept for all sessions, as a schedule can outlive its own. */
+    schedule: (prompt: string) =>
+      write(sql`INSERT INTO hook_prompts (digest) VALUES (${promptKey(prompt)}) ON CONFLICT (digest) DO NOTHING`),
+    wasScheduled: (prompt: string) =>
+      Effect.map(read(sql`SELECT 1 FROM hook_prompts WHERE digest = ${promptKey(prompt)}`), ({ length }) => length > 0),
+  }
+})

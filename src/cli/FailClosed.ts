@@ -1,0 +1,62 @@
+import { writeSync } from "node:fs"
+import { Worker } from "node:worker_threads"
+import { messageOf } from "../domain/Errors.ts"
+import { printable } from "../domain/Text.ts"
+
+/** The only failure that stops a call. After any other, the agent goes ahead. */
+const BLOCK = 2
+
+/**
+ * Runs on a thread of its own, so that it wakes even if the main one is in a loop, which the inspector can interrupt.
+ * No exit gets past a system call that never returns. Then it kills the process, and the wiring's shell exits with 2.
+ */
+const WATCHDOG = `
+const { millis, message, code } = require("node:worker_threads").workerData
+setTimeout(() => {
+  setTimeout(() => process.kill(process.pid, "SIGKILL"), 3000)
+  try { require("node:fs").writeSync(2, message) } catch {}
+  try {
+    const main = new (require("node:inspector").Session)()
+    main.connectToMainThread()
+    main.post("Runtime.evaluate", {
+      expression: 'process.getActiveResourcesInfo().some((it) => /FSReq/.test(it)) || process.reallyExit(' + code[0] + ')',
+    })
+  } catch {}
+}, millis)`
+
+export interface Guard {
+  readonly fail: (error: unknown) => never
+  /** Starts the clock. It counts from the start of the process. */
+  readonly allow: (millis: number) => void
+  /** From now on a failure is reported, and blocks nothing. */
+  readonly relax: () => void
+}
+
+export const say = (text: string): void => void writeSync(2, `lodestar: ${printable(text)}\n`)
+
+/** Makes every way in which this process can end, short of `process.exit(0)`, block the call. */
+export const failClosed = (): Guard => {
+  const code = new Int32Array(new SharedArrayBuffer(4)).fill(BLOCK)
+  const fail = (error: unknown): never => {
+    try {
+      say(messageOf(error))
+    } finally {
+      process.exit(code[0])
+    }
+  }
+  process.exitCode = BLOCK
+  process.on("uncaughtException", fail).on("unhandledRejection", fail)
+  process.on("beforeExit", () => fail("The hook stopped without an answer"))
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"]) {
+    process.on(signal, () => fail(`The hook was stopped by ${signal}`))
+  }
+  return {
+    fail,
+    allow: (millis) => {
+      const message = `lodestar: The hook had no answer within ${millis / 1000} s\n`
+      const workerData = { millis: millis - performance.now(), message, code }
+      new Worker(WATCHDOG, { eval: true, workerData, env: {}, execArgv: [] }).unref()
+    },
+    relax: () => void code.fill(1),
+  }
+}
