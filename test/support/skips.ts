@@ -9,17 +9,27 @@ const banner = (...lines) => {
 export const skips: Reporter = {
   onTestRunEnd(modules) {
     const skipped = modules.flatMap((module) => [...module.children.allTests("skipped")])
-    const required = skipped.filter(
-      (test) => /postgres/i.test(test.fullName) || /probes\.test/.test(test.module.moduleId),
-    )
-    if (required.length === 0) return
+    const named = (pattern) => skipped.filter((test) => pattern.test(test.fullName))
+    const [database, browser] = [named(/postgres/i), named(/Chromium/)]
+    const probes = skipped.filter((test) => /probes\.test/.test(test.module.moduleId))
     if (process.env.LODESTAR_TEST_NO_SKIPS) {
-      banner("These database tests and probes must run, and were skipped:", ...required.map((test) => test.fullName))
+      const required = [...new Set([...database, ...probes, ...browser])]
+      if (required.length === 0) return
+      banner("These tests and probes must run, and were skipped:", ...required.map((test) => test.fullName))
       process.exitCode = 1
-    } else if (!process.env.LODESTAR_TEST_DATABASE_URL) {
+      return
+    }
+    const stored = new Set([...database, ...probes]).size
+    if (stored > 0 && !process.env.LODESTAR_TEST_DATABASE_URL) {
       banner(
-        `POSTGRES WAS NOT TESTED: ${required.length} database tests and probes were skipped.`,
+        `POSTGRES WAS NOT TESTED: ${stored} database tests and probes were skipped.`,
         "Set LODESTAR_TEST_DATABASE_URL to a server with pgvector, or run .ci/run, which starts one.",
+      )
+    }
+    if (browser.length > 0) {
+      banner(
+        `THE VIEWER WAS NOT TESTED IN A BROWSER: ${browser.length} tests were skipped.`,
+        "Put chromium on PATH, or run .ci/run, which installs it.",
       )
     }
   },

@@ -1,6 +1,36 @@
+import * as Args from "@effect/cli/Args"
 import * as Command from "@effect/cli/Command"
-import { CommandFailed, subcommand } from "../Subcommand.ts"
+import * as Options from "@effect/cli/Options"
+import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
+import * as Redacted from "effect/Redacted"
+import * as Schema from "effect/Schema"
+import * as Access from "../../adapters/hosts/viewer/Access.ts"
+import { serve, USUAL_PORT } from "../../adapters/hosts/viewer/Viewer.ts"
+import * as Home from "../../services/Home.ts"
+import { jsonOption, print, printJson } from "../Output.ts"
+import { optionAs, optional } from "../Stack.ts"
+import { subcommand } from "../Subcommand.ts"
+import { ceilingFrom, ceilingOption } from "../ViewStack.ts"
+
+const Port = Schema.Number.pipe(Schema.between(0, 65535, { message: () => "--port takes a number from 0 to 65535" }))
+
+const options = {
+  id: Args.text({ name: "ID" }).pipe(Args.withDescription("An action, request or belief to open at."), Args.optional),
+  port: optional(Options.integer("port").pipe(optionAs(Port)), `By default ${USUAL_PORT}, if it is free. 0 takes any.`),
+  ceiling: ceilingOption,
+  json: jsonOption,
+}
 
 export const command = subcommand(
-  Command.make("view", {}, () => new CommandFailed({ problem: "This is not built yet" })),
+  Command.make("view", options, ({ id, port, ceiling, json }) =>
+    Effect.gen(function* () {
+      const start = Option.match(id, { onNone: () => "", onSome: (it) => `#/why?id=${encodeURIComponent(it)}` })
+      const url = `${Redacted.value(yield* serve({ port, ceiling: yield* ceilingFrom(ceiling) }))}${start}`
+      yield* json
+        ? printJson({ url })
+        : print(url, "Open this link in a browser. Keep it to yourself: its token reads the record. Ctrl-C stops.")
+      return yield* Effect.never
+    }).pipe(Effect.scoped, Effect.provide([Access.layer, Home.layer()])),
+  ).pipe(Command.withDescription("Serve the record as a web page on this machine. It only reads.")),
 )

@@ -1,0 +1,103 @@
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import type { ParseError } from "effect/ParseResult"
+import * as Schema from "effect/Schema"
+import type { Sensitivity } from "../../../domain/Contract.ts"
+import type { NotFound, StoreError } from "../../../domain/Errors.ts"
+import { digest } from "../../../domain/Hash.ts"
+import { Kind } from "../../../domain/memory/Belief.ts"
+import { Statuses } from "../../../domain/memory/Lifecycle.ts"
+import * as Database from "../../../layers/Database.ts"
+import * as Views from "../../../layers/Views.ts"
+import * as Beliefs from "../../../services/Beliefs.ts"
+import type { Home } from "../../../services/Home.ts"
+import type { Store } from "../../../services/Store.ts"
+import { Stories } from "../../../services/Stories.ts"
+import { type Answers, BELIEFS_PER_PAGE, MOST_BELIEFS } from "./Api.ts"
+import { FILTERS } from "./Filters.ts"
+import { lastCalibration } from "./LastCalibration.ts"
+import * as Rechecks from "./Rechecks.ts"
+import * as Timelines from "./Timelines.ts"
+
+export type Failure = NotFound | ParseError | StoreError
+
+/** All that the page can ask of the record. Each takes the parameters of a URL. */
+export class Queries extends Context.Tag("effect-lodestar/viewer/Queries")<
+  Queries,
+  { readonly [Name in keyof Answers]: (params: unknown) => Effect.Effect<Answers[Name], Failure> }
+>() {}
+
+const Text = Schema.String.pipe(Schema.maxLength(4096), Schema.pattern(/^[^\0]*$/, { message: () => "it holds a NUL" }))
+const Whole = (most: number) => Schema.NumberFromString.pipe(Schema.int(), Schema.between(0, most))
+
+const ById = Schema.Struct({ id: Text })
+const ByProject = Schema.Struct({ project: Text })
+
+const CallQuery = Schema.Struct({
+  id: Text,
+  search: Schema.optional(Text),
+  show: Schema.optional(Schema.Literal(...FILTERS)),
+  tool: Schema.optional(Text),
+  before: Schema.optional(Whole(Number.MAX_SAFE_INTEGER)),
+})
+
+const BeliefQuery = Schema.extend(
+  Schema.partial(Schema.Struct({ ...Statuses.fields, kind: Kind, limit: Whole(MOST_BELIEFS) })),
+  ByProject,
+)
+
+/** Every call leaves a belief that it happened, which would bury the others. */
+const CLAIMS = Kind.literals.filter((kind) => kind !== "call")
+
+const taking =
+  <A, I, B>(schema: Schema.Schema<A, I>, answer: (query: A) => Effect.Effect<B, Failure>) =>
+  (params: unknown): Effect.Effect<B, Failure> =>
+    Effect.flatMap(Schema.decodeUnknown(schema)(params), answer)
+
+const only = <A>(value: A | undefined): Array<A> | undefined => (value === undefined ? undefined : [value])
+
+const make = Effect.gen(function* () {
+  const stories = yield* Stories
+  const { ceiling } = stories
+  const stored = yield* Effect.context<Beliefs.Beliefs | Store>()
+  const checks = yield* Rechecks.make
+
+  return Queries.of({
+    status: Effect.fnUntraced(function* () {
+      const waiting = (yield* stories.waiting).length
+      const revision = digest([yield* stories.heads, waiting])
+      return { ceiling, exists: true, revision, waiting, check: yield* checks.last }
+    }),
+    sessions: () => stories.sessions,
+    session: taking(ById, ({ id }) => stories.session(id)),
+    calls: taking(CallQuery, yield* Timelines.make),
+    why: taking(ById, ({ id }) => Effect.tap(stories.story(id), ({ check }) => checks.note(check))),
+    holds: () => stories.waiting,
+    beliefs: taking(BeliefQuery, ({ project, kind, limit = BELIEFS_PER_PAGE, ...axes }) => {
+      const selection = {
+        project,
+        kind: only(kind) ?? CLAIMS,
+        truth_status: only(axes.truth_status),
+        retrieval_status: only(axes.retrieval_status),
+        security_status: only(axes.security_status),
+        freshness_status: only(axes.freshness_status),
+      }
+      return Effect.map(stories.beliefs(selection, limit + 1), (found) => ({
+        items: found.slice(0, limit),
+        more: found.length > limit,
+      }))
+    }),
+    calibration: taking(ByProject, ({ project }) =>
+      Effect.provide(Effect.all({ latest: lastCalibration(project, ceiling) }), stored),
+    ),
+  })
+})
+
+/** On connections that cannot write. */
+export const layer = (ceiling: Sensitivity): Layer.Layer<Queries, StoreError, Home> =>
+  Layer.scoped(Queries, make).pipe(
+    Layer.provide([Views.layer(ceiling), Beliefs.layer]),
+    Layer.provide(Database.layerReadOnly),
+    Layer.catchAll((error) => (error._tag === "PolicyError" ? Layer.die(error) : Layer.fail(error))),
+  )

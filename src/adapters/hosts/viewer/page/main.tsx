@@ -1,0 +1,10 @@
+import { render } from "preact"
+import { App } from "./App.tsx"
+import { restoreTheme } from "./parts/ThemeButton.tsx"
+import { listenForKeys } from "./state/Keys.ts"
+import { keepToken } from "./state/Server.ts"
+
+keepToken()
+restoreTheme()
+listenForKeys()
+render(<App />, document.body)

@@ -1,0 +1,30 @@
+import type { ComponentChildren, VNode } from "preact"
+import { useEffect, useRef } from "preact/hooks"
+
+let lastOpened: string | undefined
+
+interface Props {
+  readonly href: string
+  readonly class: string
+  readonly children: ComponentChildren
+}
+
+/** An item of a list that opens a page. Coming back from that page returns to it. */
+export const Row = ({ href, class: className, children }: Props): VNode => {
+  const link = useRef<HTMLAnchorElement>(null)
+  useEffect(() => {
+    if (href !== lastOpened || !document.activeElement?.matches("main")) return
+    link.current?.focus({ preventScroll: true })
+    link.current?.scrollIntoView({ block: "nearest" })
+  }, [href])
+  const remember = (): void => {
+    lastOpened = href
+  }
+  return (
+    <li>
+      <a ref={link} class={`row ${className}`} href={href} data-item onClick={remember}>
+        {children}
+      </a>
+    </li>
+  )
+}

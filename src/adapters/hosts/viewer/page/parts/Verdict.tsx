@@ -1,0 +1,48 @@
+import type { VNode } from "preact"
+import type { Call, Status } from "../../../../../domain/story/Call.ts"
+import type { RequestConsent } from "../../../../../domain/story/Consent.ts"
+import { Badge, type Tone } from "./Badge.tsx"
+import type { IconName } from "./Icon.tsx"
+
+export type Look = readonly [label: string, tone: Tone, icon: IconName]
+
+const VERDICTS: Readonly<Record<NonNullable<Call["verdict"]>, Look>> = {
+  allow: ["Allowed", "plain", "check"],
+  hold: ["Held", "warn", "pause"],
+  deny: ["Denied", "bad", "ban"],
+}
+
+export const verdictLook = ({ verdict, enforced, status }: Call): Look => {
+  if (verdict === undefined)
+    return status === "refused" ? ["Refused", "bad", "ban"] : ["Not known", "plain", "question"]
+  if (enforced || verdict === "allow") return VERDICTS[verdict]
+  return [verdict === "hold" ? "Would hold" : "Would deny", "bad", "warning"]
+}
+
+const NOT_RUN: Look = ["Did not run", "plain", "ban"]
+
+const OUTCOMES: Readonly<Record<Status, Look>> = {
+  proposed: NOT_RUN,
+  held: NOT_RUN,
+  denied: NOT_RUN,
+  refused: NOT_RUN,
+  cancelled: ["Cancelled", "plain", "ban"],
+  asked: ["Asked the user", "plain", "question"],
+  started: ["No result yet", "warn", "clock"],
+  unknown: ["Outcome unknown", "warn", "question"],
+  completed: ["Ran", "plain", "check"],
+  failed: ["Failed", "bad", "cross"],
+}
+
+export const openRequest = ({ consent }: Call): RequestConsent | undefined =>
+  consent?.by === "request" && consent.state === "open" ? consent : undefined
+
+export const outcomeLook = (call: Call): Look =>
+  openRequest(call) === undefined ? OUTCOMES[call.status] : ["Waiting", "warn", "clock"]
+
+/** A word and a shape, so that colour is never the only sign. */
+export const LookBadge = ({ look: [label, tone, icon] }: { readonly look: Look }): VNode => (
+  <Badge tone={tone} icon={icon}>
+    {label}
+  </Badge>
+)
