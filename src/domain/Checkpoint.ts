@@ -9,12 +9,17 @@ export const Checkpoint = Schema.Struct({
   /** False when it was made for an export of one session, and so says nothing of the others. */
   complete: Schema.Boolean,
   heads: Schema.Array(Head),
+  /** The approvers whose tombstones count. Absent until something is erased or pruned. */
+  removers: Schema.optional(Schema.Array(Schema.String)),
   key: Schema.String,
   signature: Schema.String,
 })
 export type Checkpoint = typeof Checkpoint.Type
 
-export const sign = (signer: Signature.Signer, body: Pick<Checkpoint, "at" | "complete" | "heads">): Checkpoint => {
+export const sign = (
+  signer: Signature.Signer,
+  body: Pick<Checkpoint, "at" | "complete" | "heads" | "removers">,
+): Checkpoint => {
   const statement = { format: "lodestar-log/1" as const, ...body, key: signer.key }
   return { ...statement, signature: signer.sign("checkpoint", statement) }
 }

@@ -3,6 +3,7 @@ import * as Schema from "effect/Schema"
 import * as Stream from "effect/Stream"
 import type { Checkpoint } from "./Checkpoint.ts"
 import { type Event, eventHash, type Head, payloadHash } from "./Event.ts"
+import * as Tombstone from "./Tombstone.ts"
 
 /** The record is not what was written. Names the first bad event, where there is one to name. */
 export class LogBroken extends Schema.TaggedError<LogBroken>()("LogBroken", {
@@ -21,25 +22,54 @@ export interface Verified {
   readonly events: number
   /** Events after the checkpoint. They chain correctly, but nothing would show that some had been cut or rewritten. */
   readonly unsigned: number
+  /** Events whose content an approver erased, and sessions that one pruned. */
+  readonly erased: number
+  readonly pruned: number
   readonly checkpoint_at: string
   readonly complete: boolean
 }
 
-const faultIn = (event: Event, last: Head | undefined, signed: Head | undefined): LogBroken | undefined => {
-  const seq = last === undefined ? 0 : last.seq + 1
-  const fault = (problem: string): LogBroken => new LogBroken({ session: event.session, seq, problem })
+const faultInContent = (event: Event, removers: ReadonlyArray<string>): string | undefined => {
+  const { tombstone, salt, payload } = event
+  if (eventHash(event) !== event.hash) return "it was edited or moved"
+  if (tombstone === undefined)
+    return payloadHash(salt, payload) === event.payload_hash ? undefined : "its payload was edited"
+  if (salt !== "" || payload !== null) return "its payload was edited"
+  return Tombstone.isSignedBy(removers, event.hash, tombstone)
+    ? undefined
+    : "it was erased, and no approver who is pinned here with full authority signed for that"
+}
+
+const faultIn = (
+  event: Event,
+  last: Head | undefined,
+  signed: Head | undefined,
+  removers: ReadonlyArray<string>,
+): LogBroken | undefined => {
+  // What is left of a pruned session stands for all that came before it.
+  const startsChain = last === undefined && event.tombstone?.kind === "pruned"
+  const seq = startsChain ? event.seq : (last?.seq ?? -1) + 1
+  const fault = (problem: string, at = seq): LogBroken => new LogBroken({ session: event.session, seq: at, problem })
   if (event.seq !== seq) return fault(`it is missing or out of order; event ${event.seq} stands in its place`)
-  if (eventHash(event) !== event.hash) return fault("it was edited or moved")
-  if (payloadHash(event.salt, event.payload) !== event.payload_hash) return fault("its payload was edited")
-  if (event.previous !== (last?.hash ?? null)) {
-    return new LogBroken({
-      session: event.session,
-      seq: last?.seq ?? 0,
-      problem: "it was rewritten; the next event does not follow from it",
-    })
+  const inContent = faultInContent(event, removers)
+  if (inContent !== undefined) return fault(inContent)
+  if (!startsChain && event.previous !== (last?.hash ?? null)) {
+    return fault("it was rewritten; the next event does not follow from it", last?.seq ?? 0)
   }
   if (signed?.seq === seq && signed.hash !== event.hash) {
     return fault("it differs from the signed checkpoint, so it or an event before it was rewritten")
+  }
+  return undefined
+}
+
+/** The first fault in some consecutive events of one session. What lies before the first of them is not checked. */
+export const faultInStretch = (checkpoint: Checkpoint, events: ReadonlyArray<Event>): LogBroken | undefined => {
+  const signed = checkpoint.heads.find(({ session }) => session === events[0]?.session)
+  for (const [index, event] of events.entries()) {
+    const claimed =
+      event.previous === null ? undefined : { session: event.session, seq: event.seq - 1, hash: event.previous }
+    const fault = faultIn(event, events[index - 1] ?? claimed, signed, checkpoint.removers ?? [])
+    if (fault !== undefined) return fault
   }
   return undefined
 }
@@ -53,16 +83,17 @@ export const verify = <E, R>(
   Effect.gen(function* () {
     const signed = new Map(checkpoint.heads.map((head) => [head.session, head]))
     const reached = new Map<string, Head>()
-    const tally = { events: 0, unsigned: 0 }
+    const tally = { events: 0, unsigned: 0, erased: 0, pruned: 0 }
     yield* Stream.runForEach(events, (event) => {
       const { session, seq, hash } = event
-      const fault = faultIn(event, reached.get(session), signed.get(session))
+      const fault = faultIn(event, reached.get(session), signed.get(session), checkpoint.removers ?? [])
       if (fault !== undefined) return Effect.fail(fault)
       if (seq > (signed.get(session)?.seq ?? -1)) {
         if (!options.allowUnsigned) return new LogBroken({ session, seq, problem: "it was added after the signing" })
         tally.unsigned += 1
       }
       tally.events += 1
+      if (event.tombstone !== undefined) tally[event.tombstone.kind] += 1
       reached.set(session, { session, seq, hash })
       return Effect.void
     })

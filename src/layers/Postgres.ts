@@ -158,6 +158,8 @@ const make = Effect.fnUntraced(function* (url: Redacted.Redacted, options: Optio
     begin: (connection, writer) => Store.execute(connection, beginning(limits, writer)),
     extend: (connection, writer) => Store.execute(connection, extending(writer)),
     commit,
+    // Autovacuum does it, without a statement that could outlast the connection's limits.
+    compact: () => Effect.void,
     explain: explaining(limits),
     announce: (connection) => Store.execute(connection, `SELECT pg_notify('${Listener.CHANNEL}', '')`),
     watch: yield* Listener.make(config, Duration.millis(limits.pollMillis)),

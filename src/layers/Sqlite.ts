@@ -61,6 +61,17 @@ const syncLog = (filename: string): Effect.Effect<void, SqlError> =>
     catch: (cause) => new SqlError({ cause }),
   })
 
+const compact = Effect.fnUntraced(function* (connection: Connection) {
+  yield* whenFree(Store.execute(connection, "VACUUM"))
+  // This pragma reports a reader in its way as a row, not as an error.
+  const emptyLog = Effect.filterOrFail(
+    connection.executeUnprepared("PRAGMA wal_checkpoint(TRUNCATE)", [], undefined),
+    ([row]) => row?.busy === 0,
+    () => new SqlError({ cause: { code: "SQLITE_BUSY" } }),
+  )
+  yield* whenFree(emptyLog)
+})
+
 const make = Effect.fnUntraced(function* (filename: string, readonly: boolean) {
   const unusable = (error: SqlError): StoreError => new StoreError({ location: filename, problem: explain(error) })
   const connection = yield* Effect.mapError(SqliteConnection.open(filename, readonly), unusable)
@@ -85,6 +96,7 @@ const make = Effect.fnUntraced(function* (filename: string, readonly: boolean) {
     begin: () => begin,
     extend: () => Effect.void,
     commit: (_, durable) => (durable && filename !== IN_MEMORY ? Effect.zipRight(commit, syncLog(filename)) : commit),
+    compact,
     explain,
     announce: () => Effect.void,
     watch: Effect.succeed(Effect.sleep("100 millis")),

@@ -9,7 +9,7 @@ import { Proposal } from "../domain/Action.ts"
 import * as Calibration from "../domain/Calibration.ts"
 import { type Cursor, passAuthor } from "../domain/Cursor.ts"
 import type { StoreError } from "../domain/Errors.ts"
-import type { Event } from "../domain/Event.ts"
+import { type Event, isWhole } from "../domain/Event.ts"
 import { digest, newId } from "../domain/Hash.ts"
 import { Belief } from "../domain/memory/Belief.ts"
 import { Transition } from "../domain/memory/Lifecycle.ts"
@@ -106,15 +106,21 @@ const make = Effect.gen(function* () {
     return signs
   })
 
-  /** The confidence is the one at adoption, which no later change can move. */
+  /** The confidence is the one at adoption, which no later change can move. An erased adoption gives no sample. */
   const adopted = (belief: string) =>
-    read(Effect.flatMap(ledger.about(belief, ["belief.adopted"]), ([event]) => decodeAdopted(event?.payload)))
+    read(
+      Effect.flatMap(ledger.about(belief, ["belief.adopted"]), ([event]) =>
+        event !== undefined && isWhole(event) ? decodeAdopted(event.payload) : Effect.succeed(undefined),
+      ),
+    )
 
   const compute = Effect.fnUntraced(function* (project: string, cursor: Cursor, config: Calibration.Config) {
     const samples: Array<Calibration.Sample> = []
     const sessions = new Set<string>()
     for (const [belief, signs] of Object.entries(Arr.groupBy(yield* signsIn(project, cursor), (it) => it.belief))) {
-      const sample = { ...(yield* adopted(belief)), ...Calibration.settle(signs) }
+      const adoption = yield* adopted(belief)
+      if (adoption === undefined) continue
+      const sample = { ...adoption, ...Calibration.settle(signs) }
       samples.push(sample)
       if (Calibration.counts(config, sample)) for (const { session } of signs) sessions.add(session)
     }

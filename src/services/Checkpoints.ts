@@ -5,14 +5,17 @@ import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 import * as Stream from "effect/Stream"
+import { FULL, shortfall } from "../domain/Authority.ts"
 import * as Checkpoint from "../domain/Checkpoint.ts"
 import type { StoreError } from "../domain/Errors.ts"
 import type { Event, Head } from "../domain/Event.ts"
 import { canonical } from "../domain/Json.ts"
 import * as Signature from "../domain/Signature.ts"
 import * as Time from "../domain/Time.ts"
-import { LogBroken, type Verified, verify } from "../domain/Verification.ts"
+import { faultInStretch, LogBroken, type Verified, verify } from "../domain/Verification.ts"
+import * as EventRows from "./EventRows.ts"
 import { Home } from "./Home.ts"
+import * as Keyring from "./Keyring.ts"
 import { Ledger } from "./Ledger.ts"
 import { rows, Store } from "./Store.ts"
 
@@ -26,7 +29,7 @@ export class Checkpoints extends Context.Tag("effect-lodestar/Checkpoints")<
     readonly make: Effect.Effect<Checkpoint.Checkpoint, Failure>
     /** The public half of the ledger key, which signs checkpoints and can approve nothing. */
     readonly key: Effect.Effect<string, Failure>
-    /** The latest checkpoint, with its signature checked, or none where none was made yet. It writes nothing. */
+    /** What to verify against: the latest checkpoint, checked, with any removers since. It writes nothing. */
     readonly latest: Effect.Effect<Option.Option<Checkpoint.Checkpoint>, Failure>
     readonly verify: Effect.Effect<Verified, Failure>
     /** A fresh checkpoint, then the events that it covers. */
@@ -36,11 +39,15 @@ export class Checkpoints extends Context.Tag("effect-lodestar/Checkpoints")<
 
 const LOCK = "checkpoints of the ledger"
 
+const keyRows = rows(Schema.Struct({ key: Schema.String }))
+
 const KeyFile = Schema.Struct({ private_key: Schema.Redacted(Schema.String) })
 
 const make = Effect.gen(function* () {
   const home = yield* Home
+  const keyring = yield* Keyring.Keyring
   const ledger = yield* Ledger
+  const { select } = yield* EventRows.make
   const { sql, name, read, write } = yield* Store
   const keyFile = `ledger/${name}.key.json`
   const checkpointFile = `ledger/${name}.checkpoint.json`
@@ -71,13 +78,26 @@ const make = Effect.gen(function* () {
 
   const current = Effect.flatMap(kept, Option.match({ onNone: () => begin, onSome: Effect.succeed }))
 
+  /** Adds the approvers who have removed something, if they are pinned here too: the database may claim anyone. */
+  const withRemovers = Effect.fnUntraced(function* (checkpoint: Checkpoint.Checkpoint) {
+    const claimed = (yield* read(keyRows(sql`SELECT key FROM removers`))).map(({ key }) => key)
+    const fresh = Arr.difference(claimed, checkpoint.removers ?? [])
+    const accepted = (fresh.length === 0 ? [] : yield* keyring.pinned)
+      .filter(({ key, authority }) => fresh.includes(key) && shortfall(authority, FULL).length === 0)
+      .map(({ key }) => key)
+    return accepted.length === 0
+      ? checkpoint
+      : { ...checkpoint, removers: [...(checkpoint.removers ?? []), ...accepted] }
+  })
+
   /** A head moves only along its own chain. Otherwise the next checkpoint would bless a cut tail. */
-  const advance = Effect.fnUntraced(function* (signed: ReadonlyArray<Head>, reached: ReadonlyArray<Head>) {
-    const heads = new Map(signed.map((head) => [head.session, head]))
+  const advance = Effect.fnUntraced(function* (signed: Checkpoint.Checkpoint, reached: ReadonlyArray<Head>) {
+    const heads = new Map(signed.heads.map((head) => [head.session, head]))
     const isStored = ({ session, seq, hash }: Head) =>
-      Effect.map(
-        sql`SELECT 1 FROM events WHERE session = ${session} AND seq = ${seq} AND hash = ${Buffer.from(hash, "hex")}`,
-        Arr.isNonEmptyReadonlyArray,
+      Effect.map(select(sql`WHERE session = ${session} AND seq >= ${seq} ORDER BY seq LIMIT 1`), ([event]) =>
+        event?.seq === seq
+          ? event.hash === hash
+          : event?.tombstone?.kind === "pruned" && faultInStretch(signed, [event]) === undefined,
       )
     for (const head of reached) {
       const old = heads.get(head.session)
@@ -100,9 +120,11 @@ const make = Effect.gen(function* () {
     write(
       Effect.gen(function* () {
         const { signer, latest } = yield* current
-        const heads = yield* advance(latest.heads, reached)
-        if (canonical(heads) === canonical(latest.heads)) return { signer, latest }
-        const next = Checkpoint.sign(signer, { at: yield* Time.now, complete: true, heads })
+        const widened = yield* withRemovers(latest)
+        const heads = yield* advance(widened, reached)
+        if (widened === latest && canonical(heads) === canonical(latest.heads)) return { signer, latest }
+        const { removers } = widened
+        const next = Checkpoint.sign(signer, { at: yield* Time.now, complete: true, heads, removers })
         yield* home.write(checkpointFile, next)
         return { signer, latest: next }
       }),
@@ -126,7 +148,12 @@ const make = Effect.gen(function* () {
   const exported = Effect.fnUntraced(function* (only: string | undefined) {
     const { signer, latest } = yield* renew
     const heads = latest.heads.filter(({ session }) => only === undefined || session === only)
-    const checkpoint = Checkpoint.sign(signer, { at: yield* Time.now, complete: only === undefined, heads })
+    const checkpoint = Checkpoint.sign(signer, {
+      at: yield* Time.now,
+      complete: only === undefined,
+      heads,
+      removers: latest.removers,
+    })
     const events = Stream.flatMap(Stream.fromIterable(heads), ({ session, seq }) =>
       Stream.takeWhile(ledger.events(session), (event) => event.seq <= seq),
     )
@@ -135,20 +162,24 @@ const make = Effect.gen(function* () {
 
   return Checkpoints.of({
     make: Effect.map(renew, ({ latest }) => latest),
-    latest: Effect.map(
+    latest: Effect.flatMap(
       kept,
-      Option.map(({ latest }) => latest),
+      Effect.transposeMapOption(({ latest }) => withRemovers(latest)),
     ),
     key: Effect.map(write(current, { lock: LOCK }), ({ signer }) => signer.key),
     verify: write(current, { lock: LOCK }).pipe(
-      Effect.flatMap(({ latest }) => verify(latest, ledger.events(), { allowUnsigned: true })),
+      Effect.flatMap(({ latest }) => withRemovers(latest)),
+      Effect.flatMap((latest) => verify(latest, ledger.events(), { allowUnsigned: true })),
       Effect.zipLeft(everySessionIsListed),
     ),
     export: (session) => Stream.unwrap(exported(session)),
   })
 })
 
-export const layer: Layer.Layer<Checkpoints, never, Home | Ledger | Store> = Layer.effect(Checkpoints, make)
+export const layer: Layer.Layer<Checkpoints, never, Home | Ledger | Store> = Layer.provide(
+  Layer.effect(Checkpoints, make),
+  Keyring.layer,
+)
 
 /** Makes a checkpoint every minute and when the scope closes, off the path of any call. */
 export const layerPeriodic: Layer.Layer<never, never, Checkpoints> = Layer.scopedDiscard(

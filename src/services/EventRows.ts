@@ -7,10 +7,13 @@ import type { StoreError } from "../domain/Errors.ts"
 import type { Event } from "../domain/Event.ts"
 import { blobsOf, EventRow, fromRow, toRow } from "../domain/EventRow.ts"
 import { Json } from "../domain/Json.ts"
+import type { Tombstone } from "../domain/Tombstone.ts"
 import { rows, Store } from "./Store.ts"
 
 const eventRows = rows(EventRow)
 const blobRows = rows(Schema.Struct({ content: Schema.String }))
+const hashRows = rows(Schema.Struct({ hash: Schema.String }))
+const userRows = rows(EventRow.pick("blobs"))
 const parseBlob = Schema.decodeUnknownOption(Schema.parseJson(Json))
 
 /** How events lie in the database. A clause may use the columns `session`, `seq`, `type`, `subject` and `at`. */
@@ -52,5 +55,23 @@ export const make = Effect.gen(function* () {
         ${row.id}, ${row.payload_hash}, ${row.previous}, ${row.hash}, ${row.salt}, ${row.payload}, ${row.blobs})`
   })
 
-  return { select, insert }
+  /** Puts a tombstone in place of an event's payload. One that prunes also deletes the session's earlier events. */
+  const bury = Effect.fnUntraced(function* (event: Event, tombstone: Tombstone) {
+    const { session, seq, project, payload } = toRow(event, JSON.stringify(tombstone), "{}", undefined)
+    yield* sql`UPDATE events SET payload = ${payload}, salt = NULL, blobs = NULL, project = ${project}
+      WHERE session = ${session} AND seq = ${seq}`
+    if (tombstone.kind === "erased") return
+    yield* sql`DELETE FROM events WHERE session = ${session} AND seq < ${seq}`
+    yield* sql`UPDATE sessions SET project = ${project}, pruned_to = ${seq} WHERE session = ${session}`
+  })
+
+  const dropUnusedBlobs = Effect.gen(function* () {
+    const users = yield* userRows(sql`SELECT DISTINCT blobs FROM events WHERE blobs IS NOT NULL`)
+    const used = new Set(users.flatMap((row) => Object.values(blobsOf(row))))
+    for (const { hash } of yield* hashRows(sql`SELECT hash FROM blobs`)) {
+      if (!used.has(hash)) yield* sql`DELETE FROM blobs WHERE hash = ${hash}`
+    }
+  })
+
+  return { select, insert, bury, dropUnusedBlobs }
 })

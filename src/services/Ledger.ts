@@ -34,6 +34,8 @@ export const SessionSummary = Schema.Struct({
   refused: Count,
   /** Calls with a recorded intent and no known result: still running, interrupted, or cut off by a crash. */
   outcome_unknown: Count,
+  /** All that is left of it is a tombstone. */
+  pruned: Schema.transform(Count, Schema.Boolean, { decode: (count) => count > 0, encode: Number }),
 })
 export type SessionSummary = typeof SessionSummary.Type
 
@@ -170,7 +172,7 @@ const make = Effect.gen(function* () {
     sessions: read(
       sql`
         SELECT session AS id, project, started_at, last_at, seq + 1 AS events, calls, held, refused,
-          unfinished AS outcome_unknown
+          unfinished AS outcome_unknown, CASE WHEN pruned_to = seq THEN 1 ELSE 0 END AS pruned
         FROM sessions ORDER BY last_at, session`.pipe(rows(SessionSummary)),
     ),
   })

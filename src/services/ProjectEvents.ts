@@ -3,7 +3,7 @@ import * as Schema from "effect/Schema"
 import * as Stream from "effect/Stream"
 import { Cursor } from "../domain/Cursor.ts"
 import type { StoreError } from "../domain/Errors.ts"
-import type { Event } from "../domain/Event.ts"
+import { type Event, isWhole } from "../domain/Event.ts"
 import { Ledger } from "./Ledger.ts"
 import { Store } from "./Store.ts"
 
@@ -34,7 +34,7 @@ export const make: Effect.Effect<ProjectEvents, never, Ledger | Store> = Effect.
         Stream.flatMap(({ session, from_seq, to_seq }) =>
           Stream.takeWhile(ledger.events(session, from_seq), ({ seq }) => seq <= to_seq),
         ),
-        Stream.filter((event) => event.project === project),
+        Stream.filter((event) => event.project === project && isWhole(event)),
       ),
   }
 })

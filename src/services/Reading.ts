@@ -57,7 +57,7 @@ export class Reading extends Context.Tag("effect-lodestar/Reading")<
 >() {}
 
 /** Stands in the index for "this session has read free text". No value has this key. */
-const ANY_TEXT = "any text"
+export const ANY_TEXT = "any text"
 /** The rest of a larger result goes unindexed. A value there is `unknown` and not `text`; neither vouches. */
 const MOST_TEXT_CHARS = 1_000_000
 const MOST_TEXT_KEYS = 20_000

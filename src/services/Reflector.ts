@@ -96,7 +96,7 @@ const make = Effect.gen(function* () {
   const accept = Effect.fnUntraced(function* (project: string, id: string) {
     const author = passAuthor("reflection", project)
     const passes = yield* passRows(
-      sql`SELECT subject AS id FROM events WHERE session = ${author.id} AND type = 'reflection.completed'`,
+      sql`SELECT subject AS id FROM events WHERE session = ${author.id} AND type = 'reflection.completed' AND salt IS NOT NULL`,
     )
     const pass = yield* byPrefix("reflection pass in this project", id, passes)
     const [event] = yield* ledger.about(pass.id, ["reflection.completed"])

@@ -43,9 +43,10 @@ const make = Effect.fnUntraced(function* (given: ReadonlyArray<Redacted.Redacted
     ),
   )
   const fromEnvironment = yield* Effect.allSuccesses(
-    [...(policy.document.secrets?.env ?? []), ...credentialVariables(policy.document.adapters)].map((it) =>
-      Config.redacted(it),
-    ),
+    [
+      ...(policy.document.secrets?.env ?? []),
+      ...credentialVariables([policy.document.adapters, policy.document.notify]),
+    ].map((it) => Config.redacted(it)),
   )
   const digest = (text: string): string => keyedDigest(Redacted.value(key), text)
   const fingerprint = (text: string): string => digest(text).slice(0, 8)

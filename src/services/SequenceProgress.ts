@@ -1,7 +1,9 @@
+import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { Observation, Outcome, Proposal } from "../domain/Action.ts"
 import { ApprovalRequest } from "../domain/ApprovalRequest.ts"
+import { complete } from "../domain/Contract.ts"
 import type { StoreError } from "../domain/Errors.ts"
 import { type Event, isWhole } from "../domain/Event.ts"
 import { digest } from "../domain/Hash.ts"
@@ -12,7 +14,7 @@ import { rows, Store } from "./Store.ts"
 
 const savedRows = rows(Schema.Struct({ seq: Schema.Int, progress: Schema.parseJson(Sequence.Progress) }))
 const decodeCall = Schema.decodeUnknown(Proposal.pick("tool", "contract"))
-const decodeObservation = Schema.decodeUnknown(Observation.pick("action", "source", "failed", "sensitivity"))
+const decodeObservation = Schema.decodeUnknown(Observation.pick("action", "tool", "source", "failed", "sensitivity"))
 const decodeOutcome = Schema.decodeUnknown(Outcome)
 const decodeIntent = Schema.decodeUnknown(
   Schema.Struct({ request: Schema.optional(Schema.String), asked: Schema.optional(Schema.Boolean) }),
@@ -20,6 +22,7 @@ const decodeIntent = Schema.decodeUnknown(
 const decodeRequest = Schema.decodeUnknown(ApprovalRequest.pick("action", "tool"))
 const decodeAlert = Schema.decodeUnknown(Alert)
 
+const ERASED_CALL: Sequence.Call = { tool: "", contract: complete("L0") }
 const TELLING = ["action.proposed", "action.approved", "action.outcome_unknown", "observation.recorded"]
 
 /** Gives the function that brings a session's progress up to date, by reading only the events since it last did. */
@@ -29,11 +32,10 @@ export const make = Effect.fnUntraced(function* (rules: Sequence.Rules) {
   // Other rules start from the session's beginning, in a row of their own.
   const key = digest(rules)
 
-  const payloadAbout = (subject: string, type: string) =>
-    Effect.map(ledger.about(subject, [type]), ([event]) => event?.payload)
+  const eventsAbout = (subject: string, type: string) => Effect.map(ledger.about(subject, [type]), Arr.filter(isWhole))
 
   const afterConsent = (before: Sequence.Progress, action: string, tool: string) =>
-    Effect.flatMap(ledger.about(action, ["sentinel.alerted"]), (alerts) =>
+    Effect.flatMap(eventsAbout(action, "sentinel.alerted"), (alerts) =>
       Effect.reduce(alerts, before, (progress, event) =>
         Effect.map(decodeAlert(event.payload), ({ rule }) =>
           Sequence.afterGrant(rules, progress, { rule, seq: event.seq, tool }),
@@ -43,29 +45,30 @@ export const make = Effect.fnUntraced(function* (rules: Sequence.Rules) {
 
   const after = Effect.fnUntraced(function* (progress: Sequence.Progress, event: Event, proposed: Event | undefined) {
     const { type, payload, seq } = event
-    const callOf = (action: string) =>
-      action === proposed?.subject
-        ? decodeCall(proposed.payload)
-        : Effect.flatMap(payloadAbout(action, "action.proposed"), decodeCall)
+    const subject = event.subject ?? ""
+    const callOf = Effect.fnUntraced(function* (action: string) {
+      const [proposal] = action === proposed?.subject ? [proposed] : yield* eventsAbout(action, "action.proposed")
+      return proposal === undefined ? ERASED_CALL : yield* decodeCall(proposal.payload)
+    })
 
     if (type === "observation.recorded") {
-      const { action, source, failed, sensitivity } = yield* decodeObservation(payload)
-      const { tool, contract } = yield* callOf(action)
+      const { action, tool, source, failed, sensitivity } = yield* decodeObservation(payload)
+      const { contract } = yield* callOf(action)
       const call = { tool, contract: { ...contract, sensitivity }, seq, source, succeeded: !failed }
       return Sequence.afterCall(rules, progress, call)
     }
     // An interrupted call leaves no observation, but may have had its effect.
     if (type === "action.outcome_unknown" && (yield* decodeOutcome(payload)).observation === undefined) {
-      const call = yield* callOf(event.subject ?? "")
+      const call = yield* callOf(subject)
       return Sequence.afterCall(rules, progress, { ...call, seq, source: call.tool, succeeded: false })
     }
     if (type !== "action.approved") return progress
     const { request, asked } = yield* decodeIntent(payload)
-    const subject = event.subject ?? ""
     if (asked === true) return yield* afterConsent(progress, subject, (yield* callOf(subject)).tool)
-    if (request === undefined) return progress
+    const [opening] = request === undefined ? [] : yield* eventsAbout(request, "approval.requested")
+    if (opening === undefined) return progress
     // The approver saw the alerts of the call that opened the request, and not those of a retry that joined it.
-    const { action, tool } = yield* decodeRequest(yield* payloadAbout(request, "approval.requested"))
+    const { action, tool } = yield* decodeRequest(opening.payload)
     return yield* afterConsent(progress, action, tool)
   })
 
@@ -80,7 +83,7 @@ export const make = Effect.fnUntraced(function* (rules: Sequence.Rules) {
       for (const event of page.events) {
         if (isWhole(event)) progress = yield* after(progress, event, proposed)
         seq = event.seq
-        if (event.type === "action.proposed") proposed = event
+        if (event.type === "action.proposed" && isWhole(event)) proposed = event
       }
       isBehind = !page.isLast
     }

@@ -46,10 +46,12 @@ const sightingRows = rows(
   Schema.Struct({ digest: Schema.String, role: Role, first: Schema.String, latest: Schema.String }),
 )
 
+export const digestFor = (secrets: Secrets["Type"], key: Key): string => secrets.digest(key).slice(0, 32)
+
 const make = Effect.gen(function* () {
   const { sql, read, write } = yield* Store
   const secrets = yield* Secrets
-  const digestOf = (key: Key): string => secrets.digest(key).slice(0, 32)
+  const digestOf = (key: Key): string => digestFor(secrets, key)
 
   const add = (session: string, role: Role, source: string, keys: ReadonlyArray<Key>) =>
     Effect.forEach(

@@ -27,6 +27,8 @@ export class Store extends Context.Tag("effect-lodestar/Store")<
     readonly write: <A, E, R>(effect: Effect.Effect<A, E, R>, options?: WriteOptions) => Stored<A, E, R>
     /** The `write` that the caller is inside. */
     readonly transaction: Effect.Effect<Transaction>
+    /** Gives back the space of deleted rows. On SQLite, none of their bytes stays in the files. */
+    readonly compact: Effect.Effect<void, StoreError>
     /** Wakes every watcher, in any process, once the current transaction commits. */
     readonly announce: Effect.Effect<void, SqlError>
     /** Subscribes, and gives an effect that returns when something may have been announced since it last did. */
@@ -63,6 +65,7 @@ export interface Backend extends Pick<Store["Type"], "name" | "watch"> {
   /** Fails unless the transaction really committed. */
   readonly commit: (connection: Connection, durable: boolean) => Effect.Effect<void, SqlError>
   readonly announce: (connection: Connection) => Effect.Effect<void, SqlError>
+  readonly compact: (connection: Connection) => Effect.Effect<void, SqlError>
   readonly explain: (error: SqlError) => string
 }
 
@@ -153,6 +156,7 @@ export const make = (backend: Backend): Store["Type"] => {
     sql: directStatements(Statement.make(acquirer, backend.compiler, [], undefined), onConnection),
     name: backend.name,
     announce: onConnection(backend.announce),
+    compact: toStoreError(onConnection(backend.compact)),
     watch: backend.watch,
     transaction: FiberRef.getWith(lease, (held) =>
       held?.open === undefined ? Effect.dieMessage("There is no write in progress") : Effect.succeed(held.open),

@@ -6,6 +6,8 @@ import { join } from "node:path"
 export default function setup() {
   const home = mkdtempSync(join(tmpdir(), "lodestar-home-"))
   process.env.LODESTAR_HOME = home
-  for (const name of ["LODESTAR_DATABASE_URL", "LODESTAR_PASSPHRASE", "LODESTAR_KEY"]) delete process.env[name]
+  for (const name of Object.keys(process.env)) {
+    if (/^(?:OTEL_|LODESTAR_(?!TEST_|HOME$))/.test(name)) delete process.env[name]
+  }
   return () => rmSync(home, { recursive: true, force: true })
 }

@@ -15,6 +15,7 @@ import { Ledger } from "../../services/Ledger.ts"
 import { jsonOption, print, printJson, table } from "../Output.ts"
 import { optionAs, optional, withoutPolicy } from "../Stack.ts"
 import { subcommand, UsageError } from "../Subcommand.ts"
+import { erase, prune } from "./removal.ts"
 
 const exportCommand = Command.make(
   "export",
@@ -33,6 +34,11 @@ const summary = (verified: Verified): Array<string> => [
   ...(verified.unsigned === 0
     ? []
     : [`${count(verified.unsigned, "event")} came after that checkpoint, and could be cut unnoticed until the next.`]),
+  ...(verified.erased + verified.pruned === 0
+    ? []
+    : [
+        `Approvers signed for erasing ${count(verified.erased, "event")} and pruning ${count(verified.pruned, "session")}.`,
+      ]),
   ...(verified.complete ? [] : ["This is an export of one session, and says nothing of any other."]),
 ]
 
@@ -68,7 +74,15 @@ const sessions = Command.make("sessions", { json: jsonOption }, ({ json }) =>
     const all = yield* (yield* Ledger).sessions
     if (json) return yield* printJson(all)
     if (all.length === 0) return yield* print("Nothing has been recorded yet.")
-    const rows = all.map((it) => [it.id, it.last_at, it.calls, it.held, it.refused, it.outcome_unknown, it.project])
+    const rows = all.map((it) => [
+      it.pruned ? `${it.id} (pruned)` : it.id,
+      it.last_at,
+      it.calls,
+      it.held,
+      it.refused,
+      it.outcome_unknown,
+      it.project,
+    ])
     yield* print(
       ...table([["session", "last active", "calls", "held", "refused", "outcome unknown", "project"], ...rows]),
     )
@@ -80,8 +94,12 @@ const key = Command.make("key", {}, () =>
 ).pipe(Command.withDescription("Print the public ledger key, for whoever verifies your exports."))
 
 export const command = subcommand(
-  Command.make("log", {}, () => new UsageError({ problem: "Name one of: export, verify, sessions, key" })).pipe(
-    Command.withDescription("Read and verify the record."),
-    Command.withSubcommands([exportCommand, verify, sessions, key]),
+  Command.make(
+    "log",
+    {},
+    () => new UsageError({ problem: "Name one of: export, verify, sessions, key, erase, prune" }),
+  ).pipe(
+    Command.withDescription("Read, verify and prune the record."),
+    Command.withSubcommands([exportCommand, verify, sessions, key, erase, prune]),
   ),
 )

@@ -14,6 +14,7 @@ import { payments } from "./0007-payments.ts"
 import { pins } from "./0008-pins.ts"
 import { hooks } from "./0009-hooks.ts"
 import { packing } from "./0010-packing.ts"
+import { removal } from "./0011-removal.ts"
 import type { Migration } from "./Migration.ts"
 
 const MIGRATIONS: ReadonlyArray<Migration> = [
@@ -27,6 +28,7 @@ const MIGRATIONS: ReadonlyArray<Migration> = [
   pins,
   hooks,
   packing,
+  removal,
 ]
 
 const appliedRows = rows(Schema.Struct({ id: Schema.Int }))

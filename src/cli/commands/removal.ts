@@ -1,0 +1,110 @@
+import * as Args from "@effect/cli/Args"
+import * as Command from "@effect/cli/Command"
+import * as Options from "@effect/cli/Options"
+import * as Arr from "effect/Array"
+import * as Duration from "effect/Duration"
+import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
+import * as Schema from "effect/Schema"
+import { byPrefix } from "../../domain/Ids.ts"
+import { count } from "../../domain/Text.ts"
+import * as Time from "../../domain/Time.ts"
+import { Ledger, type SessionSummary } from "../../services/Ledger.ts"
+import * as Removal from "../../services/Removal.ts"
+import { ask } from "../Ask.ts"
+import { print, table } from "../Output.ts"
+import { keyOption, unlockKey } from "../Signing.ts"
+import { optionAs, optional, withoutPolicy } from "../Stack.ts"
+import { CommandFailed, UsageError } from "../Subcommand.ts"
+
+const common = {
+  key: keyOption,
+  reason: optional(Options.text("reason"), "Kept in each tombstone, so do not repeat what is removed."),
+  yes: Options.boolean("yes").pipe(Options.withDescription("Do not ask first.")),
+}
+
+const consent = Effect.fnUntraced(function* ({ key, reason, yes }: Command.Command.ParseConfig<typeof common>) {
+  if (!yes && !(process.stdin.isTTY && /^y(?:es)?$/i.test(yield* ask("This cannot be undone. Go on? [y/N] ")))) {
+    return yield* new CommandFailed({ problem: "Nothing was removed. It cannot be undone; to go on, add --yes" })
+  }
+  return { signer: yield* unlockKey(key), reason }
+})
+
+const withRemoval = <A, E, R>(effect: Effect.Effect<A, E, R>) => withoutPolicy(Effect.provide(effect, Removal.layer))
+
+const Sought = Schema.String.pipe(
+  Schema.filter((text) => text.trim().length >= 4 || "fewer than 4 characters would match almost everything"),
+)
+
+export const erase = Command.make(
+  "erase",
+  {
+    id: Args.optional(Args.text({ name: "ID" })),
+    containing: optional(
+      Options.text("containing").pipe(optionAs(Sought)),
+      "Erase whatever holds this text, in any letter case.",
+    ),
+    ...common,
+  },
+  Effect.fnUntraced(function* (args) {
+    const removal = yield* Removal.Removal
+    const [search, ...others] = [
+      ...Option.toArray(args.id).map(removal.about),
+      ...Arr.fromNullable(args.containing).map(removal.containing),
+    ]
+    if (search === undefined || others.length > 0) {
+      return yield* new UsageError({ problem: "Give either an ID or --containing TEXT" })
+    }
+    const plan = yield* search
+    if (plan.events.length + plan.beliefs.length === 0) return yield* print("Nothing in the record holds that.")
+    const kinds = Object.entries(Arr.groupBy(plan.events, ({ type }) => type))
+    const sessions = count(new Set(plan.events.map(({ session }) => session)).size, "session")
+    yield* print(
+      `To erase: the content of ${count(plan.events.length, "event")} in ${sessions}, and ${count(plan.beliefs.length, "belief")}.`,
+      ...table(kinds.map(([type, events]) => [`  ${type}`, events.length])),
+    )
+    yield* removal.erase(plan, yield* consent(args))
+    yield* print("Erased. Exports and backups that were made earlier still have it.")
+  }, withRemoval),
+).pipe(Command.withDescription("Erase the content of one action or belief, or all that holds a text."))
+
+/** These sessions are the history of a project's memory, and never grow old. */
+const isUpkeep = ({ id, calls }: SessionSummary): boolean =>
+  calls === 0 && /^(?:memory|calibration|reflection)-/.test(id)
+
+export const prune = Command.make(
+  "prune",
+  {
+    named: Args.repeated(Args.text({ name: "SESSION" })),
+    age: optional(
+      Options.text("older-than").pipe(optionAs(Time.Span)),
+      "Prune sessions that have been idle this long, such as 90d.",
+    ),
+    ...common,
+  },
+  Effect.fnUntraced(function* ({ named, age, ...args }) {
+    if ((named.length === 0) === (age === undefined)) {
+      return yield* new UsageError({ problem: "Give either sessions or --older-than, such as --older-than 90d" })
+    }
+    const all = yield* (yield* Ledger).sessions
+    const now = yield* Time.now
+    const chosen =
+      age === undefined
+        ? yield* Effect.forEach(named, (id) => byPrefix("session", id, all))
+        : all.filter((it) => !isUpkeep(it) && Time.millisBetween(it.last_at, now) >= Duration.toMillis(age))
+    const due = chosen.filter(({ pruned }) => !pruned)
+    if (due.length === 0) return yield* print("There is nothing to prune.")
+    const calls = count(
+      due.reduce((sum, session) => sum + session.calls, 0),
+      "call",
+    )
+    yield* print(
+      `To prune: ${count(due.length, "session")} with ${calls}, the latest active ${due
+        .map((it) => it.last_at)
+        .sort()
+        .at(-1)}.`,
+    )
+    const pruned = yield* (yield* Removal.Removal).prune(due, yield* consent(args))
+    yield* print(`Pruned ${count(pruned, "session")}.`)
+  }, withRemoval),
+).pipe(Command.withDescription("Delete old sessions, leaving a signed tombstone of each."))

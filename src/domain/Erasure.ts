@@ -1,0 +1,13 @@
+import type { Json } from "./Json.ts"
+
+/** Whether a value holds any of some texts, in a key or a value, in any letter case, and also inside JSON text. */
+export const holding = (texts: ReadonlyArray<string>): ((value: Json) => boolean) => {
+  const escaped = (text: string): string => JSON.stringify(text).slice(1, -1)
+  const sought = texts
+    .flatMap((text) => [escaped(text), escaped(escaped(text))])
+    .map((text) => text.normalize().toLowerCase())
+  return (value) => {
+    const whole = JSON.stringify(value).normalize().toLowerCase()
+    return sought.some((text) => whole.includes(text))
+  }
+}
