@@ -98,6 +98,7 @@ const handle = Effect.fnUntraced(function* (flags: Flags, event: Event) {
     cwd: folder,
     policy: policy ?? { extends: "coding" },
     store: Layer.succeed(Store, yield* Store),
+    checkpoints: event.kind === "end",
     session: {
       id: event.session,
       actor: agent.name,

@@ -41,10 +41,13 @@ export const join = Effect.fnUntraced(function* (event: Event, resultMarker: str
   }
   const untrusted = Number(conversation.untrusted)
   if (known?.folder !== conversation.folder || known.untrusted !== untrusted) {
-    yield* write(sql`
+    yield* write(
+      sql`
       INSERT INTO hook_sessions ${sql.insert({ session, folder: conversation.folder, untrusted })}
       ON CONFLICT (session) DO UPDATE SET folder = excluded.folder,
-        untrusted = CASE WHEN hook_sessions.untrusted > 0 THEN 1 ELSE excluded.untrusted END`)
+        untrusted = CASE WHEN hook_sessions.untrusted > 0 THEN 1 ELSE excluded.untrusted END`,
+      { lock: session },
+    )
   }
   return conversation
 })

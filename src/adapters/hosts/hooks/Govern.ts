@@ -104,11 +104,12 @@ export const govern = Effect.fnUntraced(function* (event: Event, options: Option
   })
 
   if (event.kind === "before" && !options.isExcepted(event.call)) return yield* admit(event.call, event.canAsk)
-  if (event.kind === "prompt") yield* store.write(hear(event))
+  if (event.kind === "prompt") yield* store.write(hear(event), { lock: event.session })
   if (event.kind === "end") yield* pending.expire
   if (event.kind === "after") {
     const { call, ended } = event
-    yield* store.write(options.isExcepted(call) ? recordText(call.tool, ended, call.input) : conclude(call, ended))
+    const record = options.isExcepted(call) ? recordText(call.tool, ended, call.input) : conclude(call, ended)
+    yield* store.write(record, { lock: event.session })
   }
   return undefined
 })

@@ -15,10 +15,11 @@ const callRows = rows(Schema.Struct({ action: Schema.String, digest: Schema.Stri
 
 /** What an earlier hook process left for a later one: admitted calls, and prompts that the agent wrote. */
 export const make = Effect.gen(function* () {
-  const { sql, read, write } = yield* Store
+  const { sql, read, ...store } = yield* Store
   const secrets = yield* Secrets
   const { id: session } = yield* Session
 
+  const write = <A, E>(effect: Effect.Effect<A, E>) => store.write(effect, { lock: session })
   const keysOf = ({ id, tool, input }: Call) => {
     const digest = secrets.digest(Json.canonical([tool, input]))
     return { digest, pairing: id === undefined ? digest : secrets.digest(id) }
