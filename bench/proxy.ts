@@ -6,7 +6,7 @@ import { createRequire } from "node:module"
 import { join, resolve } from "node:path"
 import { Client } from "@modelcontextprotocol/client"
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio"
-import { BIN, compare, median, millis, scratchFolder } from "./support/measure.ts"
+import { BIN, compare, inTurns, millis, scratchFolder } from "./support/measure.ts"
 
 const CALLS = Number(process.argv[2] ?? 20_000)
 const WINDOW = CALLS / 20
@@ -56,14 +56,6 @@ const connect = async (args: ReadonlyArray<string>, home = "") => {
   }
 }
 const proxy = (home: string) => connect([BIN, "proxy", "--"], home)
-
-const inTurns = async (rounds: number, ...arms: ReadonlyArray<() => Promise<number>>): Promise<Array<number>> => {
-  const times = arms.map((): Array<number> => [])
-  for (let round = 0; round < rounds; round++) {
-    for (const [index, arm] of arms.entries()) times[index]?.push(await arm())
-  }
-  return times.map(median)
-}
 
 for (const [kind, target] of [
   ["read", "at most 2"],

@@ -24,3 +24,15 @@ export const compare = (what: string, ours: number, base: number, target: string
   console.log(
     `${what}: ${ours.toFixed(2)} against ${base.toFixed(2)} ${unit}, ratio ${(ours / base).toFixed(2)} (target: ${target})`,
   )
+
+/** The median of each arm. They take turns, so that other load on the machine falls on all alike. */
+export const inTurns = async (
+  rounds: number,
+  ...arms: ReadonlyArray<() => Promise<number>>
+): Promise<Array<number>> => {
+  const times = arms.map((): Array<number> => [])
+  for (let round = 0; round < rounds; round++) {
+    for (const [index, arm] of arms.entries()) times[index]?.push(await arm())
+  }
+  return times.map(median)
+}

@@ -42,7 +42,7 @@ export const SUBCOMMANDS: Readonly<Record<string, Entry>> = {
   harness: { summary: "List, run, scaffold and sign probe packs", load: () => import("./commands/harness.ts") },
   completions: {
     summary: "Print a completion script for bash, zsh or fish",
-    load: () => import("./commands/completions.ts"),
+    load: async () => ({ command: (await import("./commands/completions.ts")).completing(SUBCOMMANDS) }),
   },
 }
 

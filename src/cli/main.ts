@@ -1,12 +1,28 @@
 #!/usr/bin/env node
 // Loading Effect takes longer than starting Node, so this file imports none of it.
+import { fileURLToPath } from "node:url"
+import { loadCached } from "./Cached.ts"
 import { OVERVIEW } from "./Subcommands.ts"
 import { VERSION } from "./Version.ts"
 
 // A reader that has seen enough, such as `head`, closes the pipe. That is no failure.
 process.stdout.on("error", () => {})
 
-const [name = "--help"] = process.argv.slice(2)
-if (name === "--version") console.log(VERSION)
-else if (["--help", "-h", "--"].includes(name)) console.log(OVERVIEW)
+const runHook = (words: ReadonlyArray<string>): void => {
+  try {
+    const hook = loadCached(fileURLToPath(new URL("hook.cjs", import.meta.url))) as typeof import("./Hook.ts")
+    hook.run(words)
+  } catch (cause) {
+    // An agent lets the call run after any other exit code.
+    console.error(`lodestar: The hook could not start, so the call is blocked. Install Lodestar again. ${cause}`)
+    process.exit(2)
+  }
+}
+
+const isHelp = (word: string): boolean => word === "--help" || word === "-h"
+
+const [name = "--help", ...words] = process.argv.slice(2)
+if (name === "hook" && !words.some(isHelp)) runHook(words)
+else if (name === "--version") console.log(VERSION)
+else if (isHelp(name) || name === "--") console.log(OVERVIEW)
 else await import("./Run.ts")

@@ -94,6 +94,7 @@ export const make = Effect.gen(function* () {
     )
     yield* dropRequests(requests.map(({ id }) => id))
     yield* dropSightings(sql`scope = ${session}`)
+    yield* sql`DELETE FROM hook_calls WHERE session = ${session}`
   })
 
   /** SQLite's text indexes only mark a row as deleted, until they are merged. */

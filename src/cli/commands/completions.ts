@@ -68,5 +68,3 @@ export const completing = (table: Table): Subcommand =>
       }),
     ).pipe(Command.withDescription("Print a completion script. For bash: source <(lodestar completions bash)")),
   )
-
-export const command: Subcommand = completing({})

@@ -1,0 +1,35 @@
+// What a whole process costs, against `node -e 0`. `npx jiti bench/startup.ts`, after a build.
+import assert from "node:assert/strict"
+import { spawnSync } from "node:child_process"
+import { mkdirSync } from "node:fs"
+import { join } from "node:path"
+import { BIN, compare, inTurns, millis, scratchFolder } from "./support/measure.ts"
+
+const root = scratchFolder()
+const cwd = join(root, "project")
+mkdirSync(cwd)
+
+const node = (args: ReadonlyArray<string>, input = ""): Promise<number> =>
+  millis(() => {
+    const env = { HOME: root, LODESTAR_HOME: join(root, "state") }
+    const { status, stderr } = spawnSync(process.execPath, args, { cwd, env, input })
+    assert.equal(status, 0, stderr.toString())
+  })
+
+let calls = 0
+const hook = (tool_name: string, tool_input: object) => () => {
+  const event = { hook_event_name: "PreToolUse", session_id: "bench", cwd, permission_mode: "default" }
+  const input = JSON.stringify({ ...event, tool_name, tool_input, tool_use_id: `call-${++calls}` })
+  return node([BIN, "hook", "claude-code"], input)
+}
+
+const [bare = 0, help = 0, read = 0, bash = 0] = await inTurns(
+  Number(process.argv[2] ?? 60),
+  () => node(["-e", "0"]),
+  () => node([BIN, "--help"]),
+  hook("Read", { file_path: join(cwd, "index.ts") }),
+  hook("Bash", { command: "npm test 2>&1 | tail -20" }),
+)
+compare("--help", help, bare, "at most 2.5")
+compare("PreToolUse for a Read", read, bare, "at most 5")
+compare("PreToolUse for a Bash command", bash, bare, "at most 5")
