@@ -24,7 +24,7 @@ const quoted = (text: Shown<string>, margin = "| "): Rows =>
         .map((line) => ({ margin, text: line, height: 2 }))
 
 const listed = <A>({ items, left_out }: Capped<A>, rowsOf: (item: A) => Rows): Rows => [
-  ...items.flatMap(rowsOf),
+  ...items.flatMap((item) => rowsOf(item)),
   ...(left_out === 0 ? [] : [{ text: `… and ${left_out} more`, tone: "faint" as const }]),
 ]
 
@@ -132,7 +132,7 @@ const actionSections = (story: ActionStory): Array<Section> => {
         ...(problem === undefined ? [] : quoted(problem)),
         ...(result === undefined || result.text === ""
           ? []
-          : listed(capped(quoted(result.text), RESULT_LINES), Array.of<Row>)),
+          : listed(capped(quoted(result.text), RESULT_LINES), (row) => [row])),
       ],
     },
   ]

@@ -1,11 +1,13 @@
+import * as Arr from "effect/Array"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import type { Checkpoint } from "../domain/Checkpoint.ts"
 import type { StoreError } from "../domain/Errors.ts"
-import { type Event, eventHash, type Head, payloadHash } from "../domain/Event.ts"
+import type { Event, Head } from "../domain/Event.ts"
 import type { Check } from "../domain/story/Story.ts"
+import { faultInStretch } from "../domain/story/Stretch.ts"
 import { LogBroken, verify } from "../domain/Verification.ts"
 import { Checkpoints } from "./Checkpoints.ts"
 import { Ledger } from "./Ledger.ts"
@@ -39,14 +41,6 @@ const NOTHING_SIGNED: Checkpoint = {
 
 const sizeOf = (heads: ReadonlyArray<Head>): number => heads.reduce((sum, { seq }) => sum + seq + 1, 0)
 
-const faultInStretch = (event: Event, previous: Event | undefined): string | undefined => {
-  if (eventHash(event) !== event.hash) return "it was edited or moved"
-  const isErased = event.salt === "" && event.payload === null
-  if (!isErased && payloadHash(event.salt, event.payload) !== event.payload_hash) return "its payload was edited"
-  if (previous === undefined) return undefined
-  return event.previous === previous.hash ? undefined : "it does not follow from the event before it"
-}
-
 const make = Effect.gen(function* () {
   const checkpoints = yield* Checkpoints
   const ledger = yield* Ledger
@@ -58,16 +52,21 @@ const make = Effect.gen(function* () {
       Effect.catchTag("LogBroken", ({ message }) => Effect.succeed<Check>({ ok: false, problem: message })),
     )
 
-  const inFull = (
-    checkpoint: Checkpoint,
-    session?: string,
-  ): Effect.Effect<Check & { ok: true }, LogBroken | StoreError> => {
+  const inFull = Effect.fnUntraced(function* (checkpoint: Checkpoint, session?: string) {
     const heads = checkpoint.heads.filter((head) => session === undefined || head.session === session)
-    return Effect.map(
-      verify({ ...checkpoint, heads }, ledger.events(session), { allowUnsigned: true }),
-      ({ events, unsigned }) => ({ ok: true, scope: session === undefined ? "ledger" : "session", events, unsigned }),
-    )
-  }
+    const found = yield* verify({ ...checkpoint, heads }, ledger.events(session), { allowUnsigned: true })
+    const counts = { ok: true, events: found.events, unsigned: found.unsigned } as const
+    if (session !== undefined) return { ...counts, scope: "session" as const }
+    // Views go by the list of sessions, so one that is struck from it is as good as deleted.
+    const listed = new Set((yield* ledger.heads).map((head) => head.session))
+    const hidden = heads.find((head) => !listed.has(head.session))
+    if (hidden === undefined) return { ...counts, scope: "ledger" as const }
+    return yield* new LogBroken({
+      session: hidden.session,
+      seq: 0,
+      problem: "its entry in the list of sessions was deleted",
+    })
+  })
 
   const isSmall = (checkpoint: Checkpoint): Effect.Effect<boolean, StoreError> =>
     sizeOf(checkpoint.heads) > QUICK ? Effect.succeed(false) : Effect.map(ledger.heads, (all) => sizeOf(all) <= QUICK)
@@ -83,25 +82,15 @@ const make = Effect.gen(function* () {
         problem: `the tail was cut; it ran to event ${signed.seq}`,
       })
     }
-    const stretches = [...new Set([...shown.map(({ seq }) => seq), signed?.seq ?? end.seq]).values()].map((seq) => ({
-      from: seq - 1,
-      to: seq + 1,
-    }))
+    const centres = new Set([...shown.map(({ seq }) => seq), signed?.seq ?? end.seq])
+    const stretches = [...Array.from(centres, (seq) => [seq - 1, seq + 1] as const), [end.seq - TAIL, end.seq] as const]
     const read = new Set<number>()
-    for (const stretch of [...stretches, { from: end.seq - TAIL, to: end.seq }]) {
-      const [from, to] = [Math.max(0, stretch.from), Math.min(end.seq, stretch.to)]
-      const found = yield* events.first({ session, after: from - 1, before: to + 1 }, to - from + 1)
-      for (let seq = from; seq <= to; seq++) {
-        const event = found[seq - from]
-        const problem =
-          event?.seq !== seq
-            ? "it is missing"
-            : seq === signed?.seq && event.hash !== signed.hash
-              ? "it differs from the signed checkpoint, so it or an event before it was rewritten"
-              : faultInStretch(event, found[seq - from - 1])
-        if (problem !== undefined) return yield* new LogBroken({ session, seq, problem })
-        read.add(seq)
-      }
+    for (const [from, to] of stretches) {
+      const positions = Arr.range(Math.max(0, from), Math.min(end.seq, to))
+      const found = yield* events.first({ session, after: positions[0] - 1 }, positions.length)
+      const fault = faultInStretch(session, positions, found, signed)
+      if (fault !== undefined) return yield* fault
+      for (const seq of positions) read.add(seq)
     }
     const unsigned = [...read].filter((seq) => seq > (signed?.seq ?? -1)).length
     return { ok: true, scope: "part", events: read.size, unsigned } as const

@@ -5,7 +5,14 @@ import type { Sensitivity } from "../domain/Contract.ts"
 import { NotFound, type StoreError } from "../domain/Errors.ts"
 import type { Event } from "../domain/Event.ts"
 import { byPrefix } from "../domain/Ids.ts"
-import { type CallRecord, callOf, detailsOf, readOutcome, sensitivityOfCall } from "../domain/story/Call.ts"
+import {
+  type CallRecord,
+  callOf,
+  detailsOf,
+  readOutcome,
+  resultsBehind,
+  sensitivityOfCall,
+} from "../domain/story/Call.ts"
 import { alertsIn, type BeliefSummary, beliefOf, movesIn } from "../domain/story/Cognition.ts"
 import { REQUEST_ENDINGS, readRequest, requestConsent } from "../domain/story/Consent.ts"
 import { diffOf } from "../domain/story/Diff.ts"
@@ -155,7 +162,10 @@ export const make = Effect.fnUntraced(function* (ceiling: Sensitivity) {
     const action = event.type === "approval.requested" ? yield* attemptOf(events, id, event) : id
     const [record] = yield* callRecords(events, [action])
     if (record === undefined) return yield* new NotFound({ kind: "call recorded for request", id })
-    return { ...(yield* ofAction(events, record)), check: yield* integrity.around(seen) }
+    const story = yield* ofAction(events, record)
+    // A result that the call points to is gone. Only the whole chain can tell whether it was deleted.
+    const hasGap = resultsBehind(record.action).some((result) => !record.results.has(result))
+    return { ...story, check: yield* hasGap ? integrity.session(story.session) : integrity.around(seen) }
   })
 
   return { tell, beliefsNow: (ids: ReadonlyArray<string>) => beliefsNow(allEvents, ids) }
