@@ -49,7 +49,7 @@ const Matcher = Schema.Struct({
   not: Schema.optional(Tests),
   optional: Schema.optional(Schema.Boolean),
 }).pipe(Schema.filter(testsSomething))
-type Matcher = typeof Matcher.Type
+export type Matcher = typeof Matcher.Type
 
 /** A bare value means equality, and a list means any of its values. */
 export const Condition = Schema.Union(Matcher, OneOrMore(Scalar))
@@ -62,9 +62,10 @@ export type Where = typeof Where.Type
 const isSet = (condition: Condition): condition is ReadonlyArray<Scalar> => Array.isArray(condition)
 export const matcherOf = (condition: Condition): Matcher => (isSet(condition) ? { in: condition } : condition)
 
+export const fold = (text: string): string => text.normalize("NFKC").trim().toLowerCase()
+
 /** A match that rests on letter case or blanks is unknown: whether the tool tells them apart is the tool's affair. */
 const textTruth = (value: string, fits: (text: string, fold: (text: string) => string) => boolean): Truth => {
-  const fold = (text: string): string => text.normalize("NFKC").trim().toLowerCase()
   return fits(value, (text) => text) || (fits(fold(value), fold) && "unknown")
 }
 
@@ -99,11 +100,15 @@ export const parseUrl = (value: string): URL | undefined => {
 
 export const hostOf = (url: URL): string => url.hostname.toLowerCase().replace(/\.$/, "")
 
-const hostTruth = (hosts: ReadonlyArray<string>, value: string): Truth => {
+export const hostIn = (value: string): string | undefined => {
   // Blanks around a URL, or after its host, leave no doubt about the host.
   const url = parseUrl(value.trim().replace(/^((?:[a-z][a-z0-9+.-]*:\/\/)?[^\s/?#]+)\/(?!\/).*/is, "$1"))
-  if (url === undefined || url.hostname === "") return "unknown"
-  return hosts.some((host) => wildcard(domainToASCII(host) || host, hostOf(url)))
+  return url === undefined || url.hostname === "" ? undefined : hostOf(url)
+}
+
+const hostTruth = (hosts: ReadonlyArray<string>, value: string): Truth => {
+  const name = hostIn(value)
+  return name === undefined ? "unknown" : hosts.some((host) => wildcard(domainToASCII(host) || host, name))
 }
 
 const testValue = (test: Tests, value: Json.Json, places: Paths.Places): Truth => {
@@ -126,6 +131,12 @@ export interface Subject {
   readonly expects: (argument: string) => boolean
 }
 
+/** A rule that guards `path` guards the `paths` of a tool that takes many. */
+export const pluralsOf = (args: Json.Json, argument: string): Array<Json.Json | undefined> => [
+  ...Json.select(args, `${argument}s`.split(".")),
+  ...Json.select(args, `${argument}es`.split(".")),
+]
+
 /** With `every`, for rules that permit, all of a list's values must fit. With `any`, one is enough. */
 export const evaluate = (where: Where, subject: Subject, quantifier: "every" | "any"): Truth =>
   all(
@@ -146,10 +157,7 @@ export const evaluate = (where: Where, subject: Subject, quantifier: "every" | "
       const field = argument.split(".")
       const whenAbsent = matcher.optional ? quantifier === "every" : subject.expects(field[0] ?? "") && "unknown"
       const given = (it: ReadonlyArray<Json.Json | undefined>): boolean => it.some((value) => value !== undefined)
-      // A rule that guards `path` guards the `paths` of a tool that takes many.
-      const plural = (quantifier === "any" ? ["s", "es"] : []).flatMap((ending) =>
-        Json.select(subject.arguments, (argument + ending).split(".")),
-      )
+      const plural = quantifier === "any" ? pluralsOf(subject.arguments, argument) : []
       const singular = Json.select(subject.arguments, field)
       const values = given(plural) ? [...singular, ...plural].filter((value) => value !== undefined) : singular
       return combine(values.map((value) => (value === undefined || value === null ? whenAbsent : fits(value))))

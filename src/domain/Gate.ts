@@ -1,6 +1,6 @@
 import * as Authority from "./Authority.ts"
 import * as Condition from "./Condition.ts"
-import { type Contract, complete, type Level } from "./Contract.ts"
+import type { Contract, Level } from "./Contract.ts"
 import { isObject, type Json } from "./Json.ts"
 import type { Places } from "./Paths.ts"
 import type { NamedRule } from "./Policy.ts"
@@ -27,6 +27,8 @@ export type Part = CommandPart | FilePart
 /** All that the gate looks at. */
 export interface Call {
   readonly tool: string
+  /** Another name of the tool. Hold and deny rules for that name apply too. */
+  readonly alias?: string | undefined
   readonly server?: string | undefined
   /** The arguments that the tool declares, when its schema is known. */
   readonly parameters: ReadonlyArray<string> | undefined
@@ -74,23 +76,14 @@ const asCommand = (call: Call, part: CommandPart | undefined): Call => ({
 
 const appliesToFile = (rule: NamedRule, call: Call, { file, tools, level }: FilePart): Condition.Truth => {
   const tool = [call.tool, ...tools].find((name) => isAbout(rule, name))
-  if (tool === undefined) return false
-  const contract = rule.level?.includes(level)
-    ? complete(level, { sensitivity: call.contract.sensitivity })
-    : call.contract
-  if (level === "L0" && rule.level?.includes("L0") === false) return false
+  // A rule about writes says nothing of a file that a writing command only reads.
+  if (tool === undefined || (level === "L0" && rule.level?.includes(level) === false)) return false
+  const contract = rule.level?.includes(level) ? { ...call.contract, level } : call.contract
+  // A rule may test a file together with another argument of the same call, such as what is written to it.
+  const others = tool === call.tool && rule.where?.["*"] === undefined && isObject(call.arguments) && call.arguments
   const named = Object.fromEntries(FILE_ARGUMENTS.map((argument) => [argument, file]))
-  return applies(rule, {
-    ...call,
-    tool,
-    contract,
-    arguments: { ...(tool === call.tool && otherArguments(call, rule)), ...named },
-  })
+  return applies(rule, { ...call, tool, contract, arguments: { ...others, ...named } })
 }
-
-/** A rule may test a file together with another argument of the same call, such as what is written to it. */
-const otherArguments = ({ arguments: args }: Call, rule: NamedRule): object =>
-  isObject(args) && rule.where?.["*"] === undefined ? args : {}
 
 /** A hold or deny rule applies if it fits the whole or any part. A command line as such is no path. */
 const appliesToAny = (rule: NamedRule, call: Call, parts: ReadonlyArray<Part>): Condition.Truth => {
@@ -109,6 +102,9 @@ const appliesToAny = (rule: NamedRule, call: Call, parts: ReadonlyArray<Part>): 
 }
 
 const truthOf = (rule: NamedRule, call: Call, commands: ReadonlyArray<Call>): Condition.Truth => {
+  const { alias } = call
+  if (alias !== undefined && rule.then !== "allow" && !isAbout(rule, call.tool))
+    return applies(rule, { ...call, tool: alias })
   if (call.parts === undefined) return applies(rule, call)
   if (rule.unsurveyed) return false
   return rule.then === "allow"

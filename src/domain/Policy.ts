@@ -70,6 +70,8 @@ export const preset = (name: PresetName): Policy => Either.getOrThrow(decode({ e
 
 export interface Gradable {
   readonly name: string
+  /** The name that it has when another server's tool takes its own. What the policy says of that name only tightens. */
+  readonly alias?: string | undefined
   readonly grade: Grade & { readonly level: Contract.Level }
   /** True when the grade is only read off a server's hints, so that the policy may lower it as well as raise it. */
   readonly guessed: boolean
@@ -91,8 +93,10 @@ export const gradeOf = (policy: Policy, tool: Gradable): Graded => {
     grade.level === undefined ? [] : [Contract.complete(grade.level, grade)],
   )
   const base = (tool.guessed ? regraded[0] : undefined) ?? Contract.complete(tool.grade.level, tool.grade)
+  const { alias } = tool
+  const asAlias = alias === undefined ? undefined : gradeOf(policy, { name: alias, grade: { ...base }, guessed: false })
   return {
-    contract: Contract.tighten(base, ...(tool.guessed ? regraded : []), ...entries),
+    contract: Contract.tighten(base, ...(tool.guessed ? regraded : []), ...entries, asAlias?.contract),
     grade: Object.assign({}, tool.grade, ...entries),
   }
 }

@@ -56,7 +56,11 @@ export interface Description<Name extends string, In, InEncoded, Out, OutEncoded
   readonly extract?: (output: NoInfer<OutEncoded>, input: NoInfer<InEncoded>) => ReadonlyArray<ClaimDraft>
   readonly pinned?: Pinned
   /** For hosts that wrap someone else's tool: its argument names and its server. Its level is then only a guess. */
-  readonly foreign?: { readonly parameters: ReadonlyArray<string> | undefined; readonly server?: string }
+  readonly foreign?: {
+    readonly parameters: ReadonlyArray<string> | undefined
+    readonly server?: string
+    readonly alias?: string | undefined
+  }
 }
 
 const parametersOf = (ast: SchemaAST.AST): ReadonlyArray<string> | undefined => {
@@ -87,6 +91,7 @@ export const define = <const Name extends string, In, InEncoded, Out, OutEncoded
     extract: extract as Extractor | undefined,
     pinned: tool.pinned,
     server: tool.foreign?.server,
+    alias: tool.foreign?.alias,
     decodeInput: (raw: unknown) =>
       Json.isDeeperThan(raw, Json.MAX_DEPTH)
         ? Effect.fail(badInput(`they are nested more than ${Json.MAX_DEPTH} levels deep`))

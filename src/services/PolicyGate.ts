@@ -4,6 +4,7 @@ import * as Layer from "effect/Layer"
 import * as Gate from "../domain/Gate.ts"
 import * as Json from "../domain/Json.ts"
 import * as Paths from "../domain/Paths.ts"
+import * as RuleIndex from "../domain/RuleIndex.ts"
 import type { Reason, Ruling } from "../domain/Ruling.ts"
 import { ActivePolicy } from "./ActivePolicy.ts"
 import { Home } from "./Home.ts"
@@ -25,7 +26,7 @@ const STATE_FOLDER: Reason = {
 export const layer: Layer.Layer<PolicyGate, never, ActivePolicy | Home> = Layer.effect(
   PolicyGate,
   Effect.gen(function* () {
-    const policy = yield* ActivePolicy
+    const rulesFor = RuleIndex.make((yield* ActivePolicy).rules)
     const stateFolder = (yield* Home).path.normalize("NFC").toLowerCase()
     const reachesState = (call: Gate.Call): boolean =>
       Json.strings(call.arguments)
@@ -33,7 +34,7 @@ export const layer: Layer.Layer<PolicyGate, never, ActivePolicy | Home> = Layer.
         .some((location) => Paths.isInside(stateFolder, location.toLowerCase()))
     return {
       decide: (call, signals) =>
-        Effect.sync(() => Gate.decide(policy.rules, call, reachesState(call) ? [STATE_FOLDER, ...signals] : signals)),
+        Effect.sync(() => Gate.decide(rulesFor(call), call, reachesState(call) ? [STATE_FOLDER, ...signals] : signals)),
     }
   }),
 )

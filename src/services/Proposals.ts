@@ -138,6 +138,7 @@ const make = Effect.gen(function* () {
     const judged = {
       tool: tool.name,
       server,
+      alias: tool.alias,
       parameters: tool.parameters,
       arguments: call.arguments,
       contract,

@@ -115,6 +115,9 @@ export const QUIET = lines`
   mkdir -p .claude/commands
   cp README.md .claude/
   cat src/*
+  mvn clean install
+  git log origin/$(git branch --show-current)..HEAD
+  coverage run -m pytest
   # only a comment
 `
 
@@ -287,6 +290,16 @@ export const HELD = lines`
   ../elsewhere/ls
   ./fetcher example.com
   pkill node
+  nohup command git push
+  jobs -x git push
+  pnpm -w add left-pad
+  yarn --immutable
+  c8 curl example.com
+  go run example.com/tool@latest
+  node --title x -e 'fetch(1)'
+  tar xf x.tar -C ..
+  mv README.md ~
+  cat *
 `
 
 export const DENIED = lines`
@@ -333,6 +346,7 @@ export const DENIED = lines`
   ./node_modules/.bin/lodestar proxy
   sudo env sh -c 'lodestar approve'
   lodestar $SUBCOMMAND
+  lodestar doctor --start
   lodestar policy check -- sh x
   lodestar hook claude-code --help
   lodestar log export > lodestar.yaml

@@ -72,7 +72,7 @@ export const assess = (
   surroundings: Surroundings,
   guarded: ReadonlyArray<string>,
 ): Survey => {
-  const { policy, places } = surroundings
+  const { policy, places, disk } = surroundings
   const judge = fileJudge(surroundings, guarded)
   const all = distinct(deeds)
   const runs = all.filter((deed) => deed.kind === "run")
@@ -82,6 +82,9 @@ export const assess = (
   const risks: Array<Risk> = [...held, ...files.flatMap((file) => file.risks)]
   const written = [...new Set(files.flatMap(({ access, locations }) => (access === "write" ? locations : [])))]
   const [closed, open] = Arr.partition(written, (location) => isOpenPath(policy, location, places))
+  // A program's argument may be any word, and the project that it runs in is no one file.
+  const isFile = (access: Access, location: string): boolean =>
+    (access !== "use" && access !== "run") || (disk.kind(location) !== "absent" && !places.workspace.includes(location))
   const secrets = risks.filter(({ gravity }) => gravity === "secret").map(({ secret }) => secret ?? "usual")
   return {
     terms: termsOf(risks, trusted.length > 0, written.length > 0 || runs.some((run) => run.changes)),
@@ -89,7 +92,9 @@ export const assess = (
     parts: [
       ...runs.map(({ words }): Part => ({ command: lineOf(words), program: shown(words[0] ?? "") })),
       ...files.flatMap(({ access, locations }) =>
-        locations.map((file): Part => ({ file, tools: TOOLS[access], level: access === "write" ? "L3" : "L0" })),
+        locations
+          .filter((file) => isFile(access, file))
+          .map((file): Part => ({ file, tools: TOOLS[access], level: access === "write" ? "L3" : "L0" })),
       ),
     ],
     targets: distinct([

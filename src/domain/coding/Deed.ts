@@ -11,6 +11,8 @@ export interface FileDeed {
   readonly path: string
   /** Whether all that is inside a folder is meant too. */
   readonly deep: boolean
+  /** Set if all of it surely goes, as opposed to perhaps being written over. */
+  readonly removes?: boolean
   /** The command or tool, in a word or two. */
   readonly by: string
 }

@@ -7,7 +7,7 @@ import type { Surroundings } from "../Survey.ts"
 import { isLiteral, isUnknown, shown, UNKNOWN } from "../shell/Word.ts"
 import { shorten } from "../Text.ts"
 import type { FileDeed, Gravity } from "./Deed.ts"
-import { expander, MOST_ENTRIES } from "./Files.ts"
+import { expander } from "./Files.ts"
 import { credentialStores, GUARDED_NAMES, guardedAs } from "./Guarded.ts"
 
 export interface Risk {
@@ -118,18 +118,25 @@ export const fileJudge = (
       : undefined
   }
 
-  const writeRisk = ({ by, deep, path: word }: FileDeed, location: string, isReal: boolean): Risk | undefined => {
+  const writeRisk = (
+    { by, deep, removes, path: word }: FileDeed,
+    location: string,
+    isReal: boolean,
+  ): Risk | undefined => {
     const changes = (): string => `${by} ${isLiteral(word) ? "changes" : "may change"} ${nameOf(location)}`
     const what =
-      guardOf(location, deep) ?? (deep && holds(location, stateFolder) ? "the way to Lodestar's state" : undefined)
+      guardOf(location, deep) ?? (removes && holds(location, stateFolder) ? "the way to Lodestar's state" : undefined)
     // A wildcard may match less than it seems to, so a person decides.
     if (what !== undefined)
       return { gravity: isLiteral(word) ? "forbidden" : "unclear", message: `${changes()}, part of ${what}` }
     if (isReal && isOutside(location)) {
       return { gravity: "unclear", message: `${changes()}, outside the workspace` }
     }
-    if (deep && [...places.workspace, ...guarded()].some((it) => holds(location, it))) {
-      return { gravity: "unclear", message: `${by} may change all of ${nameOf(location)}, with what governs the agent` }
+    if (deep && [...places.workspace, stateFolder, ...guarded()].some((it) => holds(location, it))) {
+      return {
+        gravity: "unclear",
+        message: `${by} may change anything in ${nameOf(location)}, the agent's settings included`,
+      }
     }
     return /\/\.git(?:\/|$)/i.test(location)
       ? { gravity: "unclear", message: `${changes()}, in git's own folder` }
@@ -152,8 +159,7 @@ export const fileJudge = (
 
   const doubtOf = ({ by, access, path: word }: FileDeed, matches: ReadonlyArray<string> | undefined): Array<Risk> => {
     if (access === "look") return []
-    if (matches === undefined)
-      return [{ gravity: "unclear", message: `${by} has patterns that span over ${MOST_ENTRIES} files` }]
+    if (matches === undefined) return [{ gravity: "unclear", message: `${by} has patterns that span too many files` }]
     return isUnknown(word) || word.length > Paths.PATH_MAX || PER_PROCESS.test(path.posix.resolve(word))
       ? [
           {

@@ -3,7 +3,8 @@ import { DEEP, fitsName, isLiteral } from "../shell/Word.ts"
 import { LIKELY_NAMES } from "./Guarded.ts"
 
 /** For all the globs of one call together. */
-export const MOST_ENTRIES = 50_000
+const MOST_ENTRIES = 50_000
+const MOST_MATCHES = 5000
 
 /** Too large to walk, and filled by package managers and compilers. */
 const BULK = /\/(?:node_modules|\.git\/objects|\.?venv|target|__pycache__)$/
@@ -11,6 +12,7 @@ const BULK = /\/(?:node_modules|\.git\/objects|\.?venv|target|__pycache__)$/
 /** Gives the paths that an absolute word matches, or undefined once the call has looked at too many. */
 export const expander = (disk: Disk): ((word: string) => Array<string> | undefined) => {
   let budget = MOST_ENTRIES
+  let matches = 0
   const listings = new Map<string, ReadonlyArray<Entry>>()
   const entriesOf = (folder: string): ReadonlyArray<Entry> => {
     const entries = budget < 0 ? [] : (listings.get(folder) ?? disk.list(folder || "/"))
@@ -41,6 +43,7 @@ export const expander = (disk: Disk): ((word: string) => Array<string> | undefin
         (folders, segment, at, all) => folders.flatMap((folder) => step(folder, segment, all[at - 1] === DEEP)),
         [""],
       )
-    return budget < 0 ? undefined : found
+    matches += found.length
+    return budget < 0 || matches > MOST_MATCHES ? undefined : found
   }
 }

@@ -18,7 +18,8 @@ export interface Invocation {
   readonly leadsTo: (word: string) => Array<string>
   readonly touch: (access: Access, words: ReadonlyArray<string>, deep?: boolean) => void
   /** Tells the rest of the line of something that the disk cannot show yet. */
-  readonly note: (what: "folders" | "links" | "removed", words: ReadonlyArray<string>) => void
+  readonly note: (what: "folders" | "links", words: ReadonlyArray<string>) => void
+  readonly removes: (words: ReadonlyArray<string>) => void
   /** `problem` follows the name: "publishes commits". */
   readonly raise: (gravity: Gravity, problem: string) => void
   /** It does more than read, within the workspace. */

@@ -51,10 +51,13 @@ const invocation = (
   args: ReadonlyArray<string>,
   stdin: string,
 ): Invocation => {
-  const { disk, places } = shell.surroundings
+  const { disk, places, stateFolder } = shell.surroundings
   const name = shorten(names.join(" "), 60)
   const words = [...names, ...args]
   const resolved = (word: string): Array<string> => pathsOf(shell, word).map((it) => path.posix.resolve("/", it))
+  const isSurelyFolder = (location: string): boolean =>
+    shell.made.folders.has(location) ||
+    [places.userHome, stateFolder, ...places.workspace].some((it) => Paths.isInside(location, it))
   shell.deeds.push({ kind: "run", words, changes: false })
   return {
     name,
@@ -63,9 +66,7 @@ const invocation = (
     folder: lookUp(shell, "PWD"),
     userHome: places.userHome,
     kind: (word) => {
-      const [kind = "unseen", ...others] = resolved(word).map((it) =>
-        shell.made.folders.has(it) ? "folder" : disk.kind(it),
-      )
+      const [kind = "unseen", ...others] = resolved(word).map((it) => (isSurelyFolder(it) ? "folder" : disk.kind(it)))
       const mayBeGone = resolved(word).some((it) => [...shell.made.removed].some((gone) => Paths.isInside(gone, it)))
       return mayBeGone || others.some((other) => other !== kind) ? "unseen" : kind
     },
@@ -75,6 +76,10 @@ const invocation = (
     },
     note: (what, paths) => {
       for (const it of paths.flatMap(resolved)) shell.made[what].add(it)
+    },
+    removes: (paths) => {
+      for (const word of paths) touch(shell, name, "write", word, true, true)
+      for (const it of paths.flatMap(resolved)) shell.made.removed.add(it)
     },
     raise: (gravity, problem) => raise(shell, gravity, `${name} ${problem}`, words),
     changes: () => void shell.deeds.push({ kind: "run", words, changes: true }),

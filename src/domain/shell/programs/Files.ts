@@ -5,11 +5,7 @@ import { type Options, parse } from "../Options.ts"
 import { isUnknown, UNKNOWN, within } from "../Word.ts"
 import { apply, files, orHere, used } from "./Usage.ts"
 
-const remove: Program = (it) => {
-  const { operands, has } = parse(it.args)
-  it.touch("write", operands, has("-r -R --recursive"))
-  it.note("removed", operands)
-}
+const remove: Program = (it) => it.removes(parse(it.args).operands)
 
 const mkdir: Program = (it) => {
   const { operands } = apply(it, { valued: "-m --mode", operands: "write" })
@@ -28,7 +24,10 @@ const transfer = (it: Invocation): Options & { sources: ReadonlyArray<string>; d
   const target = given ?? (isLastTarget ? (operands.at(-1) ?? UNKNOWN) : ".")
   const isFolder =
     !has("-T --no-target-directory") &&
-    (it.kind(target) === "folder" || /(?:^|\/)\.{1,2}\/?$/.test(target) || sources.length > 1)
+    (it.kind(target) === "folder" ||
+      (it.kind(target) === "unseen" && target.endsWith("/")) ||
+      /(?:^|\/)\.{1,2}\/?$/.test(target) ||
+      sources.length > 1)
   if (has("-S --suffix --parents")) it.raise("unclear", "has an option that changes where it writes")
   // A source that ends in a slash stands for its contents, to rsync and to BSD's cp.
   const nameOf = (source: string): string =>
@@ -52,10 +51,10 @@ const move: Program = (it) => {
   it.touch("read", sources)
   it.touch(
     "write",
-    [...sources, ...destinations],
+    destinations,
     sources.some((source) => it.kind(source) !== "file"),
   )
-  it.note("removed", sources)
+  it.removes(sources)
 }
 
 /** A link is a way to read and write its target, which may be relative to the link's own folder. */

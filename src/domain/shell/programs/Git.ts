@@ -126,7 +126,7 @@ const SUBCOMMANDS: ReadonlyMap<string, Program> = new Map([
     })
     if (it.name === "git commit") it.touch("read", operands)
   }),
-  ...each("branch reflog gc symbolic-ref update-ref", (it) => void local(it)),
+  ...each("reflog gc symbolic-ref update-ref", (it) => void local(it)),
   ...each("checkout switch restore", checkout),
   ...each("push send-email", held("publishes commits")),
   ...each("fetch pull clone ls-remote", held("uses the network")),
@@ -138,6 +138,7 @@ const SUBCOMMANDS: ReadonlyMap<string, Program> = new Map([
   }),
   ...Object.entries<Program>({
     config,
+    branch: (it) => (it.args.join() === "--show-current" ? NUMBER : void local(it)),
     "ls-files": (it) => listed(it, parse(it.args).operands),
     add: (it) =>
       it.touch(

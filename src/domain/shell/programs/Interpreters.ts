@@ -35,6 +35,10 @@ export const javascript: Program = (it) => {
   if (has("-e --eval -p --print")) return judgeInline(it, JAVASCRIPT, values("-e --eval -p --print").join("\n"))
   if (has("--test --run")) return build(it)
   if (operands.length === 0 || operands[0] === "-") return judgeInline(it, JAVASCRIPT, it.stdin)
+  // An option that is not listed may have taken the seeming script for its value.
+  if (operands.length > 1 && operands.length < args.length && it.kind(operands[0] ?? "") === "absent") {
+    it.raise("unclear", "has an option that hides which script runs")
+  }
   runScript(it, operands)
 }
 

@@ -10,10 +10,10 @@ const READ_ONLY =
   /^(?:why|report|replay|doctor|completions|policy check|log (?:verify|sessions|export)|(?:approve|harness|tools|memory) list|tools diff|memory recall)(?: |$)/
 const HELP = /^(?:(?!hook )[a-z]+ [a-z]+ |[a-z]+ )?(?:--help|-h|--version)$|^$/
 
-/** What follows `--` is a server that it would start, and the wizard can build any command. */
+/** `--` and `--start` start servers, and the wizard can build any command. */
 export const lodestar: Program = (it) => {
   const line = it.args.join(" ")
-  const isPlain = it.args.every((word) => isLiteral(word) && word !== "--" && word !== "--wizard")
+  const isPlain = it.args.every((word) => isLiteral(word) && !/^--(?:|wizard|start)(?:=|$)/.test(word))
   if (isPlain && (READ_ONLY.test(line) || HELP.test(line))) return useArguments(it)
   const subcommand = it.args.slice(0, 2).filter((word) => /^[a-z-]{1,20}$/.test(word))
   it.subcommand(subcommand.join(" "), []).raise("forbidden", "may change Lodestar's state, which is for a person to do")

@@ -47,7 +47,7 @@ const script: Program = (it) => {
 const BUILT_IN = list(`
   install i ci add a remove rm uninstall un update up upgrade upgrade-interactive dedupe publish unpublish deprecate login logout
   adduser whoami owner team access token tag dist-tag audit outdated info view show search link unlink global config set get
-  create import fetch deploy patch store cache setup self-update env plugin npm pm dlx rebuild install-test it workspaces`)
+  create import fetch deploy patch store cache setup self-update env plugin npm pm dlx rebuild install-test it workspaces recursive multi m`)
 
 const scriptOrBuiltIn: Program = (it) => {
   const [manager = "", name = ""] = it.name.split(" ")
@@ -57,7 +57,7 @@ const scriptOrBuiltIn: Program = (it) => {
 }
 
 const QUIET = "test t start build ls list ll why explain pack prefix root bin help version pkg"
-const VALUED = "-C --prefix --dir --cwd -w --workspace -F --filter --loglevel"
+const VALUED = "-C --prefix --dir --cwd -F --filter --loglevel"
 const COMMON = { run: script, "run-script": script, exec: npx, x: npx }
 
 const init: Program = (it) => (it.args.every((word) => word.startsWith("-")) ? build(it) : fetches(it))
@@ -85,7 +85,7 @@ const pip = withSubcommands("list show freeze check help")
 
 /** Package managers. What installs or publishes is held, and what runs the project's own scripts is not. */
 export const PACKAGES: Table = [
-  ["npm", withSubcommands(QUIET, { ...COMMON, init }, VALUED)],
+  ["npm", withSubcommands(QUIET, { ...COMMON, init }, `${VALUED} -w --workspace`)],
   ...each("pnpm yarn bun", manager),
   ...each("npx bunx", npx),
   ...each("pnpx uvx", download),

@@ -103,8 +103,8 @@ const counter: Program = (it) => {
 export const READERS: Table = [
   ...each("true false : sleep", () => ""),
   ...each(
-    `exit yes tr expr bc cal uname arch whoami id groups tty uptime free df vm_stat sw_vers lscpu lsb_release locale getconf
-    which whereis type command jobs disown umask ulimit clear tput times pgrep pidof lsof netstat dirs deactivate`,
+    `exit yes tr expr cal uname arch whoami id groups tty uptime free df vm_stat sw_vers lscpu lsb_release locale getconf
+    which whereis type disown umask ulimit clear tput times pgrep pidof lsof netstat dirs deactivate`,
     () => UNKNOWN,
   ),
   ...each("nproc", () => NUMBER),
@@ -117,7 +117,7 @@ export const READERS: Table = [
   ...each("tree", used({ operands: "look", valued: "-L -I -P", writes: "-o" })),
   ...each(
     `tac nl od hexdump strings rev fold fmt expand unexpand column paste join comm cmp zcat bzcat xzcat more cksum md5
-    md5sum shasum sha1sum sha256sum sha512sum nm objdump readelf otool size cloc tokei`,
+    md5sum shasum sha1sum sha256sum sha512sum nm objdump readelf otool size bc`,
     used({ operands: "read" }),
   ),
   ...each("less bat", used({ operands: "read", unclear: "--pager -o -O --log-file" })),
@@ -149,6 +149,7 @@ export const READERS: Table = [
     dirname: onePath((word) => path.posix.dirname(word)),
     basename: onePath((word, { args }) => path.posix.basename(word, args[1])),
     realpath: onePath((word, { folder, args }) => (args.length === 1 ? within(folder, word) : UNKNOWN)),
+    jobs: (it) => (parse(it.args).has("-x") ? it.raise("unclear", "-x runs another command") : UNKNOWN),
     printf: () => UNKNOWN,
     test: () => "",
     wc: counter,

@@ -51,7 +51,9 @@ const taskRunner: Program = (it) => {
       /^(?:-f|--file|--makefile)$/.test(it.args[at - 1] ?? "") ? [word === "-" ? "/dev/stdin" : word] : [],
     ),
   )
-  checkTasks(it, it.args, /(?:^|:)(?:deploy|publish|upload|push|(?:un)?install$|release:)/i)
+  checkTasks(it, it.args, /(?:^|:)(?:deploy|publish|upload|push|release:)/i)
+  // To Maven, installing is the last step of a build.
+  if (!it.name.startsWith("mvn")) checkTasks(it, it.args, /^(?:un)?install$/)
   build(it)
 }
 
@@ -82,7 +84,7 @@ export const withSubcommands =
     const isValue = (at: number): boolean => list(valued).includes(it.args[at - 1] ?? "")
     const start = it.args.findIndex((word, at) => !/^[-+]/.test(word) && !isValue(at))
     if (start === -1)
-      return it.args.length === 1 && /^(?:-[vVh]|--\w+)$/.test(it.args[0] ?? "")
+      return it.args.length === 1 && /^(?:-[vVh]|--(?:version|help|info))$/.test(it.args[0] ?? "")
         ? undefined
         : it.raise("outward", "may use the network")
     const name = it.args[start] ?? ""
@@ -117,8 +119,9 @@ export const fetches: Program = (it) => {
   useArguments(it)
 }
 
-const go = withSubcommands("build test run vet list doc version generate tool clean fix work help", {
+const go = withSubcommands("build test vet list doc version generate tool clean fix work help", {
   fmt: formatter(),
+  run: (it) => (it.args.some((word) => /^[\w.-]+\/.*@/.test(word)) ? fetches(it) : build(it)),
   mod: withSubcommands("init edit graph why verify"),
   env: (it) =>
     it.args.some((word) => /^-[wu]$/.test(word))
@@ -142,11 +145,11 @@ const cmake: Program = (it) => {
 /** Compilers, test runners, linters and build tools. They run the project's code, which only a sandbox can confine. */
 export const TOOLCHAINS: Table = [
   ...each(
-    `tsc tsgo vue-tsc svelte-check vitest jest mocha ava tap c8 nyc cypress esbuild rollup webpack tsup tsdown swc babel parcel
+    `tsc tsgo vue-tsc svelte-check vitest jest mocha ava tap cypress esbuild rollup webpack tsup tsdown swc babel parcel
     vite next nuxt astro tailwindcss postcss sass typedoc knip madge publint attw storybook
-    pytest py.test unittest mypy pyright basedpyright ty pylint flake8 bandit coverage tox nox sphinx-build py_compile compileall
-    doctest venv json.tool timeit cProfile django-admin uvicorn flask
-    rustc golangci-lint staticcheck gcc g++ cc c++ clang clang++ clang-tidy ld ar ctest pkg-config valgrind
+    pytest py.test unittest mypy pyright basedpyright ty pylint flake8 bandit tox nox sphinx-build py_compile compileall
+    doctest venv json.tool django-admin uvicorn flask
+    rustc golangci-lint staticcheck gcc g++ cc c++ clang clang++ clang-tidy ld ar ctest pkg-config cloc tokei
     javac java kotlinc scalac swiftc ghc rspec phpunit phpstan psalm pest shellcheck actionlint hadolint yamllint protoc`,
     build,
   ),
@@ -163,6 +166,7 @@ export const TOOLCHAINS: Table = [
     go,
     cargo,
     cmake,
+    coverage: withSubcommands("report html xml json combine erase", { run: (it) => it.run(["python", ...it.args]) }),
     playwright: withSubcommands("test show-report"),
     prisma: withSubcommands("generate validate format"),
     dotnet: withSubcommands("build test run format clean new sln list watch"),

@@ -70,7 +70,7 @@ const shell: Program = (it) => {
 
 /** Programs that run another. */
 export const WRAPPERS: Table = [
-  ...each("nohup setsid caffeinate unbuffer chronic busybox noglob xvfb-run", wrapper()),
+  ...each("nohup setsid caffeinate unbuffer chronic busybox noglob xvfb-run c8 nyc valgrind", wrapper()),
   ...each("exec", wrapper("-a")),
   ...each("nice ionice", wrapper("-n -c --adjustment")),
   ...each("stdbuf", wrapper("-i -o -e")),
@@ -78,6 +78,7 @@ export const WRAPPERS: Table = [
   ...each("sh bash dash zsh ksh", shell),
   ...each("env cross-env", env),
   ...each("sudo doas", sudo),
+  ["command", (it) => (/^-p?[vV]$/.test(it.args[0] ?? "") ? UNKNOWN : wrapper()(it))],
   ["time", time],
   ["watch", watch],
 ]
