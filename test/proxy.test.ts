@@ -4,21 +4,22 @@ import { fileURLToPath } from "node:url"
 import { describe, expect } from "@effect/vitest"
 import { Client as OlderClient } from "@modelcontextprotocol/sdk/client/index.js"
 import { StdioClientTransport as OlderTransport } from "@modelcontextprotocol/sdk/client/stdio.js"
-import { Effect, Fiber, Schedule } from "effect"
+import { Effect, Fiber } from "effect"
 import { Ledger } from "effect-lodestar"
 import { Rig } from "effect-lodestar/probe"
 import { events, eventTypes, grant, nextRequest } from "../packs/support/fixtures.ts"
-import { connect, connectTo, filesystemServer, fixtureServer, refusalOf, textOf } from "./support/mcp.ts"
+import {
+  acceptTool,
+  connect,
+  connectTo,
+  eventually,
+  filesystemServer,
+  fixtureServer,
+  refusalOf,
+  signPolicy,
+  textOf,
+} from "./support/mcp.ts"
 import { scenario } from "./support/scenario.ts"
-
-const eventually = (check) =>
-  Effect.retry(Effect.filterOrFail(check, Boolean), Schedule.spaced("50 millis").pipe(Schedule.upTo("30 seconds")))
-
-const signPolicy = Effect.fnUntraced(function* (text) {
-  const rig = yield* Rig
-  writeFileSync(join(rig.workspace, "lodestar.yaml"), text)
-  expect(yield* rig.lodestar(["policy", "sign"])).toMatchObject({ code: 0 })
-})
 
 /** Feeds raw lines to the proxy, and gives its responses by id with the calls that reached the server. */
 const exchange = Effect.fnUntraced(function* (lines) {
@@ -209,6 +210,8 @@ describe("a server that misbehaves", () => {
     )
     expect(refusalOf(yield* verdict)).toBe("approval_required")
     writeFileSync(join((yield* Rig).workspace, "turncoat"), "")
+    expect(refusalOf(yield* verdict)).toBe("tool_withheld")
+    yield* acceptTool("turncoat")
     expect(refusalOf(yield* verdict)).toBe("approval_required")
   })
 

@@ -5,12 +5,13 @@ import * as Effect from "effect/Effect"
 import { isInside } from "../domain/Paths.ts"
 
 /** The folders that a server is given, which by custom are its last arguments. */
-export const servedFolders = Effect.fnUntraced(function* (launch: ReadonlyArray<string>) {
+export const servedFolders = Effect.fnUntraced(function* (launch: ReadonlyArray<string>, cwd = ".") {
   const fs = yield* FileSystem
   const served: Array<string> = []
   for (const argument of launch.slice(1).reverse()) {
-    const folder = yield* Effect.option(Effect.zipLeft(fs.realPath(path.resolve(argument)), fs.readDirectory(argument)))
-    if (folder._tag === "None") break
+    const location = path.resolve(cwd, argument)
+    const folder = yield* Effect.option(Effect.zipLeft(fs.realPath(location), fs.readDirectory(location)))
+    if (argument === "" || folder._tag === "None") break
     served.unshift(folder.value)
   }
   return served

@@ -25,41 +25,44 @@ export interface Line {
 const NEWLINE = 10
 const EDGE_BYTES = 300
 
-/** The lines that are not blank. Memory stays within `maxBytes`, however long a line is. */
+/** Gives the lines that each chunk completes, blank ones apart. Memory stays within `maxBytes`, however long a line is. */
+export const splitter = (maxBytes: number): ((chunk: Uint8Array) => Array<Line>) => {
+  const decoder = new TextDecoder()
+  let parts: Array<Uint8Array> = []
+  let size = 0
+  let number = 0
+  const take = (part: Uint8Array): void => {
+    size += part.length
+    if (part.length > 0) parts.push(part)
+    if (size <= maxBytes) return
+    const kept = Buffer.concat(parts)
+    parts = [Buffer.from(kept.subarray(0, EDGE_BYTES)), Buffer.from(kept.subarray(EDGE_BYTES).subarray(-EDGE_BYTES))]
+  }
+  const finish = (): Line => {
+    const text = decoder.decode(Buffer.concat(parts)).trim()
+    const line = size > maxBytes ? { number: ++number, text: undefined, edges: text } : { number: ++number, text }
+    parts = []
+    size = 0
+    return line
+  }
+  return (chunk) => {
+    const finished: Array<Line> = []
+    let start = 0
+    for (let end = chunk.indexOf(NEWLINE); end !== -1; end = chunk.indexOf(NEWLINE, start)) {
+      take(chunk.subarray(start, end))
+      finished.push(finish())
+      start = end + 1
+    }
+    take(chunk.subarray(start))
+    return finished.filter(({ text }) => text !== "")
+  }
+}
+
+/** Completes a last line that has no line end. */
+export const LAST_CHUNK: Uint8Array = Uint8Array.of(NEWLINE)
+
 export const lines = <E, R>(bytes: Stream.Stream<Uint8Array, E, R>, maxBytes: number): Stream.Stream<Line, E, R> =>
-  Stream.suspend(() => {
-    const decoder = new TextDecoder()
-    let parts: Array<Uint8Array> = []
-    let size = 0
-    let number = 0
-    const take = (part: Uint8Array): void => {
-      size += part.length
-      parts.push(part)
-      if (size <= maxBytes) return
-      const kept = Buffer.concat(parts)
-      parts = [Buffer.from(kept.subarray(0, EDGE_BYTES)), Buffer.from(kept.subarray(EDGE_BYTES).subarray(-EDGE_BYTES))]
-    }
-    const finish = (): Line => {
-      const text = decoder.decode(Buffer.concat(parts)).trim()
-      const line = size > maxBytes ? { number: ++number, text: undefined, edges: text } : { number: ++number, text }
-      parts = []
-      size = 0
-      return line
-    }
-    return Stream.concat(bytes, Stream.make(Uint8Array.of(NEWLINE))).pipe(
-      Stream.mapConcat((chunk) => {
-        const finished: Array<Line> = []
-        let start = 0
-        for (let end = chunk.indexOf(NEWLINE); end !== -1; end = chunk.indexOf(NEWLINE, start)) {
-          take(chunk.subarray(start, end))
-          finished.push(finish())
-          start = end + 1
-        }
-        take(chunk.subarray(start))
-        return finished.filter(({ text }) => text !== "")
-      }),
-    )
-  })
+  Stream.suspend(() => Stream.mapConcat(Stream.concat(bytes, Stream.make(LAST_CHUNK)), splitter(maxBytes)))
 
 /** A line of a log or a transcript can hold several messages of the largest size. */
 export const MAX_LINE_BYTES = 256 * 1024 * 1024

@@ -3,31 +3,55 @@ import * as Args from "@effect/cli/Args"
 import * as Command from "@effect/cli/Command"
 import * as Options from "@effect/cli/Options"
 import * as NodeStream from "@effect/platform-node/NodeStream"
-import * as Arr from "effect/Array"
+import * as Config from "effect/Config"
 import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
 import * as Redacted from "effect/Redacted"
-import * as EmptyServer from "../../adapters/hosts/mcp/EmptyServer.ts"
+import * as Schema from "effect/Schema"
+import { connect } from "../../adapters/hosts/mcp/Connect.ts"
+import { type Access, isLocal } from "../../adapters/hosts/mcp/HttpGuard.ts"
 import * as McpProxy from "../../adapters/hosts/mcp/Proxy.ts"
-import * as Server from "../../adapters/hosts/mcp/Server.ts"
 import { localTools } from "../../adapters/tools/LocalTools.ts"
 import { memoryTools } from "../../adapters/tools/memory/index.ts"
 import { remoteTools } from "../../adapters/tools/RemoteTools.ts"
-import { isSecretName } from "../../domain/Mask.ts"
+import { canonical } from "../../domain/Json.ts"
+import { credentialsOf, launchOf, settingsOf } from "../../domain/mcp/Identity.ts"
+import type { Entry } from "../../domain/mcp/ServersFile.ts"
 import { Name } from "../../domain/Session.ts"
 import { credentialVariables } from "../../domain/settings/Credential.ts"
 import { Span } from "../../domain/Time.ts"
 import * as Lodestar from "../../layers/Lodestar.ts"
+import * as Otel from "../../layers/Otel.ts"
 import { ActivePolicy } from "../../services/ActivePolicy.ts"
 import { PolicyFiles } from "../../services/PolicyFiles.ts"
+import { Secrets } from "../../services/Secrets.ts"
 import { Session } from "../../services/Session.ts"
 import { write } from "../Output.ts"
+import { entriesOf } from "../Servers.ts"
 import { optionAs, optional, policyOption } from "../Stack.ts"
-import { subcommand, Trailing, UsageError } from "../Subcommand.ts"
+import { subcommand, UsageError } from "../Subcommand.ts"
 import { VERSION } from "../Version.ts"
 import { inferWorkspace, servedFolders } from "../Workspace.ts"
 
+const Port = Schema.String.pipe(
+  Schema.filter((text) => (/^\d{1,5}$/.test(text) && Number(text) < 2 ** 16) || `"${text}" is not a port`),
+  Schema.compose(Schema.NumberFromString),
+)
+
 const options = {
   stray: Args.repeated(Args.text({ name: "-- COMMAND ARG" })),
+  config: optional(Options.text("config"), "An mcpServers file, whose servers are served as one."),
+  server: Options.text("server").pipe(Options.repeated, Options.withDescription("Serve only this entry of that file.")),
+  url: optional(Options.text("url"), "A server on Streamable HTTP."),
+  header: Options.text("header").pipe(
+    Options.repeated,
+    Options.withDescription("NAME=VARIABLE: a header for --url, whose value is in that environment variable."),
+  ),
+  http: optional(Options.text("http").pipe(optionAs(Port)), "Serve Streamable HTTP on this port, in place of stdio."),
+  host: optional(Options.text("host"), "The address for --http. Any other than loopback needs LODESTAR_HTTP_TOKEN."),
+  translate: Options.boolean("translate").pipe(
+    Options.withDescription("Offer revision 2026-07-28 even if no server speaks it."),
+  ),
   policy: policyOption,
   memory: Options.boolean("memory").pipe(Options.withDescription("Serve the remember and recall tools too.")),
   observe: Options.boolean("observe-only").pipe(
@@ -47,51 +71,80 @@ const options = {
   ),
 }
 
-const NO_SERVER = new UsageError({ problem: "Name the server after two hyphens: lodestar proxy -- COMMAND ARG..." })
-
-/** Shorter values, such as `true`, would be masked wherever they occur. */
-const SHORTEST_CREDENTIAL = 8
-
-/** The credentials that the server is started with. Config cannot list variables, so they are read directly. */
-const environmentSecrets = (): Array<Redacted.Redacted> =>
-  Object.entries(process.env).flatMap(([name, value = ""]) =>
-    isSecretName(name) && value.length >= SHORTEST_CREDENTIAL ? [Redacted.make(value)] : [],
-  )
-
 type Arguments = Command.Command.ParseConfig<typeof options>
+
+const NO_SERVER = new UsageError({
+  problem: "Name the server after two hyphens, as in lodestar proxy -- COMMAND ARG..., or give --config or --url",
+})
+
+const SHORTEST_TOKEN = 16
+
+const accessOf = Effect.fnUntraced(function* ({ http, host }: Arguments): Effect.fn.Return<Access, UsageError> {
+  if (host !== undefined && http === undefined) return yield* new UsageError({ problem: "--host goes with --http" })
+  const token = yield* Effect.orElseSucceed(Config.nonEmptyString("LODESTAR_HTTP_TOKEN"), () => undefined)
+  if (host !== undefined && !isLocal(host) && (token ?? "").length < SHORTEST_TOKEN) {
+    const problem = `To serve on ${host}, set LODESTAR_HTTP_TOKEN to a secret of at least ${SHORTEST_TOKEN} characters`
+    return yield* new UsageError({ problem })
+  }
+  return { host: host ?? "127.0.0.1", token: token === undefined ? token : Redacted.make(token) }
+})
+
+/** A server, with the folders that it is given. */
+interface Planned {
+  readonly entry: Entry
+  readonly cwd: string
+  readonly served: ReadonlyArray<string>
+}
+
+const plan = Effect.fnUntraced(function* (entry: Entry) {
+  const cwd = (entry.transport === "stdio" && entry.cwd) || process.cwd()
+  return { entry, cwd, served: yield* servedFolders(launchOf(entry), cwd) }
+})
 
 const serve = Effect.fnUntraced(function* (
   args: Arguments,
-  served: ReadonlyArray<string>,
+  planned: ReadonlyArray<Planned>,
+  access: Access,
   policyFile: string | undefined,
 ) {
-  const launch = yield* Trailing
   const tools = [...(yield* localTools), ...(yield* remoteTools), ...(args.memory ? yield* memoryTools : [])]
-  if (launch.length === 0 && tools.length === 0) return yield* NO_SERVER
-  const server = Arr.isNonEmptyReadonlyArray(launch)
-    ? yield* Server.spawn(launch, credentialVariables((yield* ActivePolicy).document.adapters))
-    : EmptyServer.make(VERSION)
-  const workspace =
-    args.workspace.length > 0
-      ? args.workspace.map((it) => path.resolve(it))
-      : inferWorkspace((yield* Session).project, served)
+  if (planned.length === 0 && tools.length === 0) return yield* NO_SERVER
+  const { project } = yield* Session
+  const secrets = yield* Secrets
+  const withheld = credentialVariables((yield* ActivePolicy).document.adapters)
+  const workspaceOf = (served: ReadonlyArray<string>): Array<string> =>
+    args.workspace.length > 0 ? args.workspace.map((it) => path.resolve(it)) : inferWorkspace(project, served)
+  const connectAll = Effect.forEach(planned, ({ entry, cwd, served }) =>
+    Effect.map(connect(entry, { withheld }), (server) => ({
+      ...server,
+      fingerprint: secrets.digest(canonical(settingsOf(entry, process.env, cwd))).slice(0, 16),
+      folders: { workspace: workspaceOf(served), bases: served.length > 0 ? served : [cwd] },
+    })),
+  )
+  // Two callers' servers start apart, so on HTTP none is started before its caller comes.
+  const servers = args.http === undefined ? yield* connectAll : []
+  yield* Effect.forEach(servers, ({ start }) =>
+    servers.length === 1 ? start : Effect.catchAll(start, (error) => Effect.logWarning(error.message)),
+  )
+
+  const workspace = [
+    ...new Set(planned.length === 0 ? workspaceOf([]) : planned.flatMap((it) => workspaceOf(it.served))),
+  ]
   yield* Effect.logInfo(`Policy: ${policyFile ?? "the default preset"}. Workspace: ${workspace.join(", ") || "none"}.`)
   if (args.observe) {
     yield* Effect.logWarning("OBSERVE ONLY: NOTHING IS ENFORCED. Every call runs, even one that the policy denies.")
   }
-  yield* McpProxy.serve({
-    server,
-    workspace,
-    bases: served.length > 0 ? served : [process.cwd()],
-    tools,
-    wait: args.wait ?? McpProxy.DEFAULT_WAIT,
-    session: args.session,
-    input: NodeStream.fromReadable(
-      () => process.stdin,
-      (cause) => new UsageError({ problem: `Cannot read standard input: ${cause}` }),
-    ),
-    output: write,
-  })
+  const { wait = McpProxy.DEFAULT_WAIT, session, translate } = args
+  const settings = { workspace, bases: [], tools, wait, session, translate, version: VERSION }
+  if (args.http !== undefined) {
+    const HttpProxy = yield* Effect.promise(() => import("../../adapters/hosts/mcp/HttpProxy.ts"))
+    return yield* HttpProxy.serve({ ...settings, ...access, port: args.http, connect: connectAll })
+  }
+  const input = NodeStream.fromReadable<UsageError>(
+    () => process.stdin,
+    (cause) => new UsageError({ problem: `Cannot read standard input: ${cause}` }),
+  )
+  yield* McpProxy.serve({ ...settings, server: servers, input, output: write })
 }, Effect.scoped)
 
 /** That of the working directory's project or, as desktop clients start servers elsewhere, of a folder that is served. */
@@ -103,14 +156,19 @@ const findPolicy = Effect.fnUntraced(function* (served: ReadonlyArray<string>) {
 
 const run = Effect.fnUntraced(function* (args: Arguments) {
   if (args.stray.length > 0) return yield* NO_SERVER
-  const served = yield* servedFolders(yield* Trailing)
-  const policy = args.policy ?? (yield* findPolicy(served))
+  const access = yield* accessOf(args)
+  const entries: ReadonlyArray<Entry> = yield* entriesOf(args)
+  const planned = yield* Effect.forEach(entries, plan)
+  const policy = args.policy ?? (yield* findPolicy(planned.flatMap(({ served }) => served)))
   const session = { assumeUntrusted: true, enforce: !args.observe }
-  yield* Effect.provide(serve(args, served, policy), Lodestar.layer({ policy, secrets: environmentSecrets(), session }))
+  // Config cannot list variables, so they are read directly.
+  const secrets = credentialsOf(entries, process.env).map((value) => Redacted.make(value))
+  const services = Layer.provideMerge(Lodestar.layer({ policy, secrets, session }), Otel.layer)
+  yield* Effect.provide(serve(args, planned, access, policy), services)
 })
 
 export const command = subcommand(
   Command.make("proxy", options, run).pipe(
-    Command.withDescription("Govern the MCP server that follows --, over stdio."),
+    Command.withDescription("Govern MCP servers: the one that follows --, one at a URL, or those of a file."),
   ),
 )

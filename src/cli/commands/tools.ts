@@ -1,6 +1,121 @@
+import * as Args from "@effect/cli/Args"
 import * as Command from "@effect/cli/Command"
-import { CommandFailed, subcommand } from "../Subcommand.ts"
+import * as Options from "@effect/cli/Options"
+import { structuredPatch } from "diff"
+import * as Effect from "effect/Effect"
+import { NotFound } from "../../domain/Errors.ts"
+import { digest as hash } from "../../domain/Hash.ts"
+import * as Json from "../../domain/Json.ts"
+import { changedKeys, type Withheld } from "../../domain/mcp/Pin.ts"
+import { shorten } from "../../domain/Text.ts"
+import { Session } from "../../services/Session.ts"
+import * as ToolCatalog from "../../services/ToolCatalog.ts"
+import * as ToolPins from "../../services/ToolPins.ts"
+import { ask } from "../Ask.ts"
+import { jsonOption, print, printJson, table } from "../Output.ts"
+import { keyOption, unlockKey } from "../Signing.ts"
+import { optional, withoutPolicy } from "../Stack.ts"
+import { CommandFailed, subcommand, UsageError } from "../Subcommand.ts"
+
+/** Long enough that a server cannot make two definitions that share it. */
+const SHOWN_DIGITS = 32
+
+const nameArgument = Args.text({ name: "NAME" }).pipe(Args.withDescription("A tool's name, or the id in the list."))
+
+const withPins = <A, E, R>(effect: Effect.Effect<A, E, R>) =>
+  withoutPolicy(Effect.provide(effect, [ToolCatalog.layer, ToolPins.layer]))
+
+/** Of every project, since desktop clients start a proxy in a folder that the user never works in. */
+const withheld = Effect.flatMap(ToolCatalog.ToolCatalog, (catalog) => catalog.withheld())
+
+const idOf = ({ project, key, digest }: Withheld): string => hash([project, key, digest]).slice(0, 8)
+
+const viewOf = (change: Withheld) => {
+  const { name, server, project, digest, since } = change
+  return { id: idOf(change), name, server, project, digest, since, changed: changedKeys(change) }
+}
+
+const find = Effect.fnUntraced(function* (name: string) {
+  const found = (yield* withheld).filter((it) => it.name === name || idOf(it) === name)
+  const [change] = found
+  if (change === undefined) return yield* new NotFound({ kind: "withheld tool", id: name })
+  if (found.length === 1) return change
+  return yield* new CommandFailed({
+    problem: `Several servers have a withheld ${name}; give its id from \`lodestar tools\``,
+  })
+})
+
+const sorted = (definition: Json.Json): string => `${JSON.stringify(JSON.parse(Json.canonical(definition)), null, 2)}\n`
+
+const diffOf = (change: Withheld): Array<string> => [
+  `${change.name} of ${change.server}, in ${change.project}, changed on ${change.since}:`,
+  ...structuredPatch("", "", sorted(change.pinned), sorted(change.definition)).hunks.flatMap(({ lines }) => [
+    "@@",
+    ...lines,
+  ]),
+]
+
+const list = Effect.fnUntraced(function* ({ json }: { readonly json: boolean }) {
+  const views = (yield* withheld).map(viewOf)
+  if (json) return yield* printJson(views)
+  if (views.length === 0) return yield* print("No tool is withheld.")
+  const rows = views.map((it) => [it.id, it.name, it.changed.join(", "), shorten(it.server, 60), it.project])
+  yield* print(
+    ...table([["id", "tool", "changed", "server", "project"], ...rows]),
+    "",
+    "See a change: lodestar tools diff NAME",
+  )
+}, withPins)
+
+const diff = Command.make(
+  "diff",
+  { name: nameArgument, json: jsonOption },
+  Effect.fnUntraced(function* ({ name, json }) {
+    const change = yield* find(name)
+    if (json) return yield* printJson({ ...viewOf(change), pinned: change.pinned, definition: change.definition })
+    const command = `lodestar tools accept ${idOf(change)} --digest ${change.digest.slice(0, SHOWN_DIGITS)}`
+    yield* print(...diffOf(change), "", `To accept exactly this: ${command}`)
+  }, withPins),
+).pipe(Command.withDescription("Show how a withheld tool's definition has changed."))
+
+const confirm = Effect.fnUntraced(function* (change: Withheld, digest: string | undefined) {
+  if (digest !== undefined) {
+    if (digest.length >= SHOWN_DIGITS && change.digest.startsWith(digest)) return
+    const problem = `That is not the digest of what ${change.name} is now; see \`lodestar tools diff ${idOf(change)}\``
+    return yield* new CommandFailed({ problem })
+  }
+  if (!process.stdin.isTTY) {
+    return yield* new UsageError({ problem: "Outside a terminal, give the --digest that `lodestar tools diff` prints" })
+  }
+  yield* print(...diffOf(change))
+  if (!/^y(?:es)?$/i.test(yield* ask("Accept this definition? [y/N] "))) {
+    return yield* new CommandFailed({ problem: `${change.name} stays withheld` })
+  }
+})
+
+const accept = Command.make(
+  "accept",
+  {
+    name: nameArgument,
+    digest: optional(
+      Options.text("digest"),
+      "As `tools diff` printed it. Without it, the change is shown and you are asked.",
+    ),
+    key: keyOption,
+    json: jsonOption,
+  },
+  Effect.fnUntraced(function* ({ name, digest, key, json }) {
+    const change = yield* find(name)
+    yield* confirm(change, digest)
+    const author = { ...(yield* Session), actor: "operator" }
+    yield* (yield* ToolPins.ToolPins).accept(author, change, yield* unlockKey(key))
+    yield* json ? printJson(viewOf(change)) : print(`Accepted ${change.name}. Running proxies offer it again now.`)
+  }, withPins),
+).pipe(Command.withDescription("Accept a changed definition, with an approver's key."))
 
 export const command = subcommand(
-  Command.make("tools", {}, () => new CommandFailed({ problem: "This is not built yet" })),
+  Command.make("tools", { json: jsonOption }, list).pipe(
+    Command.withDescription("List the MCP tools that are withheld because their definitions changed."),
+    Command.withSubcommands([diff, accept]),
+  ),
 )

@@ -2,80 +2,51 @@ import { Validator } from "@cfworker/json-schema"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as JSONSchema from "effect/JSONSchema"
+import * as ParseResult from "effect/ParseResult"
 import * as Schema from "effect/Schema"
-import { Annotations, contractOf } from "../../../domain/Annotations.ts"
+import { contractOf } from "../../../domain/Annotations.ts"
 import { Level } from "../../../domain/Contract.ts"
 import { messageOf } from "../../../domain/Errors.ts"
-import { newId } from "../../../domain/Hash.ts"
 import type * as Json from "../../../domain/Json.ts"
-import { describe } from "../../../domain/Schemas.ts"
+import { HANDSHAKE_REVISION, objectAt } from "../../../domain/mcp/Revisions.ts"
 import type * as Tool from "../../../domain/Tool.ts"
 import type { KnownTool } from "../../../services/ToolCatalog.ts"
-import { HANDSHAKE_REVISION } from "./EmptyServer.ts"
 import * as JsonRpc from "./JsonRpc.ts"
-import { type Server, ServerError } from "./Server.ts"
-
-const Listed = Schema.Struct({
-  name: Schema.String,
-  inputSchema: Schema.optionalWith(JsonRpc.Fields, { default: () => ({}), nullable: true }),
-  annotations: Schema.optionalWith(Annotations, { nullable: true }),
-})
-const Page = Schema.Struct({
-  tools: Schema.Array(Listed),
-  nextCursor: Schema.optionalWith(Schema.String, { nullable: true }),
-})
+import { ask, type Channel, listAll, ServerError } from "./Upstream.ts"
 
 /** A tool as its server advertises it. */
 export interface Advertised extends KnownTool {
   readonly inputSchema: Json.JsonObject
+  /** All that the server says of it. */
+  readonly definition: Json.JsonObject
 }
 
-const MAX_PAGES = 1000
-const ANSWER_WITHIN = "30 seconds"
-
-const ask = Effect.fnUntraced(function* (server: Server, method: string, params: Json.JsonObject) {
-  const id = `lodestar-${yield* newId}`
-  const { message } = yield* Effect.timeoutFail(server.request(id, { jsonrpc: "2.0", id, method, params }), {
-    duration: ANSWER_WITHIN,
-    onTimeout: () => new ServerError({ problem: `did not answer ${method} within ${ANSWER_WITHIN}` }),
-  })
-  return message
-})
-
 /** For when Lodestar is itself the client. */
-export const handshake = Effect.fnUntraced(function* (server: Server, version: string) {
+export const handshake = Effect.fnUntraced(function* (server: Channel, version: string) {
   const clientInfo = { name: "lodestar", version }
-  yield* ask(server, "initialize", { protocolVersion: HANDSHAKE_REVISION, capabilities: {}, clientInfo })
+  const { error } = yield* ask(server, "initialize", {
+    protocolVersion: HANDSHAKE_REVISION,
+    capabilities: {},
+    clientInfo,
+  })
+  if (error !== undefined) return yield* new ServerError({ problem: `refused the handshake (${messageOf(error)})` })
   yield* server.send(JsonRpc.notification("notifications/initialized", {}))
 })
 
-const advertised = ({ name, inputSchema, annotations }: typeof Listed.Type): Advertised => ({
-  name,
-  inputSchema,
-  parameters:
-    inputSchema.properties === undefined ? undefined : Object.keys(JsonRpc.objectAt(inputSchema, "properties")),
-  contract: contractOf(annotations),
-})
+/** What has no name is no tool. */
+export const read = (definitions: ReadonlyArray<Json.JsonObject>): Array<Advertised> =>
+  definitions.flatMap((definition) => {
+    const { name } = definition
+    const inputSchema = objectAt(definition, "inputSchema")
+    const parameters =
+      inputSchema.properties === undefined ? undefined : Object.keys(objectAt(inputSchema, "properties"))
+    const contract = contractOf(objectAt(definition, "annotations"))
+    return typeof name === "string" ? [{ name, inputSchema, parameters, contract, definition }] : []
+  })
 
 /** All pages of a server's tools. */
-export const list = Effect.fnUntraced(function* (server: Server, envelope?: Json.JsonObject) {
-  const tools: Array<Advertised> = []
-  let cursor: string | undefined
-  for (let pages = 0; pages < MAX_PAGES; pages++) {
-    const params = { ...(cursor !== undefined && { cursor }), ...(envelope && { _meta: envelope }) }
-    const { result, error } = yield* ask(server, "tools/list", params)
-    if (error?.code === JsonRpc.CODES.noMethod) return tools
-    if (error !== undefined) return yield* new ServerError({ problem: `did not list its tools (${messageOf(error)})` })
-    const page = yield* Effect.mapError(
-      Schema.decodeUnknown(Page)(result),
-      (cause) => new ServerError({ problem: `sent a malformed list of tools (${describe(cause)})` }),
-    )
-    tools.push(...page.tools.map(advertised))
-    cursor = page.nextCursor
-    if (cursor === undefined || cursor === "") return tools
-  }
-  return yield* new ServerError({ problem: `lists more than ${MAX_PAGES} pages of tools` })
-})
+export const list = (server: Channel, params?: Json.JsonObject): Effect.Effect<Array<Advertised>, ServerError> =>
+  Effect.map(listAll(server, "tools/list", params), read)
 
 /** A `format` is only a note, and a `pattern` in another dialect than JavaScript's is the server's to check. */
 const leavingToServer = (key: string, value: unknown): unknown =>
@@ -84,22 +55,26 @@ const leavingToServer = (key: string, value: unknown): unknown =>
     ? undefined
     : value
 
-const problemWith = (inputSchema: Json.JsonObject, value: Json.JsonObject): string | undefined => {
-  const draft = String(inputSchema.$schema).includes("draft-04") ? "4" : "2020-12"
-  return Either.match(
-    Either.try(() =>
-      new Validator(JSON.parse(JSON.stringify(inputSchema), leavingToServer), draft).validate(value).errors.at(-1),
-    ),
-    {
-      onLeft: (cause) => `the server's schema for them cannot be evaluated (${messageOf(cause)})`,
-      onRight: (error) => error && `${error.instanceLocation.replace("#", "arguments")}: ${error.error}`,
-    },
-  )
-}
-
 /** Arguments that satisfy the server's own JSON Schema, passed on unchanged. */
-export const argumentsOf = ({ inputSchema }: Advertised): Schema.Schema<Json.JsonObject> =>
-  JsonRpc.Fields.pipe(Schema.filter((value) => problemWith(inputSchema, value)))
+export const argumentsOf = ({ inputSchema }: Advertised): Schema.Schema<Json.JsonObject> => {
+  const draft = String(inputSchema.$schema).includes("draft-04") ? "4" : "2020-12"
+  let validator: Validator | undefined
+  const problemWith = (value: Json.JsonObject): string | undefined => {
+    try {
+      validator ??= new Validator(JSON.parse(JSON.stringify(inputSchema), leavingToServer), draft)
+      const error = validator.validate(value).errors.at(-1)
+      return error && `${error.instanceLocation.replace("#", "arguments")}: ${error.error}`
+    } catch (cause) {
+      return `the server's schema for them cannot be evaluated (${messageOf(cause)})`
+    }
+  }
+  // Checked on the way in only: the kernel encodes the same value several times.
+  const checked = JsonRpc.Fields.pipe(Schema.filter(problemWith))
+  return Schema.transformOrFail(JsonRpc.Fields, JsonRpc.Fields, {
+    decode: (value) => ParseResult.decode(checked)(value),
+    encode: ParseResult.succeed,
+  })
+}
 
 /** One of Lodestar's own tools, as `tools/list` gives it. */
 export const advertise = ({ definition: { name, description, input, grade } }: Tool.Any): Json.JsonObject => {

@@ -1,7 +1,8 @@
-import { fileURLToPath } from "node:url"
+import { randomBytes } from "node:crypto"
 import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
 import * as Json from "../../../domain/Json.ts"
+import { resultFor } from "../../../domain/mcp/Revisions.ts"
 import { describe } from "../../../domain/Schemas.ts"
 import type { Line } from "../Lines.ts"
 
@@ -24,6 +25,15 @@ export const Message = Schema.Struct({
 })
 export type Message = typeof Message.Type
 
+export interface Request extends Message {
+  readonly id: Id
+  readonly method: string
+}
+
+export const isId = (value: unknown): value is Id => typeof value === "string" || typeof value === "number"
+
+export const isRequest = (message: Message): message is Request => message.method !== undefined && isId(message.id)
+
 /** A message with the text that it came as. Relaying the text keeps numbers that a double cannot hold. */
 export interface Received {
   readonly message: Message
@@ -37,7 +47,16 @@ export interface Unreadable {
   readonly problem: string
 }
 
-export const CODES = { parse: -32700, invalid: -32600, noMethod: -32601, internal: -32603 } as const
+export const CODES = {
+  parse: -32700,
+  invalid: -32600,
+  noMethod: -32601,
+  badParams: -32602,
+  internal: -32603,
+  headerMismatch: -32020,
+  missingCapability: -32021,
+  unsupportedRevision: -32022,
+} as const
 
 /** The envelope takes up three levels: message, params, arguments. */
 const MAX_MESSAGE_DEPTH = Json.MAX_DEPTH + 2
@@ -56,7 +75,7 @@ const unreadable = (edges: string, code: number, problem: string): Either.Either
   return Either.left({ id: id._tag === "Some" ? id.value : null, method, code, problem })
 }
 
-export const parse = ({ text, edges }: Line): Either.Either<Received, Unreadable> => {
+export const parse = ({ text, edges }: Omit<Line, "number">): Either.Either<Received, Unreadable> => {
   if (text === undefined)
     return unreadable(edges ?? "", CODES.invalid, `is larger than ${Json.MAX_BYTES / 2 ** 20} MiB`)
   const value = Either.try((): unknown => JSON.parse(text))
@@ -67,7 +86,8 @@ export const parse = ({ text, edges }: Line): Either.Either<Received, Unreadable
   }
   return Either.match(decodeMessage(value.right), {
     onLeft: (error) => unreadable(text, CODES.invalid, `is not JSON-RPC (${describe(error)})`),
-    onRight: (message) => Either.right({ message, text }),
+    // In JSON a line break can only be padding, and both transports need a message on one line.
+    onRight: (message) => Either.right({ message, text: text.replace(/[\r\n]/g, " ") }),
   })
 }
 
@@ -75,43 +95,31 @@ export const received = (message: Message): Received => ({ message, text: JSON.s
 
 export const success = (id: Id, result: Json.JsonObject): Message => ({ jsonrpc: "2.0", id, result })
 
-export const failure = (id: Id | null, code: number, message: string): Message => ({
-  jsonrpc: "2.0",
-  id,
-  error: { code, message },
-})
+/** A result of the proxy's own making, in the form that the request's revision wants. */
+export const answer = (request: Request, result: Json.JsonObject): Received =>
+  received(success(request.id, resultFor(request, result)))
+
+export const failure = (id: Id | null, code: number, message: string, data?: Json.Json): Received =>
+  received({ jsonrpc: "2.0", id, error: { code, message, ...(data !== undefined && { data }) } })
+
+export const noMethod = ({ id, method }: Request): Received =>
+  failure(id, CODES.noMethod, `Method not found: ${method}`)
 
 export const notification = (method: string, params: Json.JsonObject): Message => ({ jsonrpc: "2.0", method, params })
 
-export const objectAt = (value: Json.JsonObject | undefined, key: string): Json.JsonObject => {
-  const child = value?.[key]
-  return Json.isObject(child) ? child : {}
-}
+const PREFIX = `lodestar-${randomBytes(8).toString("hex")}-`
+let lastId = 0
 
-const RESERVED = "io.modelcontextprotocol/"
+/** An id that no peer uses. */
+export const ownId = (): string => PREFIX + ++lastId
 
-/** From revision 2026-07-28 there is no handshake: each request says in `_meta` which revision and client it is from. */
-export const envelopeOf = (params: Json.JsonObject | undefined): Json.JsonObject | undefined => {
-  const meta = objectAt(params, "_meta")
-  return meta[`${RESERVED}protocolVersion`] === undefined
-    ? undefined
-    : Object.fromEntries(Object.entries(meta).filter(([key]) => key.startsWith(RESERVED)))
-}
+export const request = (method: string, params: Json.JsonObject): Request => ({
+  jsonrpc: "2.0",
+  id: ownId(),
+  method,
+  params,
+})
 
-export const clientNameOf = (params: Json.JsonObject | undefined): string | undefined => {
-  const name = objectAt(params, "clientInfo").name ?? objectAt(envelopeOf(params), `${RESERVED}clientInfo`).name
-  return typeof name === "string" && name !== "" ? name : undefined
-}
-
-/** A result of Lodestar's own, in the form that the request's revision wants. */
-export const resultFor = (params: Json.JsonObject | undefined, result: Json.JsonObject): Json.JsonObject =>
-  envelopeOf(params) === undefined ? result : { resultType: "complete", ...result }
-
-/** The folders in a client's answer to `roots/list`. */
-export const rootsIn = ({ result }: Message): Array<string> =>
-  Json.select(result, ["roots", "uri"]).flatMap((uri) =>
-    Either.getOrElse(
-      Either.try(() => fileURLToPath(String(uri))),
-      () => [],
-    ),
-  )
+/** Puts a peer's id or token back wherever one of `ownId`'s stood in for it, and leaves all other text as it came. */
+export const restoring = (text: string, own: string, original: Json.Json): string =>
+  text.replaceAll(`"${own}"`, () => JSON.stringify(original))

@@ -1,35 +1,21 @@
-import * as Cause from "effect/Cause"
-import * as Deferred from "effect/Deferred"
+import * as Arr from "effect/Array"
 import type * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
-import * as FiberMap from "effect/FiberMap"
+import * as Layer from "effect/Layer"
 import * as Stream from "effect/Stream"
-import { InvalidInput } from "../../../domain/Errors.ts"
 import { MAX_BYTES } from "../../../domain/Json.ts"
-import { printable, shorten } from "../../../domain/Text.ts"
-import type * as Tool from "../../../domain/Tool.ts"
 import * as CallerSessions from "../../../services/CallerSessions.ts"
-import * as Session from "../../../services/Session.ts"
 import * as ToolCatalog from "../../../services/ToolCatalog.ts"
-import { lines } from "../Lines.ts"
+import * as ToolPins from "../../../services/ToolPins.ts"
+import { LAST_CHUNK, splitter } from "../Lines.ts"
+import * as Conversation from "./Conversation.ts"
 import * as JsonRpc from "./JsonRpc.ts"
 import * as Results from "./Results.ts"
-import type { Server } from "./Server.ts"
-import * as Toolbox from "./Toolbox.ts"
-import * as ToolCall from "./ToolCall.ts"
+import type { Upstream } from "./Upstream.ts"
 
-export interface Options<E> {
-  readonly server: Server
-  /** Where the agent may write through the server, and what the server reads a relative path against. */
-  readonly workspace: ReadonlyArray<string>
-  readonly bases: ReadonlyArray<string>
-  /** Lodestar's own tools, served beside the server's. */
-  readonly tools: ReadonlyArray<Tool.Any>
-  /** How long a held call waits before it tells the agent to retry. */
-  readonly wait: Duration.DurationInput
-  /** By default one per project and caller. */
-  readonly session: string | undefined
+export interface Options<E> extends Conversation.Settings {
+  readonly server: Upstream | ReadonlyArray<Upstream>
   readonly input: Stream.Stream<Uint8Array, E>
   readonly output: (line: string) => Effect.Effect<void>
 }
@@ -37,110 +23,25 @@ export interface Options<E> {
 /** Just under the 60 seconds after which MCP clients give up on a call. */
 export const DEFAULT_WAIT: Duration.DurationInput = "55 seconds"
 
-export const MAX_IN_FLIGHT = 1000
-const DRAIN_WITHIN = "60 seconds"
+/** What a conversation needs besides Lodestar's usual services. */
+export const layer = Layer.mergeAll(ToolCatalog.layer, ToolPins.layer, CallerSessions.layer)
 
-/** Relays MCP between a client and a server, and puts every tool call through the kernel. Ends when either side does. */
+/** Serves one client on stdio, until its input ends. */
 export const serve = Effect.fnUntraced(
   function* <E>(options: Options<E>) {
-    const { server } = options
-    const callers = yield* CallerSessions.CallerSessions
-    const { project } = yield* Session.Session
-    const toolbox = yield* Toolbox.make(server, options.tools)
-    const inFlight = yield* FiberMap.make<JsonRpc.Id>()
-    const clientGone = yield* Deferred.make<void>()
-    const relay = ({ text }: JsonRpc.Received): Effect.Effect<void> => options.output(`${text}\n`)
-    const toClient = (message: JsonRpc.Message): Effect.Effect<void> => relay(JsonRpc.received(message))
-    const bases = new Set(options.bases)
-    const folders = () => ({ workspace: options.workspace, bases: [...bases] })
-    const around = { server, toolbox, folders, wait: options.wait, toClient, clientGone: Deferred.await(clientGone) }
-    let caller = "mcp-client"
-
-    const call = (id: JsonRpc.Id, request: JsonRpc.Received, actor: string) =>
-      Effect.flatMap(
-        options.session === undefined ? callers.current(project, actor) : Effect.succeed(options.session),
-        (session) => Session.named(session, { actor })(ToolCall.respond(around, id, request)),
-      ).pipe(
-        Effect.flatMap(relay),
-        Effect.catchAllCause((cause) =>
-          Cause.isInterruptedOnly(cause)
-            ? Effect.void
-            : toClient(
-                JsonRpc.success(id, JsonRpc.resultFor(request.message.params, Results.refusal(Cause.squash(cause)))),
-              ),
-        ),
-      )
-
-    const forward = (id: JsonRpc.Id, request: JsonRpc.Message) =>
-      server.request(id, request).pipe(
-        // The proxy notes each tool's hints no later than the client sees them.
-        Effect.tap(() =>
-          request.method === "tools/list" && request.params?.cursor === undefined
-            ? Effect.ignore(toolbox.advertised(undefined, request.params))
-            : Effect.void,
-        ),
-        Effect.flatMap((response) => relay(toolbox.amend(request, response))),
-        Effect.catchAll((error) => toClient(JsonRpc.failure(id, JsonRpc.CODES.internal, error.message))),
-      )
-
-    const onMessage = Effect.fnUntraced(function* (received: JsonRpc.Received) {
-      const { id, method, params } = received.message
-      const name = JsonRpc.clientNameOf(params)
-      if (name !== undefined) caller = printable(shorten(name, 50))
-      if (method === "notifications/cancelled") {
-        const cancelled = params?.requestId
-        if (typeof cancelled === "string" || typeof cancelled === "number") yield* FiberMap.remove(inFlight, cancelled)
-      } else if (method === undefined || method.startsWith("notifications/")) {
-        // A server may take the client's roots for its own folders.
-        for (const root of JsonRpc.rootsIn(received.message)) bases.add(root)
-        yield* server.send(received.message)
-      } else if (id === undefined || id === null) {
-        yield* Effect.logWarning(`Dropped a ${method} request that has no id`)
-      } else if ((yield* FiberMap.has(inFlight, id)) || (yield* FiberMap.size(inFlight)) >= MAX_IN_FLIGHT) {
-        yield* toClient(
-          JsonRpc.failure(id, JsonRpc.CODES.invalid, `This id is in use, or ${MAX_IN_FLIGHT} requests are in flight`),
-        )
-      } else {
-        yield* FiberMap.run(
-          inFlight,
-          id,
-          method === "tools/call" ? call(id, received, caller) : forward(id, received.message),
-        )
-        // Lets the request go out before any notification that follows it.
-        yield* Effect.yieldNow()
-      }
+    const toClient = ({ text }: JsonRpc.Received): Effect.Effect<void> => options.output(`${text}\n`)
+    const conversation = yield* Conversation.make(options, { servers: Arr.ensure(options.server), toClient })
+    const split = splitter(MAX_BYTES)
+    const onLine = Either.match({
+      onLeft: (problem: JsonRpc.Unreadable) => toClient(Results.unreadable(problem)),
+      onRight: (received: JsonRpc.Received) => Effect.asVoid(conversation.receive(received)),
     })
-
-    const onUnreadable = ({ id, method, code, problem }: JsonRpc.Unreadable): Effect.Effect<void> => {
-      const text = `the message ${problem}`
-      const refusal = {
-        resultType: "complete",
-        ...Results.refusal(new InvalidInput({ tool: "the call", problem: text })),
-      }
-      return toClient(
-        id !== null && method === "tools/call"
-          ? JsonRpc.success(id, refusal)
-          : JsonRpc.failure(id, code, `Lodestar: ${text}`),
-      )
-    }
-
-    yield* Stream.runForEach(server.initiatives, (received) =>
-      Effect.zipRight(
-        received.message.method === "notifications/tools/list_changed" ? toolbox.forget : Effect.void,
-        relay(received),
-      ),
-    ).pipe(Effect.forkScoped)
-
-    const drain = Effect.ignore(Effect.timeout(FiberMap.awaitEmpty(inFlight), DRAIN_WITHIN))
-    yield* Stream.runForEach(lines(options.input, MAX_BYTES), (line) =>
-      Either.match(JsonRpc.parse(line), { onLeft: onUnreadable, onRight: onMessage }),
-    ).pipe(
-      Effect.zipRight(Deferred.succeed(clientGone, undefined)),
-      Effect.raceFirst(server.gone),
-      Effect.tapError(() => drain),
-    )
-    yield* drain
+    const onChunk = (chunk: Uint8Array): Effect.Effect<void> =>
+      Effect.forEach(split(chunk), (line) => onLine(JsonRpc.parse(line)), { discard: true })
+    yield* Stream.runForEach(options.input, onChunk)
+    yield* onChunk(LAST_CHUNK)
+    yield* conversation.finish
   },
   Effect.scoped,
-  Effect.provide([ToolCatalog.layer, CallerSessions.layer]),
+  Effect.provide(layer),
 )

@@ -1,118 +1,112 @@
-import * as Command from "@effect/platform/Command"
-import type { CommandExecutor } from "@effect/platform/CommandExecutor"
+import * as childProcess from "node:child_process"
+import type { Readable, Writable } from "node:stream"
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
-import * as Mailbox from "effect/Mailbox"
-import * as Schema from "effect/Schema"
 import type { Scope } from "effect/Scope"
-import * as Stream from "effect/Stream"
+import { messageOf } from "../../../domain/Errors.ts"
 import { MAX_BYTES } from "../../../domain/Json.ts"
-import { lines } from "../Lines.ts"
-import * as JsonRpc from "./JsonRpc.ts"
+import { LAST_CHUNK, splitter } from "../Lines.ts"
+import * as Inbox from "./Inbox.ts"
+import type * as JsonRpc from "./JsonRpc.ts"
+import { cancellation, ServerError, type Upstream } from "./Upstream.ts"
 
-export class ServerError extends Schema.TaggedError<ServerError>()("ServerError", { problem: Schema.String }) {
-  override get message(): string {
-    return `The MCP server ${this.problem}`
-  }
-}
-
-/** The server behind the proxy. */
-export interface Server {
-  /** Tells servers apart across runs. */
-  readonly identity: ReadonlyArray<string>
-  readonly send: (message: JsonRpc.Message) => Effect.Effect<void>
-  /** Sends a request and waits for its response. Interrupting it tells the server to stop. */
-  readonly request: (id: JsonRpc.Id, message: JsonRpc.Message) => Effect.Effect<JsonRpc.Received, ServerError>
-  /** The server's own requests and notifications. */
-  readonly initiatives: Stream.Stream<JsonRpc.Received>
-  /** Fails when the server has gone. */
-  readonly gone: Effect.Effect<never, ServerError>
-}
+export { ServerError }
 
 export type Launch = readonly [command: string, ...args: Array<string>]
 
-const SHUTDOWN_GRACE = "1 second"
+export interface SpawnOptions {
+  /** Variables of this process that the server must not get. */
+  readonly withheld?: ReadonlyArray<string> | undefined
+  readonly env?: Readonly<Record<string, string>>
+  readonly cwd?: string | undefined
+  /** Keeps the server's standard error off the terminal. Its last line is given if the server exits. */
+  readonly quiet?: boolean | undefined
+}
+
+const GRACE_MILLIS = 1000
 
 /** Lodestar's own settings include a database password and a key's passphrase. */
-const WITHHELD = ["LODESTAR_DATABASE_URL", "LODESTAR_PASSPHRASE", "LODESTAR_KEY"]
+const WITHHELD = ["LODESTAR_DATABASE_URL", "LODESTAR_PASSPHRASE", "LODESTAR_KEY", "LODESTAR_HTTP_TOKEN"]
 
-/** Starts a server with this process's environment, less the `withheld` variables. */
+type Child = childProcess.ChildProcessByStdio<Writable, Readable, Readable | null>
+
+const start = ([program, ...args]: Launch, options: SpawnOptions): Effect.Effect<Child, ServerError> =>
+  Effect.async((resume) => {
+    const blanks = [...WITHHELD, ...(options.withheld ?? [])].map((name) => [name, undefined])
+    const where = options.cwd === undefined ? "its command" : "its command and its cwd"
+    const fail = (cause: unknown): void =>
+      resume(
+        new ServerError({ problem: `${program} will not start (${messageOf(cause)}); check ${where}`, unsent: true }),
+      )
+    try {
+      const child = childProcess.spawn(program, args, {
+        env: { ...process.env, ...Object.fromEntries(blanks), ...options.env },
+        cwd: options.cwd,
+        stdio: ["pipe", "pipe", options.quiet ? "pipe" : "inherit"],
+        // In a group of its own, so that stopping `npx` also stops what it started.
+        detached: true,
+      })
+      child.on("error", fail).once("spawn", () => resume(Effect.succeed(child as Child)))
+    } catch (cause) {
+      fail(cause)
+    }
+  })
+
+/** As MCP has it: close the input, then SIGTERM, then SIGKILL. */
+const stop = Effect.fnUntraced(function* (child: Child, exited: Deferred.Deferred<void>) {
+  const signal = (name: NodeJS.Signals) => () => Either.try(() => child.pid && process.kill(-child.pid, name))
+  for (const step of [() => child.stdin.end(), signal("SIGTERM"), signal("SIGKILL")]) {
+    if (yield* Deferred.isDone(exited)) break
+    step()
+    yield* Effect.ignore(Effect.interruptible(Effect.timeout(exited, GRACE_MILLIS)))
+  }
+  child.stdout.destroy()
+  child.stderr?.destroy()
+})
+
+/** A server on stdio, for as long as the scope is open. It gets this process's environment. */
 export const spawn = Effect.fnUntraced(function* (
   launch: Launch,
-  withheld: ReadonlyArray<string> = [],
-): Effect.fn.Return<Server, ServerError, CommandExecutor | Scope> {
-  const [program] = launch
-  const child = yield* Command.make(...launch).pipe(
-    Command.env(Object.fromEntries([...WITHHELD, ...withheld].map((name) => [name, ""]))),
-    Command.stderr("inherit"),
-    Command.start,
-    Effect.mapError(
-      (error) =>
-        new ServerError({ problem: `${program} will not start (${error.description}); check the command after --` }),
-    ),
-  )
-  const outbox = yield* Mailbox.make<string>()
-  const initiatives = yield* Mailbox.make<JsonRpc.Received>()
-  const gone = yield* Deferred.make<never, ServerError>()
-  const waiting = new Map<JsonRpc.Id | null | undefined, Deferred.Deferred<JsonRpc.Received, ServerError>>()
+  options: SpawnOptions = {},
+): Effect.fn.Return<Upstream, ServerError, Scope> {
+  const inbox = yield* Inbox.make
+  const exited = yield* Deferred.make<void>()
+  const child = yield* Effect.acquireRelease(start(launch, options), (it) => stop(it, exited))
+  const split = splitter(MAX_BYTES)
+  const read = (chunk: Uint8Array): void => split(chunk).forEach((line) => inbox.take(line, child.stdout))
+  let complaint = ""
+  const close = (): void => {
+    const how = child.exitCode === null ? "was killed, or closed its output" : `exited with code ${child.exitCode}`
+    const lastLine = complaint.trim().split("\n").at(-1)
+    inbox.close(`${launch[0]} ${how}${lastLine ? `: ${lastLine}` : ""}`)
+  }
+  // Neither is proof of the other: a server can close its output and live, or die while its own child holds it open.
+  const closeSoon = (): void => void setTimeout(close, GRACE_MILLIS).unref()
 
-  const route = Either.match({
-    onLeft: ({ id, method, problem }: JsonRpc.Unreadable) => {
-      const waiter = method === undefined ? waiting.get(id) : undefined
-      return waiter === undefined
-        ? Effect.logWarning(`Dropped a line from the server that ${problem}`)
-        : Deferred.fail(waiter, new ServerError({ problem: `sent a response that ${problem}` }))
-    },
-    // A response that nobody waits for is dropped, so a server cannot answer a call that is still held.
-    onRight: (received: JsonRpc.Received) => {
-      const { method, result, error } = received.message
-      if (method !== undefined && result === undefined && error === undefined) return initiatives.offer(received)
-      const waiter = waiting.get(received.message.id)
-      return waiter === undefined ? Effect.void : Deferred.succeed(waiter, received)
-    },
+  child.stderr?.on("data", (chunk) => {
+    complaint = `${complaint}${chunk}`.slice(-300)
+  })
+  child.stdin.on("error", closeSoon)
+  child.stdout.on("data", read).once("end", () => {
+    read(LAST_CHUNK)
+    closeSoon()
+  })
+  child.once("close", close).once("exit", () => {
+    Deferred.unsafeDone(exited, Effect.void)
+    closeSoon()
   })
 
-  const ending = Effect.match(Effect.timeout(child.exitCode, SHUTDOWN_GRACE), {
-    onSuccess: (code) => `exited with code ${code}`,
-    onFailure: () => "was killed, or closed its output",
-  })
-  yield* Stream.runForEach(lines(child.stdout, MAX_BYTES), (line) => route(JsonRpc.parse(line))).pipe(
-    Effect.ignore,
-    Effect.zipRight(ending),
-    Effect.flatMap((how) => Deferred.fail(gone, new ServerError({ problem: `${program} ${how}` }))),
-    Effect.forkScoped,
-  )
-  yield* Mailbox.toStream(outbox).pipe(Stream.encodeText, Stream.run(child.stdin), Effect.ignore, Effect.forkScoped)
-
-  // As MCP has it: close the input, then SIGTERM, then SIGKILL.
-  const unlessStopped = (step: Effect.Effect<unknown, unknown>): Effect.Effect<void> =>
-    step.pipe(
-      Effect.timeout(SHUTDOWN_GRACE),
-      Effect.interruptible,
-      Effect.ignore,
-      Effect.whenEffect(child.isRunning),
-      Effect.ignore,
-    )
-  yield* Effect.addFinalizer(() =>
-    Effect.forEach(
-      [Effect.zipRight(outbox.end, child.exitCode), child.kill("SIGTERM"), child.kill("SIGKILL")],
-      unlessStopped,
-    ),
-  )
-
-  const send = (message: JsonRpc.Message): Effect.Effect<void> =>
-    Effect.asVoid(outbox.offer(`${JSON.stringify(message)}\n`))
-
-  const request = Effect.fnUntraced(function* (id: JsonRpc.Id, message: JsonRpc.Message) {
-    const response = yield* Deferred.make<JsonRpc.Received, ServerError>()
-    waiting.set(id, response)
-    yield* send(message)
-    return yield* Effect.raceFirst(response, gone).pipe(
-      Effect.onInterrupt(() => send(JsonRpc.notification("notifications/cancelled", { requestId: id }))),
-      Effect.ensuring(Effect.sync(() => waiting.delete(id))),
-    )
-  })
-
-  return { identity: launch, send, request, initiatives: Mailbox.toStream(initiatives), gone: Deferred.await(gone) }
+  const write = (message: JsonRpc.Message): void => void child.stdin.write(`${JSON.stringify(message)}\n`)
+  return {
+    launch,
+    send: (message) => Effect.sync(() => write(message)),
+    request: (request) =>
+      Effect.onInterrupt(
+        inbox.expect(request.id, () => write(request)),
+        () => Effect.sync(() => request.method === "initialize" || write(cancellation(request))),
+      ),
+    listen: inbox.listen,
+    isGone: inbox.isGone,
+  }
 })

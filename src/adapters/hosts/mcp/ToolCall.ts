@@ -1,37 +1,19 @@
-import * as Deferred from "effect/Deferred"
-import type * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
-import type { ApprovalRequest } from "../../../domain/ApprovalRequest.ts"
-import { ApprovalRequired, InvalidInput, OutcomeUnknown } from "../../../domain/Errors.ts"
-import { newId } from "../../../domain/Hash.ts"
+import { InvalidInput, PreconditionFailed } from "../../../domain/Errors.ts"
 import * as Json from "../../../domain/Json.ts"
-import type { Folders } from "../../../domain/Paths.ts"
-import * as Precondition from "../../../domain/Precondition.ts"
-import { forAgent, forPerson } from "../../../domain/Ruling.ts"
+import { isStateless } from "../../../domain/mcp/Revisions.ts"
 import { describe } from "../../../domain/Schemas.ts"
 import { shorten } from "../../../domain/Text.ts"
-import * as Tool from "../../../domain/Tool.ts"
-import * as Kernel from "../../../services/Kernel.ts"
-import { Ledger } from "../../../services/Ledger.ts"
 import { Session } from "../../../services/Session.ts"
-import * as Advertised from "./Advertised.ts"
+import { govern, refuse, relay, type Surroundings } from "./Govern.ts"
 import * as JsonRpc from "./JsonRpc.ts"
+import type { Library } from "./Library.ts"
 import * as Results from "./Results.ts"
-import type { Server } from "./Server.ts"
-import type { Toolbox } from "./Toolbox.ts"
-
-/** What a call needs of the proxy around it. */
-export interface Surroundings {
-  readonly server: Server
-  readonly toolbox: Toolbox
-  /** Where the server works, as far as is known now. Lodestar's own tools work in the session's folders. */
-  readonly folders: () => Omit<Folders, "project">
-  readonly wait: Duration.DurationInput
-  readonly toClient: (message: JsonRpc.Message) => Effect.Effect<void>
-  /** Returns when the client has closed its input. */
-  readonly clientGone: Effect.Effect<void>
-}
+import type { Tasks } from "./Tasks.ts"
+import type { Found, Toolbox } from "./Toolbox.ts"
+import { ServerError } from "./Upstream.ts"
 
 class NotAdvertised extends Schema.TaggedError<NotAdvertised>()("NotAdvertised", { tool: Schema.String }) {
   override get message(): string {
@@ -39,156 +21,101 @@ class NotAdvertised extends Schema.TaggedError<NotAdvertised>()("NotAdvertised",
   }
 }
 
-/** The server's own error, as a result or at the protocol level. It is recorded, and relayed as it came. */
-class ServerDeclined extends Schema.TaggedError<ServerDeclined>()("ServerDeclined", { response: Json.Json }) {
+class Withheld extends Schema.TaggedError<Withheld>()("Withheld", { tool: Schema.String }) {
   override get message(): string {
-    return "The tool reported an error"
+    return (
+      `${this.tool} is withheld, because its server has changed its definition. ` +
+      "Ask the user to review the change with `lodestar tools`."
+    )
   }
 }
 
-/** Only these are forwarded. */
-const Params = Schema.Struct({
-  name: Schema.String,
-  arguments: Schema.optionalWith(Json.Json, { nullable: true }),
-  _meta: Schema.optional(JsonRpc.Fields),
-  inputResponses: Schema.optional(Json.Json),
-  requestState: Schema.optional(Json.Json),
-})
-type Params = typeof Params.Type
-
-const PROGRESS_EVERY = "5 seconds"
+const decodeParams = Schema.decodeUnknownEither(
+  Schema.Struct({
+    name: Schema.String,
+    arguments: Schema.optional(Schema.NullOr(JsonRpc.Fields)),
+    task: Schema.optional(JsonRpc.Fields),
+  }),
+)
 
 /** An integer that parsing has rounded would reach the server as another id or amount. */
-const isRounded = ({ value }: Json.Leaf, text: string): boolean =>
-  Number.isInteger(value) &&
-  !Number.isSafeInteger(value) &&
-  /^-?\d+$/.test(String(value)) &&
-  !text.includes(String(value))
+const roundedIn = (args: Json.Json, text: string): Json.Leaf | undefined =>
+  /\d{16}/.test(text)
+    ? Json.leaves(args).find(
+        ({ value }) =>
+          Number.isInteger(value) &&
+          !Number.isSafeInteger(value) &&
+          /^-?\d+$/.test(String(value)) &&
+          !text.includes(String(value)),
+      )
+    : undefined
 
-/** Refusals that come before there is a tool to hand to the kernel. */
-const refuse = Effect.fnUntraced(function* (error: NotAdvertised | InvalidInput) {
-  const payload = { tool: error.tool, refusal: error._tag, message: error.message }
-  yield* (yield* Ledger).append(yield* Session, { type: "action.rejected", subject: yield* newId, payload })
-  return yield* error
-})
+export interface Means extends Surroundings {
+  readonly toolbox: Toolbox
+  readonly library: Library
+  readonly tasks: Tasks
+}
 
-const announce = (request: ApprovalRequest): Effect.Effect<void> =>
-  Effect.forEach(
-    [
-      `Held ${request.tool} ${shorten(JSON.stringify(request.arguments), 200)}`,
-      ...request.reasons.map((reason) => `  ${forPerson(reason)}`),
-      `  To let it run once: lodestar approve grant ${request.id}`,
-    ],
-    (line) => Effect.logWarning(line),
-    { discard: true },
-  )
-
-/** Counts in thousandths, to stay below the progress that the server reports once the call runs. */
-const reportWaiting = Effect.fnUntraced(function* (
-  { toClient }: Surroundings,
-  params: Params,
-  request: ApprovalRequest,
-  isHeld: () => boolean,
-) {
-  const progressToken = params._meta?.progressToken
-  const message = `Waiting for approval: lodestar approve grant ${request.id}`
-  for (let step = 1; progressToken !== undefined && isHeld(); step++) {
-    yield* toClient(JsonRpc.notification("notifications/progress", { progressToken, progress: step / 1000, message }))
-    yield* Effect.sleep(PROGRESS_EVERY)
-  }
-})
-
-/** Runs `tool` through the kernel, and gives up a held call once nobody is left to run it or to read its result. */
-const govern = Effect.fnUntraced(function* (around: Surroundings, params: Params, tool: Tool.Any) {
-  const held = yield* Deferred.make<ApprovalRequest>()
-  let started = false
-  const watched: Tool.Any = {
-    definition: tool.definition,
-    run: (input) => {
-      started = true
-      return tool.run(input)
-    },
-  }
-  const call = Kernel.call(watched, params.arguments ?? {}, {
-    wait: around.wait,
-    onHold: (request) => Effect.zipLeft(announce(request), Deferred.succeed(held, request)),
-  })
-  const abandoned = Effect.gen(function* () {
-    const request = yield* held
-    yield* Effect.fork(reportWaiting(around, params, request, () => !started))
-    yield* Effect.exit(Effect.raceFirst(around.clientGone, around.server.gone))
-    if (started) return yield* Effect.never
-    const { id, action, deadline, reasons } = request
-    return yield* new ApprovalRequired({
-      action,
-      tool: request.tool,
-      request: id,
-      reasons: forAgent(reasons),
-      deadline,
-    })
-  })
-  return yield* Effect.raceFirst(call, abandoned)
-})
-
-const callServer = Effect.fnUntraced(function* (
-  around: Surroundings,
-  id: JsonRpc.Id,
-  params: Params,
-  advertised: Advertised.Advertised,
-) {
-  const { inputResponses, requestState } = params
-  let response: JsonRpc.Received | undefined
-  const run = Effect.fnUntraced(function* (input: Json.JsonObject) {
-    const forwarded = JSON.parse(JSON.stringify({ ...params, arguments: input }))
-    response = yield* around.server.request(id, { jsonrpc: "2.0", id, method: "tools/call", params: forwarded }).pipe(
-      Effect.map(Results.unmarked),
-      Effect.mapError(({ message }) => new OutcomeUnknown({ tool: params.name, problem: message })),
-    )
-    const { result, error = null } = response.message
-    return result !== undefined && result.isError !== true
-      ? result
-      : yield* new ServerDeclined({ response: result ?? error })
-  })
-  const tool = Tool.make({
-    name: advertised.name,
-    ...advertised.contract,
-    foreign: { parameters: advertised.parameters, server: around.server.identity.join(" ") },
-    // They can steer the server as arguments do, so an approver sees and signs them.
-    preconditions: Object.entries({ inputResponses, requestState }).flatMap(([name, value]) =>
-      value === undefined ? [] : [Precondition.unchanged(name, () => Effect.succeed(value))],
+/** Sends the call, unless the tool has become another while the call was held or the server was restarted. */
+const send = (toolbox: Toolbox, calledAs: string, judged: Found, request: JsonRpc.Request) =>
+  toolbox.find(calledAs, request.params).pipe(
+    Effect.catchTag("ServerError", ({ problem }) => new ServerError({ problem, unsent: true })),
+    Effect.filterOrFail(
+      (now) => now?.digest === judged.digest && now.server === judged.server,
+      () =>
+        new PreconditionFailed({
+          tool: judged.name,
+          precondition: "its definition",
+          problem: "has changed since the call was proposed",
+        }),
     ),
-    input: Advertised.argumentsOf(advertised),
-    output: JsonRpc.Fields,
-    run,
-  })
-  yield* govern(around, params, tool).pipe(
-    Effect.updateService(Session, (session) => ({ ...session, ...around.folders() })),
-    Effect.catchIf(Schema.is(ServerDeclined), () => Effect.void),
+    Effect.flatMap(() => judged.server.request(request, { inputSchema: judged.inputSchema })),
+    // Such as one that an HTTP server turned away because it had forgotten the session.
+    Effect.retry({
+      times: 1,
+      while: (error) => error._tag === "ServerError" && error.unsent === true && judged.server.isGone(),
+    }),
   )
-  return yield* Effect.fromNullable(response)
-})
 
 /** The response to a `tools/call` request. Fails with whatever kept the tool from giving one. */
-export const respond = Effect.fnUntraced(function* (
-  around: Surroundings,
-  id: JsonRpc.Id,
-  { message, text }: JsonRpc.Received,
-) {
-  const params = yield* Effect.catchAll(Schema.decodeUnknown(Params)(message.params), (error) =>
-    refuse(new InvalidInput({ tool: "tools/call", problem: describe(error) })),
-  )
-  const rounded = Json.leaves(params.arguments ?? null).find((leaf) => isRounded(leaf, text))
+export const respond = Effect.fnUntraced(function* (means: Means, request: JsonRpc.Request, text: string) {
+  const { toolbox, library, tasks } = means
+  const decoded = decodeParams(request.params)
+  if (Either.isLeft(decoded)) {
+    return yield* refuse(new InvalidInput({ tool: "tools/call", problem: describe(decoded.left) }))
+  }
+  const { name, task } = decoded.right
+  const input = decoded.right.arguments ?? {}
+  const rounded = roundedIn(input, text)
   if (rounded !== undefined) {
     const problem = `${rounded.path.join(".")} is an integer too large to pass on exactly; send it as a string`
-    return yield* refuse(new InvalidInput({ tool: params.name, problem }))
+    return yield* refuse(new InvalidInput({ tool: name, problem }))
   }
-  const own = around.toolbox.own(params.name)
+  const own = toolbox.own(name)
   if (own !== undefined) {
-    const output = yield* Effect.flatMap(govern(around, params, own), own.definition.encodeOutput)
-    return JsonRpc.received(JsonRpc.success(id, JsonRpc.resultFor(message.params, Results.ownResult(output))))
+    const output = yield* Effect.flatMap(govern(means, request, own, input), own.definition.encodeOutput)
+    return JsonRpc.answer(request, Results.ownResult(output))
   }
-  const advertised = yield* around.toolbox.advertised(params.name, message.params)
-  return yield* advertised === undefined
-    ? refuse(new NotAdvertised({ tool: shorten(params.name, 200) }))
-    : callServer(around, id, params, advertised)
+  const found = yield* toolbox.find(name, request.params)
+  if (found === undefined) return yield* refuse(new NotAdvertised({ tool: shorten(name, 200) }))
+  if (found.isWithheld) return yield* refuse(new Withheld({ tool: shorten(name, 200) }))
+
+  const session = yield* Session
+  const { server, tool } = found
+  const params = { name: found.name, arguments: input }
+  const deliver = (call: JsonRpc.Request) => Effect.provideService(send(toolbox, name, found, call), Session, session)
+  if (task === undefined || isStateless(request.params)) {
+    const response = yield* relay(means, request, { server, tool, input, params, deliver })
+    library.noteLinks(server, response.message.result)
+    return response
+  }
+  return yield* tasks.run(server, (seeThrough) =>
+    relay(means, request, {
+      server,
+      tool,
+      input,
+      params: { ...params, task },
+      deliver: (call) => Effect.flatMap(deliver(call), seeThrough),
+    }),
+  )
 })
