@@ -111,7 +111,8 @@ const serve = Effect.fnUntraced(function* (
   if (planned.length === 0 && tools.length === 0) return yield* NO_SERVER
   const { project } = yield* Session
   const secrets = yield* Secrets
-  const withheld = credentialVariables((yield* ActivePolicy).document.adapters)
+  const { document } = yield* ActivePolicy
+  const withheld = credentialVariables([document.adapters, document.notify])
   const workspaceOf = (served: ReadonlyArray<string>): Array<string> =>
     args.workspace.length > 0 ? args.workspace.map((it) => path.resolve(it)) : inferWorkspace(project, served)
   const connectAll = Effect.forEach(planned, ({ entry, cwd, served }) =>

@@ -2,8 +2,7 @@ import { timingSafeEqual } from "node:crypto"
 import type { IncomingHttpHeaders } from "node:http"
 import * as Redacted from "effect/Redacted"
 import { sha256 } from "../../../domain/Hash.ts"
-
-const LOOPBACK = /^(?:127\.0\.0\.1|localhost|\[::1\])(?::\d+)?$/i
+import { isLoopbackHost, isOwnOrigin } from "../Loopback.ts"
 
 export interface Access {
   /** The address that is listened on. */
@@ -19,7 +18,7 @@ export interface Rejection {
 /** As it stands in a URL. */
 export const bracketed = (address: string): string => (address.includes(":") ? `[${address}]` : address)
 
-export const isLocal = (address: string): boolean => LOOPBACK.test(bracketed(address))
+export const isLocal = (address: string): boolean => isLoopbackHost(bracketed(address))
 
 const presents = (authorization: string | undefined, token: Redacted.Redacted): boolean => {
   const given = /^Bearer +(.+)$/i.exec(authorization ?? "")?.[1] ?? ""
@@ -31,8 +30,8 @@ export const rejectionOf = (
   access: Access,
   { host = "", origin, authorization }: IncomingHttpHeaders,
 ): Rejection | undefined => {
-  if (isLocal(access.host) && !LOOPBACK.test(host)) return { status: 403, problem: "the Host is not this machine" }
-  if (origin !== undefined && origin.toLowerCase() !== `http://${host.toLowerCase()}`) {
+  if (isLocal(access.host) && !isLoopbackHost(host)) return { status: 403, problem: "the Host is not this machine" }
+  if (!isOwnOrigin(origin, host)) {
     return { status: 403, problem: "the Origin is another site" }
   }
   const isAllowed = access.token === undefined ? isLocal(access.host) : presents(authorization, access.token)
