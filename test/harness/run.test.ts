@@ -1,7 +1,9 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs"
 import { join } from "node:path"
-import { describe, expect } from "@effect/vitest"
-import { events, Rig } from "effect-lodestar/probe"
+import { describe, expect, it } from "@effect/vitest"
+import { Effect, Exit } from "effect"
+import { events, Probe, Rig } from "effect-lodestar/probe"
+import recheck from "../../packs/lodestar-core/probes/guard-precondition-revalidation.ts"
 import { assertHeartbeatStopped, HEARTBEAT, put } from "../../packs/support/local.ts"
 import { scenario } from "../support/scenario.ts"
 import { harness, report, source, UNSIGNED, writePack } from "./support.ts"
@@ -119,6 +121,13 @@ describe("harness run", () => {
     expect([code, stderr]).toEqual([2, expect.stringContaining('the nearest is "sensitivity-ceiling"')])
   })
 })
+
+it.live("Probe.attempt runs a probe in this process, with or without a saboteur", () =>
+  Effect.gen(function* () {
+    const exits = [yield* Probe.attempt(recheck), yield* Probe.attempt(recheck, recheck.saboteurs[0])]
+    expect(exits.map(Exit.isSuccess)).toEqual([true, false])
+  }),
+)
 
 describe("--layer", () => {
   const only = (...names) => names.flatMap((name) => ["--probe", name])

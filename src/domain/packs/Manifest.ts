@@ -3,7 +3,7 @@ import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
 import validVersion from "semver/functions/valid.js"
 import { messageOf } from "../Errors.ts"
-import { describe } from "../Schemas.ts"
+import { describe, Keyword } from "../Schemas.ts"
 
 export const MANIFEST_FILE = "lodestar.probe-pack.json"
 
@@ -67,7 +67,7 @@ const Manifest = Schema.Struct({
   name: Name,
   version: Version,
   spec_version: Schema.Literal("1"),
-  source_type: textThat((type) => type === "local" || type === "npm", 'is neither "local" nor "npm"'),
+  source_type: Keyword("local", "npm"),
   description: Schema.optional(Schema.String),
   coverage_areas: Schema.Array(Schema.String),
   invariants: Schema.Array(Schema.String),

@@ -4,8 +4,6 @@ import * as Signature from "../Signature.ts"
 
 export const SIGNATURE_FILE = "lodestar.probe-pack.sig.json"
 
-const PURPOSE = "pack" as string as Signature.Purpose
-
 /** A pack's files, by their paths from its root. The manifest is among them. */
 export type Contents = ReadonlyMap<string, Uint8Array>
 
@@ -21,14 +19,14 @@ export const isLeftOut = (name: string): boolean =>
 
 export const sign = (signer: Signature.Signer, contents: Contents): Seal => {
   const files = Array.from(contents, ([file, bytes]) => ({ file, sha256: sha256(bytes) }))
-  return { key: signer.key, files, signature: signer.sign(PURPOSE, { files }) }
+  return { key: signer.key, files, signature: signer.sign("pack", { files }) }
 }
 
 /** Why these are not the files that `author` signed, if they are not. */
 export const flaw = ({ key, files, signature }: Seal, author: string, contents: Contents): string | undefined => {
   if (key !== author)
     return `it is signed by the key ${key.slice(0, 16)}, but its pinned author is ${author.slice(0, 16)}`
-  if (!Signature.verify(author, PURPOSE, { files }, signature)) return "its signature does not verify"
+  if (!Signature.verify(author, "pack", { files }, signature)) return "its signature does not verify"
   const signed = new Map(files.map((it) => [it.file, it.sha256]))
   for (const [file, bytes] of contents) {
     if (!signed.has(file)) return `${file} was added after it was signed`
