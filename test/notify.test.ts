@@ -1,12 +1,13 @@
 import { writeFileSync } from "node:fs"
 import { createServer } from "node:net"
 import { join } from "node:path"
-import { expect } from "@effect/vitest"
+import { expect, it } from "@effect/vitest"
 import { Effect, Redacted, Schema, TestClock } from "effect"
 import { Kernel, Lodestar, Tool } from "effect-lodestar"
 import { Rig } from "effect-lodestar/probe"
 import { events, failsWith, recordingTool } from "../packs/support/fixtures.ts"
 import { listen, webServer } from "../packs/support/remote/servers.ts"
+import { isWebhookUrl } from "../src/domain/settings/Notify.ts"
 import { connect, fixtureServer, textOf } from "./support/mcp.ts"
 import { scenario, timedScenario } from "./support/scenario.ts"
 import { collector, journal, until, withVariables } from "./support/telemetry.ts"
@@ -84,11 +85,11 @@ timedScenario("the rate limit holds across processes, says so, and ends with the
   const hook = yield* webhook()
   const log = journal()
   const once = (n) => log.keep(briefly(hook.url, hold({ n }), { policy: policy({ max_per_minute: 2 }) }))
-  yield* Effect.forEach([1, 2, 3], once)
+  yield* Effect.forEach([1, 2, 3, 4], once)
   expect(hook.notices().map(({ text }) => text.includes("Further holds"))).toEqual([false, true])
-  expect(log.lines).toEqual([expect.stringContaining("2 notices for this minute")])
+  expect(log.lines).toEqual(Array(2).fill(expect.stringContaining("2 notices for this minute")))
   yield* TestClock.adjust("1 minute")
-  yield* once(4)
+  yield* once(5)
   expect(hook.received).toHaveLength(3)
 })
 
@@ -135,6 +136,11 @@ scenario("a URL that is missing, or would travel in the clear, is named when a n
     expect.stringContaining("HOOK must start with https://"),
   ])
   expect(connections).toBe(0)
+})
+
+it("takes plain HTTP only on loopback", () => {
+  const urls = ["https://chat.example/x", "http://[::1]:8065/x", "http://chat.example/x", "chat.example/x"]
+  expect(urls.map(isWebhookUrl)).toEqual([true, true, false, false])
 })
 
 scenario("a URL that is pasted into the policy is refused, and not repeated", function* () {

@@ -6,10 +6,10 @@ import * as FiberSet from "effect/FiberSet"
 import * as Layer from "effect/Layer"
 import * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
-import * as Address from "../domain/Address.ts"
 import type { ApprovalRequest } from "../domain/ApprovalRequest.ts"
 import type { Sensitivity } from "../domain/Contract.ts"
 import type { Credential } from "../domain/settings/Credential.ts"
+import { isWebhookUrl } from "../domain/settings/Notify.ts"
 import { noticeOf } from "../domain/telemetry/Notice.ts"
 import { ActivePolicy } from "../services/ActivePolicy.ts"
 import { layerNone, Notifier } from "../services/Notifier.ts"
@@ -21,9 +21,6 @@ const MINUTE = 60_000
 const ANSWER_WITHIN = "10 seconds"
 const AT_EXIT = "2 seconds"
 
-const isSafe = (url: URL): boolean =>
-  url.protocol === "https:" || (url.protocol === "http:" && Address.isLoopback(Address.hostOf(url)))
-
 /** The URL, or what is wrong with it. That is said when a notice is due: most commands never send one. */
 const urlOf = Effect.fnUntraced(function* (webhook: Credential) {
   const value = Redacted.isRedacted(webhook)
@@ -32,7 +29,7 @@ const urlOf = Effect.fnUntraced(function* (webhook: Credential) {
   const name = Redacted.isRedacted(webhook) ? "its URL" : `the environment variable ${webhook.env}`
   const url = value.trim()
   if (url === "") return Either.left(`${name} is not set`)
-  return URL.canParse(url) && isSafe(new URL(url))
+  return isWebhookUrl(url)
     ? Either.right(Redacted.make(url))
     : Either.left(`${name} must start with https://, or with http:// on loopback`)
 })

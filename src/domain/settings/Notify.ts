@@ -1,4 +1,5 @@
 import * as Schema from "effect/Schema"
+import { hostOf, isLoopback } from "../Address.ts"
 import { Credential } from "./Credential.ts"
 
 /** Who hears of a hold. */
@@ -7,3 +8,9 @@ export const NotifySettings = Schema.Struct({
   webhook: Schema.optional(Credential),
   max_per_minute: Schema.optional(Schema.Int.pipe(Schema.between(1, 60))),
 })
+
+/** The URL is a credential, so it crosses no network in the clear. */
+export const isWebhookUrl = (text: string): boolean => {
+  const url = URL.canParse(text) ? new URL(text) : undefined
+  return url?.protocol === "https:" || (url?.protocol === "http:" && isLoopback(hostOf(url)))
+}
