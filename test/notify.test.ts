@@ -1,6 +1,4 @@
-import { writeFileSync } from "node:fs"
 import { createServer } from "node:net"
-import { join } from "node:path"
 import { expect, it } from "@effect/vitest"
 import { Effect, Redacted, Schema, TestClock } from "effect"
 import { Kernel, Lodestar, Tool } from "effect-lodestar"
@@ -8,6 +6,7 @@ import { Rig } from "effect-lodestar/probe"
 import { events, failsWith, recordingTool } from "../packs/support/fixtures.ts"
 import { listen, webServer } from "../packs/support/remote/servers.ts"
 import { isWebhookUrl } from "../src/domain/settings/Notify.ts"
+import { requestIn, session, signPolicy } from "./hooks/support.ts"
 import { connect, fixtureServer, textOf } from "./support/mcp.ts"
 import { scenario, timedScenario } from "./support/scenario.ts"
 import { collector, journal, until, withVariables } from "./support/telemetry.ts"
@@ -169,10 +168,9 @@ scenario("an ephemeral stack, as replay uses, notifies nobody", function* () {
 scenario(
   "through the built proxy, the notice's command releases the call, and the server never has the URL",
   function* () {
-    const { workspace, lodestar } = yield* Rig
+    const { lodestar } = yield* Rig
     const hook = yield* webhook()
-    writeFileSync(join(workspace, "lodestar.yaml"), "extends: default\nnotify:\n  webhook: { env: HOOK }\n")
-    expect((yield* lodestar(["policy", "sign"])).code).toBe(0)
+    yield* signPolicy(policy())
     const proxy = yield* connect(["--", ...fixtureServer], { env: { HOOK: hook.url } })
     const granting = Effect.gen(function* () {
       yield* until(() => hook.received.length > 0)
@@ -183,3 +181,14 @@ scenario(
     expect(textOf(yield* proxy.call("environment"))).not.toContain("unguessable")
   },
 )
+
+scenario("the built hook sends its notice before it ends, and still denies when the webhook hangs", function* () {
+  const hook = yield* webhook(() => {})
+  yield* signPolicy({ ...policy(), extends: "coding" })
+  const agent = yield* session("claude-code", { env: { HOOK: hook.url } })
+  const push = agent.before("Bash", { command: "git push" }, { permission_mode: "dontAsk" })
+  const [first, retry] = yield* Effect.all([push, push])
+  expect([first.verdict, retry.verdict]).toEqual(["deny", "deny"])
+  expect(hook.notices().map(shownIn)).toEqual([expect.stringContaining(`approve grant ${requestIn(first)}`)])
+  expect(first.stderr).toContain("did not answer")
+})
