@@ -1,5 +1,5 @@
 import { createServer } from "node:net"
-import { expect, it } from "@effect/vitest"
+import { describe, expect, it } from "@effect/vitest"
 import { Effect, Redacted, Schema, TestClock } from "effect"
 import { Kernel, Lodestar, Tool } from "effect-lodestar"
 import { Rig } from "effect-lodestar/probe"
@@ -8,6 +8,7 @@ import { listen, webServer } from "../packs/support/remote/servers.ts"
 import { isWebhookUrl } from "../src/domain/settings/Notify.ts"
 import { requestIn, session, signPolicy } from "./hooks/support.ts"
 import { connect, fixtureServer, textOf } from "./support/mcp.ts"
+import { stores } from "./support/postgres.ts"
 import { scenario, timedScenario } from "./support/scenario.ts"
 import { collector, journal, until, withVariables } from "./support/telemetry.ts"
 
@@ -80,17 +81,22 @@ scenario("text from tools stays text, and within Slack's limits", function* () {
   expect(notice.text.length).toBeLessThan(4000)
 })
 
-timedScenario("the rate limit holds across processes, says so, and ends with the minute", function* () {
-  const hook = yield* webhook()
-  const log = journal()
-  const once = (n) => log.keep(briefly(hook.url, hold({ n }), { policy: policy({ max_per_minute: 2 }) }))
-  yield* Effect.forEach([1, 2, 3, 4], once)
-  expect(hook.notices().map(({ text }) => text.includes("Further holds"))).toEqual([false, true])
-  expect(log.lines).toEqual(Array(2).fill(expect.stringContaining("2 notices for this minute")))
-  yield* TestClock.adjust("1 minute")
-  yield* once(5)
-  expect(hook.received).toHaveLength(3)
-})
+for (const { name, skip, scratch } of stores) {
+  describe.skipIf(skip)(name, () => {
+    timedScenario("the rate limit holds across processes, says so, and ends with the minute", function* () {
+      const hook = yield* webhook()
+      const log = journal()
+      const { store } = yield* scratch
+      const once = (n) => log.keep(briefly(hook.url, hold({ n }), { store, policy: policy({ max_per_minute: 2 }) }))
+      yield* Effect.forEach([1, 2, 3, 4], once)
+      expect(hook.notices().map(({ text }) => text.includes("Further holds"))).toEqual([false, true])
+      expect(log.lines).toEqual(Array(2).fill(expect.stringContaining("2 notices for this minute")))
+      yield* TestClock.adjust("1 minute")
+      yield* once(5)
+      expect(hook.received).toHaveLength(3)
+    })
+  })
+}
 
 for (const [name, answer, problem] of [
   ["hangs", () => {}, "did not answer before the program ended"],
