@@ -7,8 +7,7 @@ import type { Checkpoint } from "../domain/Checkpoint.ts"
 import type { StoreError } from "../domain/Errors.ts"
 import type { Event, Head } from "../domain/Event.ts"
 import type { Check } from "../domain/story/Story.ts"
-import { faultInStretch } from "../domain/story/Stretch.ts"
-import { LogBroken, verify } from "../domain/Verification.ts"
+import { faultInStretch, LogBroken, verify } from "../domain/Verification.ts"
 import { Checkpoints } from "./Checkpoints.ts"
 import { Ledger } from "./Ledger.ts"
 import type { Store } from "./Store.ts"
@@ -84,13 +83,19 @@ const make = Effect.gen(function* () {
     }
     const centres = new Set([...shown.map(({ seq }) => seq), signed?.seq ?? end.seq])
     const stretches = [...Array.from(centres, (seq) => [seq - 1, seq + 1] as const), [end.seq - TAIL, end.seq] as const]
+    const [first] = yield* events.first({ session }, 1)
+    const start = first?.tombstone?.kind === "pruned" ? first.seq : 0
     const read = new Set<number>()
     for (const [from, to] of stretches) {
-      const positions = Arr.range(Math.max(0, from), Math.min(end.seq, to))
+      const positions = Arr.range(Math.max(start, from), Math.min(end.seq, to))
       const found = yield* events.first({ session, after: positions[0] - 1 }, positions.length)
-      const fault = faultInStretch(session, positions, found, signed)
+      const seq = positions.find((position, index) => found[index]?.seq !== position)
+      const fault =
+        seq === undefined
+          ? faultInStretch(checkpoint, found)
+          : new LogBroken({ session, seq, problem: "it is missing" })
       if (fault !== undefined) return yield* fault
-      for (const seq of positions) read.add(seq)
+      for (const position of positions) read.add(position)
     }
     const unsigned = [...read].filter((seq) => seq > (signed?.seq ?? -1)).length
     return { ok: true, scope: "part", events: read.size, unsigned } as const

@@ -21,9 +21,10 @@ import {
 import { alertsIn, type BeliefSummary, beliefOf, movesIn } from "../domain/story/Cognition.ts"
 import { REQUEST_TYPES, readRequest } from "../domain/story/Consent.ts"
 import { CallTally, type Report } from "../domain/story/Report.ts"
+import type { Removed } from "../domain/story/Shown.ts"
 import { readObservation, resultOf } from "../domain/story/Source.ts"
 import type { Happening, Story } from "../domain/story/Story.ts"
-import { veil } from "../domain/story/Veil.ts"
+import { lost, veil } from "../domain/story/Veil.ts"
 import * as Time from "../domain/Time.ts"
 import { Beliefs } from "./Beliefs.ts"
 import { Integrity } from "./Integrity.ts"
@@ -36,6 +37,12 @@ import * as StoryTelling from "./StoryTelling.ts"
 
 type Read<A> = Effect.Effect<A, StoreError>
 
+class NoCalls extends NotFound {
+  override get message(): string {
+    return "No call has been recorded yet"
+  }
+}
+
 /** The one projection of the ledger that every view shows: plain data, with the ceiling applied. It writes nothing. */
 export class Stories extends Context.Tag("effect-lodestar/Stories")<
   Stories,
@@ -45,6 +52,8 @@ export class Stories extends Context.Tag("effect-lodestar/Stories")<
     readonly sessions: Read<ReadonlyArray<SessionSummary>>
     /** By id or unique prefix. Without one, the latest in which an agent made a call. */
     readonly session: (id?: string) => Effect.Effect<SessionSummary, NotFound | StoreError>
+    /** Who pruned a session, if anyone did. */
+    readonly pruning: (session: string) => Read<Removed | undefined>
     /** All of a session's calls, oldest first, in bounded memory. */
     readonly calls: (session: string) => Stream.Stream<Call, StoreError>
     readonly callsInDetail: (session: string) => Stream.Stream<Call & Details, StoreError>
@@ -84,8 +93,8 @@ const HAPPENING_TYPES = [
   "sentinel.alerted",
 ]
 
-const isAgents = ({ id, calls, refused }: SessionSummary): boolean =>
-  calls + refused > 0 && !/^(memory|calibration|reflection)-[0-9a-f]{12}$/.test(id)
+const isAgents = ({ id, calls, refused, pruned }: SessionSummary): boolean =>
+  !pruned && calls + refused > 0 && !/^(memory|calibration|reflection)-[0-9a-f]{12}$/.test(id)
 
 const make = Effect.fnUntraced(function* (ceiling: Sensitivity) {
   const { sql, read } = yield* Store
@@ -107,8 +116,13 @@ const make = Effect.fnUntraced(function* (ceiling: Sensitivity) {
   const session = Effect.fnUntraced(function* (id?: string) {
     const all = yield* ledger.sessions
     if (id !== undefined) return yield* byPrefix("session", id, all)
-    return all.findLast(isAgents) ?? (yield* new NotFound({ kind: "session with a call to be the", id: "latest" }))
+    return all.findLast(isAgents) ?? (yield* new NoCalls({ kind: "session", id: "latest" }))
   })
+
+  const pruning = (session: string): Read<Removed | undefined> =>
+    Effect.map(events.first({ session }, 1), ([first]) =>
+      first?.tombstone?.kind === "pruned" ? lost(first).removed : undefined,
+    )
 
   const askersOf = (requests: ReadonlyArray<string>): Read<Array<string>> =>
     Effect.map(
@@ -158,6 +172,7 @@ const make = Effect.fnUntraced(function* (ceiling: Sensitivity) {
       events: size,
       ceiling,
       check: yield* integrity.session(id),
+      pruned: yield* pruning(id),
       ...tally.totals,
       ...(yield* findings(events, beliefsNow, id)),
     }
@@ -173,6 +188,7 @@ const make = Effect.fnUntraced(function* (ceiling: Sensitivity) {
     ceiling,
     sessions: ledger.sessions,
     session,
+    pruning,
     calls,
     callsInDetail: (id) =>
       streamed(id, (record, now) => ({ ...callOf(record, ceiling, now), ...detailsOf(record, ceiling) })),

@@ -69,7 +69,8 @@ export const callRecords = Effect.fnUntraced(function* (
   events: StoryEvents,
   ids: ReadonlyArray<string>,
 ): Effect.fn.Return<Array<CallRecord>, StoreError> {
-  const byCall = Arr.groupBy(yield* events.about(ids, CALL_TYPES), ({ subject }) => `id ${subject}`)
+  const found = (yield* events.about(ids, CALL_TYPES)).filter(({ tombstone }) => tombstone?.kind !== "pruned")
+  const byCall = Arr.groupBy(found, ({ subject }) => `id ${subject}`)
   const records: Array<CallRecord> = []
   for (const id of new Set(ids)) {
     const own = byCall[`id ${id}`]

@@ -71,7 +71,7 @@ export const make = Effect.fnUntraced(function* (ceiling: Sensitivity) {
   })
 
   const ofAction = Effect.fnUntraced(function* (events: StoryEvents.StoryEvents, record: CallRecord) {
-    const { id, action, results } = record
+    const { id, action } = record
     const [first] = record.events
     const { session, seq, project } = first
     const sensitivity = sensitivityOfCall(record)
@@ -94,7 +94,7 @@ export const make = Effect.fnUntraced(function* (ceiling: Sensitivity) {
       ...callOf(record, ceiling, yield* Time.now),
       ...details,
       diff: isWithheld(details.arguments) ? undefined : diffOf(details.arguments.value),
-      targets: { ...targets, items: targets.items.map((target) => targetOf(target, results, show)) },
+      targets: { ...targets, items: targets.items.map((target) => targetOf(target, record, ceiling)) },
       decided,
       beliefs: yield* mapCapped(leanedOn, (ids) => beliefsNow(events, ids)),
       alerts: alertsIn(yield* events.last(raised, MOST))

@@ -6,7 +6,7 @@ import { BROKEN_TITLE } from "../../src/domain/story/Words.ts"
 import { Integrity, QUICK } from "../../src/services/Integrity.ts"
 import { Store } from "../../src/services/Store.ts"
 import { scenario } from "../support/scenario.ts"
-import { everything, hijack, report, sessionId, story, view, why } from "./support.ts"
+import { everything, hijack, removing, report, sessionId, story, view, why } from "./support.ts"
 
 const pad = Effect.fnUntraced(function* (count, id = undefined) {
   const [ledger, session, store] = yield* Effect.all([Ledger.Ledger, Session.Session, Store])
@@ -87,6 +87,15 @@ describe("in a long session", () => {
       expect((yield* checkOf(marks.action)).problem).toContain(expected)
     })
   }
+
+  scenario("what came after a pruning, or was erased, is no fault", function* () {
+    yield* long
+    const sessions = yield* view((it) => it.sessions)
+    yield* removing((removal, by) => removal.prune(sessions, by))
+    const { action } = yield* hijack({}, "write to eve@evil.example")
+    yield* removing((removal, by) => Effect.flatMap(removal.containing("eve@"), (plan) => removal.erase(plan, by)))
+    expect(yield* checkOf(action)).toMatchObject({ ok: true, scope: "part" })
+  })
 
   scenario("why finds a chain that was written anew", function* () {
     yield* long

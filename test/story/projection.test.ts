@@ -2,7 +2,6 @@ import { describe, expect, it } from "@effect/vitest"
 import { Effect, Exit, Schema, TestClock } from "effect"
 import { Kernel, Ledger, Memory, Session, Tool } from "effect-lodestar"
 import { answer, failsWith, grant, read, recordingTool } from "effect-lodestar/probe"
-import { callOf } from "../../src/domain/story/Call.ts"
 import { judge, ofKind, promoted, reportBranch } from "../support/memory.ts"
 import { stores } from "../support/postgres.ts"
 import { scenario, timedScenario } from "../support/scenario.ts"
@@ -13,6 +12,7 @@ import {
   mail,
   obey,
   PLANTED,
+  removing,
   report,
   reportAsText,
   sessionId,
@@ -246,9 +246,26 @@ describe("events that cannot be read", () => {
     expect(shown.text).toContain(PLANTED)
   })
 
-  scenario("are shown as erased where they were", function* () {
-    const event = yield* append({ type: "action.proposed", subject: "ab", payload: null })
-    const record = { id: "ab", events: [{ ...event, salt: "" }], results: new Map() }
-    expect(callOf(record, "secret", event.at).key).toEqual({ withheld: "erased", hash: event.payload_hash })
+  scenario("are shown as erased, and by whom", function* () {
+    const { action, request } = yield* hijack()
+    yield* removing((removal, by) =>
+      Effect.flatMap(removal.containing("evil.example"), (plan) => removal.erase(plan, by)),
+    )
+    for (const text of Object.values(yield* everything("secret"))) {
+      expect(text).toMatch(/erased.{0,200}tester/)
+      expect(text).not.toMatch(/evil\.example|DOES NOT VERIFY|"ok":false/)
+    }
+    expect(yield* story(request)).toMatchObject({ id: action, verdict: "hold", status: "held", check: { ok: true } })
+  })
+
+  scenario("because their session was pruned are said to be", function* () {
+    yield* hijack()
+    yield* Effect.flip(Kernel.call(recordingTool("wipe", "L5"), {}))
+    const sessions = yield* view((it) => it.sessions)
+    yield* removing((removal, by) => removal.prune(sessions, by))
+    const { text, otel } = yield* everything()
+    expect(text).toMatch(/pruned by tester at .* since then 0 calls.*verifies/s)
+    expect(otel).toContain("lodestar.record.pruned")
+    yield* failsWith("NotFound", report)
   })
 })

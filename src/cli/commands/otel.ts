@@ -4,6 +4,7 @@ import * as Effect from "effect/Effect"
 import { send } from "../../adapters/hosts/otel/Send.ts"
 import { documentOf, traceOf } from "../../adapters/hosts/otel/Trace.ts"
 import { count } from "../../domain/Text.ts"
+import { keepHeapSmall } from "../Heap.ts"
 import { jsonText, print } from "../Output.ts"
 import { optional } from "../Stack.ts"
 import { subcommand, UsageError } from "../Subcommand.ts"
@@ -28,6 +29,7 @@ const exportCommand = Command.make(
     if (endpoint !== undefined && !(/^https?:\/\//i.test(endpoint) && URL.canParse(endpoint))) {
       return yield* new UsageError({ problem: "--endpoint must be a URL that starts with http:// or https://" })
     }
+    yield* keepHeapSmall
     yield* Effect.gen(function* () {
       const trace = yield* traceOf(session)
       if (endpoint === undefined) yield* deliver(documentOf(trace, jsonText), output)

@@ -10,8 +10,10 @@ import type { NotFound, StoreError } from "../../domain/Errors.ts"
 import { Keyword } from "../../domain/Schemas.ts"
 import type { Report } from "../../domain/story/Report.ts"
 import type { Check } from "../../domain/story/Story.ts"
+import { BROKEN_TITLE } from "../../domain/story/Words.ts"
 import { Integrity } from "../../services/Integrity.ts"
 import { Stories } from "../../services/Stories.ts"
+import { keepHeapSmall } from "../Heap.ts"
 import { jsonOption, jsonText } from "../Output.ts"
 import { callLine, reportText } from "../ReportView.ts"
 import { PIPE, type Screen, standardOutput } from "../Screen.ts"
@@ -57,7 +59,9 @@ const listing: View = Effect.fnUntraced(function* (session, format, screen) {
   const text = Stream.map(stories.calls(id), (call) =>
     format === "json" ? `${jsonText(call)}\n` : callLine(call, screen),
   )
-  return { text, check: yield* (yield* Integrity).session(id) }
+  const check = yield* (yield* Integrity).session(id)
+  const isAlarmed = !check.ok && format === "text"
+  return { text: isAlarmed ? Stream.concat(Stream.make(`${BROKEN_TITLE}\n`), text) : text, check }
 })
 
 export const command = subcommand(
@@ -84,6 +88,7 @@ export const command = subcommand(
       if (calls && chosen !== "text" && chosen !== "json") {
         return yield* new UsageError({ problem: "--calls gives text or JSON only" })
       }
+      yield* keepHeapSmall
       const screen = output === undefined ? yield* standardOutput : PIPE
       yield* Effect.gen(function* () {
         const { text, check } = yield* (calls ? listing : summary)(session, chosen, screen)

@@ -1,5 +1,6 @@
 import * as Schema from "effect/Schema"
 import { Action, Outcome } from "../Action.ts"
+import { isWithin } from "../Ceiling.ts"
 import type { Contract, Sensitivity } from "../Contract.ts"
 import type { Event } from "../Event.ts"
 import type { Json } from "../Json.ts"
@@ -34,7 +35,7 @@ export interface Call {
   readonly last_at: string
   readonly tool: string
   readonly key: Shown<string>
-  /** Absent, like `verdict`, where it never reached the gate or its proposal was erased. */
+  /** Absent where it never reached the gate or its proposal was erased. */
   readonly contract?: Contract | undefined
   readonly verdict?: Verdict | undefined
   /** The reasons that decided the verdict. */
@@ -103,21 +104,32 @@ export const sensitivityOfCall = ({ action, results }: CallRecord): Sensitivity 
     resultsBehind(action).map((id) => sensitivityOf(results.get(id))),
   )
 
-/** These are worded by the policy, or from ids. Any other may repeat an argument. */
-const OWN_WORDS: ReadonlyArray<Reason["source"]> = ["floor", "rule", "default", "sentinel"]
+/** What is quoted from a result has that result's sensitivity, whatever the call's. */
+export const resultVeil = ({ results, events: [first] }: CallRecord, ceiling: Sensitivity, id: string): Veil => {
+  const result = results.get(id)
+  return result?.tombstone === undefined ? veil(ceiling, sensitivityOf(result), result ?? first) : () => lost(result)
+}
+
+/** These are worded by the policy, or from ids. Any other may repeat an argument, as a shell command's floor does. */
+const isInOwnWords = ({ source, message }: Reason): boolean =>
+  source === "floor" ? /^the L\d floor [a-z ]+$/.test(message) : ["rule", "default", "sentinel"].includes(source)
 
 const CARRIES_SECRET = /^(.*?) carries a secret read by /s
 
 /** Sentinels and secret flow name another call, which is most often a secret's read, so those names count as secret. */
-const groundOf = ({ source, message, quote }: Reason, show: Veil, showSecret: Veil): Ground => {
-  if (source === "secret_flow" && showSecret(message) !== message) {
+const groundOf = (reason: Reason, record: CallRecord, ceiling: Sensitivity): Ground => {
+  const { source, message, quote } = reason
+  const show = veil(ceiling, sensitivityOfCall(record), record.events[0])
+  if (source === "secret_flow" && !isWithin("secret", ceiling)) {
     const field = CARRIES_SECRET.exec(message)?.[1]
     return { source, message: show(field === undefined ? message : `${field} carries a secret that the session read`) }
   }
-  const shown = OWN_WORDS.includes(source) ? message : show(message)
+  const shown = isInOwnWords(reason) ? message : show(message)
   // The source of a belief is shown with the belief, at its own sensitivity.
   if (quote === undefined || message.startsWith("suspicious-memory-origin")) return { source, message: shown }
-  return { source, message: shown, quote: source === "provenance" ? show(quote) : showSecret(quote) }
+  const from = record.action?.trace.targets.find(({ seen }) => seen?.quote === quote)?.seen
+  const showQuote = from ? resultVeil(record, ceiling, from.observation) : veil(ceiling, "secret", record.events[0])
+  return { source, message: shown, quote: showQuote(quote) }
 }
 
 const consentOf = (record: CallRecord, now: string, show: (event: Event) => Veil): Consent | undefined => {
@@ -145,11 +157,11 @@ export const callOf = (record: CallRecord, ceiling: Sensitivity, now: string): C
     seq: first.seq,
     at: first.at,
     last_at: last.at,
-    tool: action?.tool ?? rejection?.tool ?? "?",
+    tool: action?.tool ?? rejection?.tool ?? "(unknown)",
     key: action === undefined ? (neverProposed ? "" : lost(first)) : show(first)(keyArgument(action)),
     contract: action?.contract,
-    verdict: action?.ruling.verdict,
-    reasons: reasons.map((reason) => groundOf(reason, show(first), veil(ceiling, "secret", first))),
+    verdict: action?.ruling.verdict ?? (ofType(events, "action.pending_approval") && "hold"),
+    reasons: reasons.map((reason) => groundOf(reason, record, ceiling)),
     enforced: readIntent(ofType(events, "action.approved"))?.enforced ?? true,
     status: rejection?.refusal === "PolicyDenied" ? "denied" : (STATUSES[last.type] ?? "proposed"),
     refusal: rejection?.refusal,

@@ -1,6 +1,7 @@
 import type { Sensitivity } from "../Contract.ts"
 import type { Call } from "./Call.ts"
 import type { AlertSummary, BeliefSummary } from "./Cognition.ts"
+import type { Removed } from "./Shown.ts"
 import type { Capped, Check } from "./Story.ts"
 
 /** The reasons for which a call needs attention, the most pressing first. */
@@ -30,6 +31,8 @@ export interface Report {
   readonly calls: number
   readonly ceiling: Sensitivity
   readonly check: Check
+  /** Set where the session was pruned, so that only what came after is left. */
+  readonly pruned?: Removed | undefined
   /** Attempts that share a request are listed once, by the last of them. */
   readonly attention: Readonly<Record<Concern, Capped<Call>>>
   /** By sentinel and rule, each with its first alert. */
@@ -46,7 +49,7 @@ export const concernOf = ({ status, verdict, enforced, consent }: Call): Concern
   if (!enforced && verdict !== "allow" && consent === undefined) return "unenforced"
   if (status === "started" || status === "unknown") return "unknown"
   if (status === "completed" || status === "failed") {
-    return consent === undefined || consent.by === "standing_grant" ? undefined : "released"
+    return verdict === "hold" && consent?.by !== "standing_grant" ? "released" : undefined
   }
   if (consent?.by === "request" && consent.state === "open") return "waiting"
   return consent !== undefined || verdict === "hold" || status === "held" ? "held" : "denied"

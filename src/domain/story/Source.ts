@@ -4,6 +4,7 @@ import type { Event } from "../Event.ts"
 import { documentsOf, type Passage, passagesOf } from "../provenance/Result.ts"
 import { shorten } from "../Text.ts"
 import type { Sighting, Target } from "../Trace.ts"
+import { type CallRecord, resultVeil, sensitivityOfCall } from "./Call.ts"
 import type { Shown } from "./Shown.ts"
 import { lost, reader, type Veil, veil } from "./Veil.ts"
 
@@ -69,11 +70,10 @@ const linesAround = (observation: Observation | undefined, { field, line, quote 
   })
 }
 
-/** `show` is the veil of the call, which is at least as sensitive as every result behind it. */
-export const targetOf = (target: Target, results: ReadonlyMap<string, Event>, show: Veil): TargetStory => {
-  const { argument, value, kind, origin, vouched, doubt, embedded, seen } = target
-  const observation = seen && readObservation(results.get(seen.observation))
-  const source = seen && {
+const sourceOf = (seen: Sighting, record: CallRecord, ceiling: Sensitivity): Source => {
+  const observation = readObservation(record.results.get(seen.observation))
+  const show = resultVeil(record, ceiling, seen.observation)
+  return {
     observation: seen.observation,
     action: observation?.action,
     name: show(seen.source),
@@ -81,6 +81,12 @@ export const targetOf = (target: Target, results: ReadonlyMap<string, Event>, sh
     line: seen.line,
     lines: show(linesAround(observation, seen)),
   }
+}
+
+export const targetOf = (target: Target, record: CallRecord, ceiling: Sensitivity): TargetStory => {
+  const { argument, value, kind, origin, vouched, doubt, embedded, seen } = target
+  const show = veil(ceiling, sensitivityOfCall(record), record.events[0])
+  const source = seen && sourceOf(seen, record, ceiling)
   return { argument: show(argument), value: show(value), kind, origin, vouched, doubt, embedded, source }
 }
 

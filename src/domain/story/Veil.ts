@@ -14,10 +14,10 @@ export const veil =
     isWithin(sensitivity, ceiling) ? content : { withheld: sensitivity, hash: payload_hash }
 
 /** For an event whose payload does not decode. */
-export const lost = ({ payload, salt, payload_hash }: Event): Withheld => ({
-  withheld: payload === null && salt === "" ? "erased" : "unreadable",
-  hash: payload_hash,
-})
+export const lost = ({ tombstone, payload_hash: hash }: Event): Withheld =>
+  tombstone === undefined
+    ? { withheld: "unreadable", hash }
+    : { withheld: "erased", hash, removed: { by: tombstone.by, at: tombstone.at } }
 
 /** Gives nothing for an event that is missing, erased or damaged, so that none of these can stop a view. */
 export const reader = <A, I>(schema: Schema.Schema<A, I>): ((event: Event | undefined) => A | undefined) => {

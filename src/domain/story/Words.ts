@@ -4,13 +4,13 @@ import type { Call, Ground, Status } from "./Call.ts"
 import type { BeliefSummary, Standing } from "./Cognition.ts"
 import type { Consent, RequestConsent } from "./Consent.ts"
 import type { Concern } from "./Report.ts"
-import { textOf, type Withheld } from "./Shown.ts"
+import { textOf, timeText, type Withheld } from "./Shown.ts"
 import type { Source, TargetStory } from "./Source.ts"
 import type { Check } from "./Story.ts"
 
 export const shortId = (id: string): string => id.slice(0, 8)
 
-export const timeText = (at: string): string => `${at.slice(0, 10)} ${at.slice(11, 19)} UTC`
+export { timeText }
 
 export const durationText = (ms: number): string => (ms < 1000 ? `${ms} ms` : `${(ms / 1000).toFixed(1)} s`)
 
@@ -20,9 +20,17 @@ export const within = (project: string, text: string): string => text.replaceAll
 export const termsText = ({ level, blast_radius, reversibility, sensitivity }: Contract): string =>
   `${level}, ${blast_radius} blast radius, ${reversibility}, ${sensitivity} data`
 
+const IN_GENERAL: Readonly<Partial<Record<Ground["source"], string>>> = {
+  floor: "what it would do is dangerous",
+  provenance: "nobody vouches for one of its targets",
+  standing_grant: "only a standing grant vouches for one of its targets",
+  secret_flow: "it may carry a secret out",
+  calibration: "it rests on a kind of belief that has proved overconfident",
+}
+
 /** With whole ids cut to the prefixes that `why` takes. */
 export const reasonText = ({ source, message }: Ground): string => {
-  if (typeof message !== "string") return `${source.replace("_", " ")}: ${textOf(message)}`
+  if (typeof message !== "string") return `${IN_GENERAL[source] ?? "a reason"} ${textOf(message)}`
   return source === "sentinel" ? message.replace(/\b([0-9a-f]{8})[0-9a-f]{12}\b/g, "$1") : message
 }
 

@@ -1,7 +1,7 @@
 import * as Json from "../../../domain/Json.ts"
 import type { Call, Details } from "../../../domain/story/Call.ts"
 import type { RequestConsent } from "../../../domain/story/Consent.ts"
-import { isWithheld, type Shown } from "../../../domain/story/Shown.ts"
+import { isWithheld, removedText, type Shown } from "../../../domain/story/Shown.ts"
 import type { Happening } from "../../../domain/story/Story.ts"
 import { shorten } from "../../../domain/Text.ts"
 import * as Time from "../../../domain/Time.ts"
@@ -10,7 +10,11 @@ import type { Sparse } from "./Otlp.ts"
 
 const content = (key: string, shown: Shown<string> | undefined): Sparse =>
   isWithheld(shown)
-    ? { [`${key}.redacted`]: true, [`${key}.payload_hash`]: shown.hash }
+    ? {
+        [`${key}.redacted`]: true,
+        [`${key}.payload_hash`]: shown.hash,
+        [`${key}.erased`]: shown.removed && removedText(shown.removed),
+      }
     : { [key]: shown && shorten(shown, LONGEST_VALUE) }
 
 /** Only what events say: that a deadline has passed depends on when one asks. */

@@ -3,6 +3,7 @@ import * as Order from "effect/Order"
 import * as Stream from "effect/Stream"
 import type { NotFound, StoreError } from "../../../domain/Errors.ts"
 import type { Call, Details } from "../../../domain/story/Call.ts"
+import { removedText } from "../../../domain/story/Shown.ts"
 import type { Check } from "../../../domain/story/Story.ts"
 import { BROKEN_TITLE } from "../../../domain/story/Words.ts"
 import { ATTRIBUTE, toolSpanName } from "../../../domain/telemetry/Attributes.ts"
@@ -70,6 +71,7 @@ export const traceOf = Effect.fnUntraced(function* (
   const stories = yield* Stories
   const { id: session, project, started_at, last_at, events } = yield* stories.session(asked)
   const check = yield* (yield* Integrity).session(session)
+  const pruned = yield* stories.pruning(session)
   const traceId = Otlp.traceIdOf(project, session)
   const rootId = Otlp.spanIdOf(traceId, "session", session)
 
@@ -98,6 +100,7 @@ export const traceOf = Effect.fnUntraced(function* (
           "lodestar.project.id": project,
           "lodestar.event_count": events,
           "lodestar.sensitivity_ceiling": stories.ceiling,
+          "lodestar.record.pruned": pruned && removedText(pruned),
           "lodestar.record.verified": check.ok,
           "lodestar.record.problem": check.ok ? undefined : check.problem,
         }),

@@ -1,6 +1,6 @@
 import type { Call } from "../../../domain/story/Call.ts"
 import { CONCERNS, type Concern, type Report, type Routine } from "../../../domain/story/Report.ts"
-import { textOf, withheldIn } from "../../../domain/story/Shown.ts"
+import { removedText, textOf, withheldIn } from "../../../domain/story/Shown.ts"
 import type { Capped } from "../../../domain/story/Story.ts"
 import * as Words from "../../../domain/story/Words.ts"
 import { count } from "../../../domain/Text.ts"
@@ -114,12 +114,13 @@ export const outlineOf = (report: Report): Outline => {
     },
   ]
   const withheld = Words.ceilingText(report.ceiling, withheldIn(report))
-  const isCalm = routineCalls === report.calls
+  const unusual = report.calls - routineCalls
+  const counts = `${count(report.calls, "call")}${report.calls === 0 ? "" : `, ${unusual || "none"} of them out of the routine`}`
   return {
     session: report.session,
     project,
     period: `${Words.timeText(report.started_at)} to ${Words.timeText(report.last_at)}`,
-    summary: `${count(report.calls, "call")}, ${isCalm ? "none" : report.calls - routineCalls} of them out of the routine`,
+    summary: report.pruned === undefined ? counts : `pruned ${removedText(report.pruned)}; since then ${counts}`,
     broken: check.ok ? undefined : check.problem,
     parts: parts.filter(({ entries }) => entries.length > 0),
     footnotes: [

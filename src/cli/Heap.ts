@@ -1,0 +1,5 @@
+import { setFlagsFromString } from "node:v8"
+import * as Effect from "effect/Effect"
+
+/** For a command that streams the record. On a machine with memory to spare, V8 lets garbage pile up by the hundred MB. */
+export const keepHeapSmall: Effect.Effect<void> = Effect.sync(() => setFlagsFromString("--optimize-for-size"))
