@@ -55,7 +55,7 @@ describe("completions", () => {
 
   it.skipIf(lacks("zsh"))("work in zsh, sourced or on fpath", () => {
     save("zsh", "_lodestar")
-    const compinit = "autoload compinit; compinit -uD"
+    const compinit = "autoload compinit; compinit -u -D"
     expect(pressTab("zsh -fi", `${compinit}; source ./_lodestar`)).toEqual(Object.values(TYPED))
     expect(pressTab("zsh -fi", `fpath+=($PWD); ${compinit}`)).toEqual(Object.values(TYPED))
   })
