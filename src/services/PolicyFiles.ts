@@ -6,7 +6,7 @@ import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 import { FULL } from "../domain/Authority.ts"
-import { type NotAuthorized, PolicyError, type StoreError } from "../domain/Errors.ts"
+import { type NotAuthorized, PolicyError, StoreError } from "../domain/Errors.ts"
 import { newId, sha256 } from "../domain/Hash.ts"
 import type { Policy } from "../domain/Policy.ts"
 import * as PolicyText from "../domain/PolicyText.ts"
@@ -40,13 +40,15 @@ export class PolicyFiles extends Context.Tag("effect-lodestar/PolicyFiles")<
       file: string,
       signer: Signature.Signer,
     ) => Effect.Effect<number, PolicyError | NotAuthorized | StoreError>
+    /** Forgets that a policy was signed at this path, so that the project may go without one again. */
+    readonly unpin: (file: string) => Effect.Effect<void, StoreError>
   }
 >() {}
 
 const Pin = Schema.Struct({ policy_id: Schema.String, revision: Schema.Int, hash: Schema.String })
 type Pin = typeof Pin.Type
 
-const ancestors = (folder: string): Array<string> =>
+export const ancestors = (folder: string): Array<string> =>
   path.dirname(folder) === folder ? [folder] : [folder, ...ancestors(path.dirname(folder))]
 
 const make = Effect.gen(function* () {
@@ -149,7 +151,15 @@ const make = Effect.gen(function* () {
     return revision
   })
 
-  return PolicyFiles.of({ project, policyFor, read, load, sign })
+  const unpin = Effect.fnUntraced(function* (file: string) {
+    const location = path.join(home.path, yield* pinName(file))
+    yield* Effect.mapError(
+      fs.remove(location, { force: true }),
+      ({ message }) => new StoreError({ location, problem: message }),
+    )
+  })
+
+  return PolicyFiles.of({ project, policyFor, read, load, sign, unpin })
 })
 
 export const layer: Layer.Layer<PolicyFiles, never, FileSystem | Home | Keyring> = Layer.effect(PolicyFiles, make)

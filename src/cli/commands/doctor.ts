@@ -1,6 +1,88 @@
 import * as Command from "@effect/cli/Command"
+import * as Options from "@effect/cli/Options"
+import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
+import satisfies from "semver/functions/satisfies.js"
+import manifest from "../../../package.json" with { type: "json" }
+import * as Checks from "../../adapters/hosts/setup/Checks.ts"
+import { tryHook } from "../../adapters/hosts/setup/HookTrial.ts"
+import * as Project from "../../adapters/hosts/setup/Project.ts"
+import { isInside } from "../../domain/Paths.ts"
+import { type Finding, fault, governance, ok, wiring } from "../../domain/setup/Findings.ts"
+import * as Journal from "../../domain/setup/Journal.ts"
+import type { Survey } from "../../domain/setup/Survey.ts"
+import { count } from "../../domain/Text.ts"
+import * as Lodestar from "../../layers/Lodestar.ts"
+import { Home } from "../../services/Home.ts"
+import { jsonOption, print, printJson } from "../Output.ts"
+import { findingLines, masked } from "../SetupView.ts"
 import { CommandFailed, subcommand } from "../Subcommand.ts"
+import { VERSION } from "../Version.ts"
+
+const nodeFinding = (): Finding =>
+  satisfies(process.version, manifest.engines.node, { includePrerelease: true })
+    ? ok("node", `Node is ${process.version}.`)
+    : fault("node", `Node ${process.version} is too old.`, `Install Node ${manifest.engines.node}.`)
+
+const stateFinding = (home: string, survey: Survey | undefined): Finding =>
+  survey !== undefined && isInside(survey.root, home)
+    ? fault(
+        "state",
+        `The state folder ${home} is in the project, where agents work.`,
+        "Move it out, set LODESTAR_HOME, and run `lodestar init`.",
+      )
+    : ok("state", `The state folder is ${home}.`)
+
+const agentFindings = Effect.fnUntraced(
+  function* (survey: Survey, startAll: boolean) {
+    const plan = { survey, journal: (yield* Project.journalOf(survey.root)) ?? Journal.EMPTY }
+    const trials = yield* Effect.forEach(survey.clients, (client) => tryHook(survey, client))
+    return [
+      ...wiring(survey),
+      ...governance(plan),
+      ...trials.flat(),
+      ...(yield* Checks.serverFindings(plan, startAll, VERSION)),
+    ]
+  },
+  Checks.orFault("wiring", "Remove that file, and run `lodestar init`."),
+)
+
+const examine = Effect.fnUntraced(
+  function* (cwd: string, startAll: boolean) {
+    const surveyed = yield* Effect.either(Project.survey(cwd))
+    const survey = Either.getOrUndefined(surveyed)
+    return [
+      stateFinding((yield* Home).path, survey),
+      ...(yield* Checks.keyFindings),
+      ...(yield* Checks.policyFindings(cwd, survey)),
+      ...(Either.isRight(surveyed)
+        ? yield* agentFindings(surveyed.right, startAll)
+        : [fault("wiring", surveyed.left.message, "Until then, what governs the agents cannot be told.")]),
+      ...(yield* Checks.storeFindings(cwd)),
+    ]
+  },
+  Effect.provide(Lodestar.layerKeys()),
+  Checks.orFault("state", "Set LODESTAR_HOME to a folder of your own."),
+)
 
 export const command = subcommand(
-  Command.make("doctor", {}, () => new CommandFailed({ problem: "This is not built yet" })),
+  Command.make(
+    "doctor",
+    {
+      start: Options.boolean("start").pipe(
+        Options.withDescription("Start every MCP server of the project, and not only those agreed to in init."),
+      ),
+      json: jsonOption,
+    },
+    Effect.fnUntraced(function* ({ start, json }) {
+      const findings = [nodeFinding(), ...(yield* examine(process.cwd(), start))].map((it) => ({
+        ...it,
+        // A server's last words may quote its token.
+        message: it.check === "servers" ? masked(it.message) : it.message,
+      }))
+      const faults = findings.filter(({ status }) => status === "fault").length
+      yield* json ? printJson({ ok: faults === 0, findings }) : print(...findingLines(findings))
+      if (faults > 0) return yield* new CommandFailed({ problem: `Found ${count(faults, "fault")}` })
+    }),
+  ).pipe(Command.withDescription("Check the set-up, and say how to mend each fault. It adds nothing to the record.")),
 )

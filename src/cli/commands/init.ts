@@ -1,6 +1,211 @@
+import * as path from "node:path"
 import * as Command from "@effect/cli/Command"
+import * as Options from "@effect/cli/Options"
+import * as Arr from "effect/Array"
+import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
+import { cautions, keyFindings } from "../../adapters/hosts/setup/Checks.ts"
+import * as Disk from "../../adapters/hosts/setup/Disk.ts"
+import * as PolicyPlan from "../../adapters/hosts/setup/PolicyPlan.ts"
+import * as Project from "../../adapters/hosts/setup/Project.ts"
+import * as Starting from "../../adapters/hosts/setup/Starting.ts"
+import * as Undoing from "../../adapters/hosts/setup/Undoing.ts"
+import { FULL } from "../../domain/Authority.ts"
+import { AGENTS, WIRING } from "../../domain/hooks/Wiring.ts"
+import { coverage } from "../../domain/setup/Coverage.ts"
+import { wiring } from "../../domain/setup/Findings.ts"
+import * as Journal from "../../domain/setup/Journal.ts"
+import { type Plan, wire } from "../../domain/setup/Plan.ts"
+import type { Listing } from "../../domain/setup/PolicyDraft.ts"
+import { idOf, isEnforced, type Server, startable } from "../../domain/setup/Servers.ts"
+import { type Change, changesBetween, type Survey } from "../../domain/setup/Survey.ts"
+import { count } from "../../domain/Text.ts"
+import * as Lodestar from "../../layers/Lodestar.ts"
+import { Home } from "../../services/Home.ts"
+import { Keyring } from "../../services/Keyring.ts"
+import { PolicyFiles } from "../../services/PolicyFiles.ts"
+import { confirm, hasTerminal } from "../Ask.ts"
+import { print } from "../Output.ts"
+import { coverageLines, diffLines, findingLines, launchLine, masked, quotedLines } from "../SetupView.ts"
+import { canGetPassphrase, keyOption, makeKey, noPassphraseOption, unlockKey } from "../Signing.ts"
 import { CommandFailed, subcommand } from "../Subcommand.ts"
+import { VERSION } from "../Version.ts"
+
+const flag = (name: string, description: string) => Options.withDescription(Options.boolean(name), description)
+
+const options = {
+  yes: flag("yes", "Agree to all: start the project's MCP servers to list their tools, and make the changes."),
+  undo: flag("undo", "Take out what init put in. Edits made since stay."),
+  noStart: flag("no-start", "Start no server. Its tools then get no grades in the policy."),
+  agents: Options.choice("agent", AGENTS).pipe(
+    Options.repeated,
+    Options.withDescription("An agent to set up though the project has no settings for it yet."),
+  ),
+  open: noPassphraseOption,
+  key: keyOption,
+}
+type Arguments = Command.Command.ParseConfig<typeof options>
+
+const agrees = (yes: boolean, question: string): Effect.Effect<boolean> =>
+  yes || !hasTerminal() ? Effect.succeed(yes) : confirm(question)
+
+const insist = (yes: boolean, question: string): Effect.Effect<unknown, CommandFailed> =>
+  Effect.filterOrFail(
+    agrees(yes, question),
+    (agreed) => agreed,
+    () =>
+      new CommandFailed({
+        problem: `Nothing was changed${hasTerminal() ? "" : "; run this in a terminal, or pass --yes"}`,
+      }),
+  )
+
+/** A policy may have come with a clone, or from an agent. Only a person who has read it signs it, so `--yes` does not. */
+const reviewPolicy = Effect.fnUntraced(function* ({ name, before, refusal, isOwn }: PolicyPlan.Found, yes: boolean) {
+  if (before === undefined || refusal === undefined || isOwn) return
+  if (yes || !hasTerminal()) {
+    const problem = `${name} is not in force: ${refusal}. Nothing was changed. Run \`lodestar init\` in a terminal, without --yes, to read and sign it`
+    return yield* new CommandFailed({ problem })
+  }
+  yield* print("", ...quotedLines(before), "", `${name} is not in force: ${refusal}.`)
+  yield* insist(false, "Have you read it, and is it to be signed as it stands?")
+})
+
+const listServers = Effect.fnUntraced(function* (root: string, servers: ReadonlyArray<Server>, args: Arguments) {
+  if (servers.length === 0 || args.noStart) return []
+  yield* print(
+    "",
+    "To list a server's tools, Lodestar runs its command as you, or calls its URL. This project names:",
+    ...Starting.distinct(servers).map(launchLine),
+  )
+  if (!(yield* agrees(args.yes, "Do you trust these, and may they be started?"))) {
+    return yield* Effect.as(print("None was started, so their tools get no grades."), [])
+  }
+  const answers = yield* Starting.start(root, servers, VERSION)
+  const outcome = Either.match({
+    onLeft: (why: string) => `could not be listed: ${masked(why)}`,
+    onRight: (tools: ReadonlyArray<unknown>) => `has ${count(tools.length, "tool")}`,
+  })
+  yield* print(...answers.map(({ server, tools }) => `  ${server.name} ${outcome(tools)}.`))
+  return answers
+})
+
+const withAnswers = (journal: Journal.Journal, answers: ReadonlyArray<Starting.Answer>): Journal.Journal => ({
+  ...journal,
+  started: Arr.union(
+    journal.started,
+    answers.map(({ server }) => idOf(server)),
+  ),
+  listed: Arr.union(
+    journal.listed,
+    answers.flatMap(({ server, tools }) => (Either.isRight(tools) ? [idOf(server)] : [])),
+  ),
+})
+
+const listingsOf = (wired: Survey, answers: ReadonlyArray<Starting.Answer>): Array<Listing> =>
+  startable(wired).flatMap((server) => {
+    const tools = answers.find((it) => idOf(it.server) === idOf(server))?.tools
+    const by = isEnforced(server) ? "proxy" : server.client.agent
+    return tools === undefined || Either.isLeft(tools) || by === undefined
+      ? []
+      : [{ server: server.name, by, tools: tools.right }]
+  })
+
+const hasKey = Effect.gen(function* () {
+  return (yield* (yield* Keyring).pinned).length > 0
+})
+
+/** With nobody there to choose a passphrase, a first key goes without, and `keyFindings` says so. */
+const signerFor = Effect.fnUntraced(function* ({ key, open }: Arguments) {
+  const signer = (yield* hasKey)
+    ? yield* unlockKey(key)
+    : (yield* makeKey(key ?? "owner", open || !(yield* canGetPassphrase))).signer
+  yield* (yield* Keyring).authorize(signer.key, FULL)
+  return signer
+})
+
+/** The journal goes first, so that a run which is cut short can be undone. The policy is in force before anything uses it. */
+const carryOut = Effect.fnUntraced(function* (
+  { survey, journal }: Plan,
+  policy: PolicyPlan.PolicyPlan,
+  changes: ReadonlyArray<Change>,
+  args: Arguments,
+) {
+  const signer = policy.needsSigning ? yield* signerFor(args) : undefined
+  yield* Disk.expectUnchanged([policy.change, ...changes])
+  const made = yield* Effect.filter(
+    changes.map((it) => path.dirname(it.path)),
+    Disk.exists,
+    { negate: true },
+  )
+  const folders = Arr.union(journal.folders, made)
+  yield* (yield* Home).write(Journal.fileName(survey.root), { ...journal, folders, policy: policy.note })
+  if (policy.change.after !== policy.change.before) yield* Disk.apply(policy.change)
+  if (signer !== undefined) yield* (yield* PolicyFiles).sign(survey.policyFile, signer)
+  yield* Effect.forEach(changes, Disk.apply)
+})
+
+const summary = (plan: Plan, policy: PolicyPlan.PolicyPlan, document: PolicyPlan.Found["parsed"]): Array<string> => [
+  "",
+  ...(plan.survey.clients.length === 0
+    ? [`No agent's settings were found, so nothing is governed. Name one with --agent ${AGENTS.join("|")}.`]
+    : ["What governs each call:", ...coverageLines(coverage(plan))]),
+  ...(policy.suggested.length === 0
+    ? []
+    : [
+        "",
+        `The hook holds these tools until you grade them under \`tools:\` in ${policy.change.name}:`,
+        ...policy.suggested,
+      ]),
+  "",
+  ...findingLines([...wiring(plan.survey), ...policy.findings, ...cautions(plan.survey, document?.policy)]),
+]
+
+const nextSteps = ({ clients }: Survey): Array<string> => [
+  "Lodestar is set up. Next:",
+  "  Restart your agents.",
+  ...clients.flatMap(({ agent }) => (agent && WIRING[agent].remaining ? [`  ${WIRING[agent].remaining}`] : [])),
+  "  Leave `lodestar approve` running in a terminal: it asks you about calls that the proxy holds.",
+  "  `lodestar doctor` checks all this, and `lodestar init --undo` takes it out.",
+]
+
+const setUp = Effect.fnUntraced(function* (args: Arguments) {
+  const survey = yield* Project.survey(process.cwd(), args.agents)
+  const earlier = (yield* Project.journalOf(survey.root)) ?? Journal.EMPTY
+  const found = yield* PolicyPlan.find(survey, earlier)
+  yield* print(`Project: ${survey.root}. Agents: ${survey.clients.map(({ label }) => label).join(", ") || "none"}.`)
+  yield* reviewPolicy(found, args.yes)
+  const unlisted = startable(survey).filter((it) => found.before === undefined || !earlier.listed.includes(idOf(it)))
+  const answers = yield* listServers(survey.root, unlisted, args)
+  const plan = wire({ survey, journal: withAnswers(earlier, answers) })
+  const policy = PolicyPlan.plan(found, earlier, listingsOf(plan.survey, answers))
+  const changes = changesBetween(survey, plan.survey)
+  const shown = [policy.change, ...changes].filter(({ before, after }) => before !== after)
+  yield* print(...shown.flatMap(diffLines), ...summary(plan, policy, found.parsed))
+  const hasWork = shown.length > 0 || policy.needsSigning
+  const signing = (yield* hasKey) ? "sign the policy" : "make a key and sign the policy with it"
+  if (hasWork) yield* insist(args.yes, `Make these changes${policy.needsSigning ? `, and ${signing}` : ""}?`)
+  if (hasWork || answers.length > 0) yield* carryOut(plan, policy, changes, args)
+  yield* print(...(hasWork ? nextSteps(survey) : ["There is nothing to change."]))
+  for (const { status, message, mend } of yield* keyFindings) {
+    if (status !== "ok") yield* Effect.logWarning(`WARNING: ${message} ${mend}`)
+  }
+})
+
+const undo = Effect.fnUntraced(function* ({ yes }: Arguments) {
+  const survey = yield* Project.survey(process.cwd())
+  const journal = yield* Project.journalOf(survey.root)
+  if (journal === undefined) return yield* print(`There is nothing to undo: init has not set up ${survey.root}.`)
+  const undoing = yield* Undoing.plan({ survey, journal })
+  yield* print(...undoing.changes.flatMap(diffLines), "", ...undoing.remarks)
+  yield* insist(yes, "Undo the set-up?")
+  yield* Undoing.carryOut({ survey, journal }, undoing)
+  yield* print(`Undone. Restart your agents. Your keys and the record stay in ${(yield* Home).path}.`)
+})
 
 export const command = subcommand(
-  Command.make("init", {}, () => new CommandFailed({ problem: "This is not built yet" })),
+  Command.make("init", options, (args) =>
+    Effect.gen(function* () {
+      yield* args.undo ? undo(args) : setUp(args)
+    }).pipe(Effect.provide(Lodestar.layerKeys())),
+  ).pipe(Command.withDescription("Write and sign a policy, and put the project's agents and MCP servers under it.")),
 )

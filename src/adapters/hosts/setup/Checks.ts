@@ -1,0 +1,160 @@
+import * as path from "node:path"
+import * as Arr from "effect/Array"
+import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
+import * as KeyFile from "../../../domain/KeyFile.ts"
+import type { Policy } from "../../../domain/Policy.ts"
+import { type Finding, fault, ok, RUN_INIT, unportable, warning } from "../../../domain/setup/Findings.ts"
+import type { Plan } from "../../../domain/setup/Plan.ts"
+import { idOf, startable } from "../../../domain/setup/Servers.ts"
+import type { Survey } from "../../../domain/setup/Survey.ts"
+import { count } from "../../../domain/Text.ts"
+import * as Lodestar from "../../../layers/Lodestar.ts"
+import { Checkpoints } from "../../../services/Checkpoints.ts"
+import { Home } from "../../../services/Home.ts"
+import { Keyring } from "../../../services/Keyring.ts"
+import { PolicyFiles } from "../../../services/PolicyFiles.ts"
+import { Session } from "../../../services/Session.ts"
+import * as ToolCatalog from "../../../services/ToolCatalog.ts"
+import * as Starting from "./Starting.ts"
+
+/** A check that cannot be made is a fault. */
+export const orFault =
+  (check: string, mend: string) =>
+  <R>(findings: Effect.Effect<ReadonlyArray<Finding>, { readonly message: string }, R>) =>
+    Effect.catchAll(findings, ({ message }) => Effect.succeed([fault(check, message, mend)]))
+
+export const keyFindings = Effect.gen(function* () {
+  const home = yield* Home
+  const pinned = yield* (yield* Keyring).pinned
+  if (pinned.length === 0)
+    return [fault("keys", "There is no key, so no held call can be granted.", "Run `lodestar approve keygen`.")]
+  const files = Arr.getSomes(
+    yield* Effect.forEach(yield* home.list("keys"), (name) => home.read(name, KeyFile.KeyFile)),
+  )
+  const usable = files.filter(({ key }) => pinned.some((approver) => approver.key === key))
+  if (usable.length === 0) {
+    return [
+      warning(
+        "keys",
+        "No pinned key is kept here, so held calls must be granted elsewhere.",
+        `Restore your key to ${home.path}/keys.`,
+      ),
+    ]
+  }
+  return usable.map(({ name, private_key }) =>
+    typeof private_key === "string"
+      ? warning(
+          "keys",
+          `The key ${name} has NO PASSPHRASE: a script that an agent runs could approve its calls and sign policies.`,
+          `Run \`lodestar approve passphrase --key ${name}\` before an agent with a shell works here.`,
+        )
+      : ok("keys", `The key ${name} is pinned, and has a passphrase.`),
+  )
+}).pipe(orFault("keys", "Remove that file, or restore it from a backup."))
+
+/** What works today, but not as the user would think. */
+export const cautions = (survey: Survey, policy: Policy | undefined): Array<Finding> => [
+  ...unportable(survey),
+  ...(survey.installation.script.includes("/_npx/")
+    ? [
+        warning(
+          "wiring",
+          "This copy of Lodestar is in npx's cache, which npm may clear.",
+          "Install it, and run `lodestar init` again.",
+        ),
+      ]
+    : []),
+  ...(process.env.LODESTAR_DATABASE_URL
+    ? [
+        warning(
+          "store",
+          "LODESTAR_DATABASE_URL may hold a password, so no settings file gets it.",
+          "Have each agent pass it on to hooks and servers, or they record in SQLite.",
+        ),
+      ]
+    : []),
+  ...(policy !== undefined && policy.document.extends === undefined && survey.clients.some(({ agent }) => agent)
+    ? [
+        warning(
+          "policy",
+          "The policy extends no preset, so each call that no rule allows is denied.",
+          "Add `extends: coding`, and run `lodestar policy sign`.",
+        ),
+      ]
+    : []),
+]
+
+export const policyFindings = Effect.fnUntraced(
+  function* (cwd: string, survey: Survey | undefined) {
+    const files = yield* PolicyFiles
+    const file = yield* files.policyFor(cwd)
+    if (file === undefined) return [warning("policy", "There is no policy, so the presets apply.", RUN_INIT)]
+    const { policy } = yield* files.load(file)
+    const revision = policy.document.signature?.revision
+    return [
+      ok(
+        "policy",
+        `${path.relative(cwd, file)} is signed by a pinned key, and revision ${revision} is the current one.`,
+      ),
+      ...(survey === undefined ? [] : cautions(survey, policy)),
+    ]
+  },
+  orFault("policy", "Until then, proxies do not start and hooks block every call."),
+)
+
+/** A server's command is the project's choice, so it runs only if the user has agreed to that very command. */
+export const serverFindings = Effect.fnUntraced(function* ({ survey, journal }: Plan, all: boolean, version: string) {
+  const [strange, agreed] = Arr.partition(startable(survey), (it) => all || journal.started.includes(idOf(it)))
+  const answers = yield* Starting.start(survey.root, agreed, version)
+  return [
+    ...answers.map(({ server: { name, file, proxy, entry }, tools }) => {
+      if (Either.isRight(tools)) return ok("servers", `${name} lists ${count(tools.right.length, "tool")}.`)
+      const message = `${name} could not be listed: ${tools.left}.`
+      // The client may have a sign-in, a prompt or a file of variables that this process has not.
+      const needsClient =
+        (proxy === undefined && !JSON.stringify(entry).includes('"command"')) ||
+        /\$\{input:|"envFile"/.test(JSON.stringify(entry))
+      return needsClient
+        ? warning("servers", message, "See whether your agent connects to it.")
+        : fault("servers", message, `Mend its entry in ${file.name}, or remove it.`)
+    }),
+    ...Starting.distinct(strange).map(({ name, file }) =>
+      warning(
+        "servers",
+        `${name} was not started, as you have not agreed to its command.`,
+        `Read it in ${file.name}, and run \`lodestar doctor --start\`.`,
+      ),
+    ),
+  ]
+})
+
+const ledgerFindings = Effect.flatMap(Checkpoints, (checkpoints) => checkpoints.verify).pipe(
+  Effect.map(({ events, sessions }) => [
+    ok("ledger", `The record verifies: ${count(events, "event")} in ${count(sessions, "session")}.`),
+  ]),
+  orFault("ledger", "Keep a copy of the state folder as evidence, and restore it from a backup."),
+)
+
+const withheldFindings = Effect.gen(function* () {
+  const withheld = yield* (yield* ToolCatalog.ToolCatalog).withheld((yield* Session).project)
+  if (withheld.length === 0) return [ok("tools", "No tool is withheld.")]
+  return withheld.map(({ server, name }) =>
+    fault(
+      "tools",
+      `${name} of ${server} has changed since it was pinned, so it is withheld.`,
+      "Review it with `lodestar tools`.",
+    ),
+  )
+}).pipe(Effect.provide(ToolCatalog.layer))
+
+/** With no policy, so that a broken one hides nothing. It adds no event. */
+export const storeFindings = (cwd: string) =>
+  Effect.all([ledgerFindings, withheldFindings]).pipe(
+    Effect.map((found) => [ok("store", "The store opens."), ...found.flat()]),
+    Effect.provide(Lodestar.layer({ cwd, policy: {} })),
+    orFault(
+      "store",
+      "Check the state folder's permissions and free space, or LODESTAR_DATABASE_URL. After a change of Node, run `npm rebuild better-sqlite3`.",
+    ),
+  )

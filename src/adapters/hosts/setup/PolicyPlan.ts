@@ -1,0 +1,83 @@
+import * as path from "node:path"
+import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
+import { Level } from "../../../domain/Contract.ts"
+import { gradeOf } from "../../../domain/Policy.ts"
+import * as PolicyText from "../../../domain/PolicyText.ts"
+import { type Finding, warning } from "../../../domain/setup/Findings.ts"
+import { type Journal, policyHash } from "../../../domain/setup/Journal.ts"
+import { draft, gradeLines, type Listing, named } from "../../../domain/setup/PolicyDraft.ts"
+import type { Change, Survey } from "../../../domain/setup/Survey.ts"
+import { wildcard } from "../../../domain/Text.ts"
+import { PolicyFiles } from "../../../services/PolicyFiles.ts"
+import { readText } from "./Disk.ts"
+
+/** The project's policy as `init` finds it. */
+export interface Found extends Omit<Change, "after"> {
+  readonly parsed: PolicyText.Parsed | undefined
+  /** Why it is not in force, if it exists. */
+  readonly refusal: string | undefined
+  /** It is just as `init` wrote it, so the user has seen it. */
+  readonly isOwn: boolean
+}
+
+export const find = Effect.fnUntraced(function* ({ root, policyFile }: Survey, journal: Journal) {
+  const files = yield* PolicyFiles
+  yield* files.policyFor(root)
+  const before = yield* readText(policyFile)
+  const place = { name: path.relative(root, policyFile), path: policyFile, before }
+  if (before === undefined) return { ...place, parsed: undefined, refusal: undefined, isOwn: false } satisfies Found
+  const parsed = yield* files.read(policyFile)
+  const refusal = yield* files.load(policyFile).pipe(
+    Effect.as(undefined),
+    Effect.catchTag("PolicyError", ({ problem }) => Effect.succeed(problem.split(";")[0])),
+  )
+  const isOwn = journal.policy?.created === true && journal.policy.hash === policyHash(before)
+  return { ...place, parsed, refusal, isOwn } satisfies Found
+})
+
+export interface PolicyPlan {
+  readonly change: Change
+  readonly needsSigning: boolean
+  readonly note: Journal["policy"]
+  /** Grades for a policy that is the user's to edit. */
+  readonly suggested: ReadonlyArray<string>
+  readonly findings: ReadonlyArray<Finding>
+}
+
+/** A grade that was written for one server's tool also fits a newer server's tool of that name. */
+const underrated = ({ parsed, name: file }: Found, listings: ReadonlyArray<Listing>): Array<Finding> =>
+  listings.flatMap((listing) =>
+    named(listing).flatMap(([name, { contract }]) => {
+      const level = parsed && gradeOf(parsed.policy, { name, grade: contract, guessed: true }).contract.level
+      if (level === undefined || Level.atLeast(level, contract.level)) return []
+      const message = `${file} grades ${name} ${level}, but by what ${listing.server} says of it, it is ${contract.level}.`
+      return [warning("policy", message, "Raise it, unless you meant that.")]
+    }),
+  )
+
+/** Writes a policy where there is none, and adds to one that is still as it was written. Any other stays as it is. */
+export const plan = (found: Found, journal: Journal, listings: ReadonlyArray<Listing>): PolicyPlan => {
+  const { name, path: file, before, parsed, refusal, isOwn } = found
+  const patterns = Object.keys(parsed?.policy.document.tools ?? {})
+  const ungraded = (all: ReadonlyArray<Listing>): Array<string> =>
+    gradeLines(all, (tool) => patterns.some((pattern) => wildcard(pattern, tool)))
+  const findings = underrated(found, listings)
+  if (before === undefined || isOwn) {
+    const whole = draft(ungraded(listings), before)
+    // Servers could list more tools than a policy has room for.
+    const after = Either.isRight(PolicyText.parse(name, whole)) ? whole : draft([], before)
+    const note = { created: true, hash: policyHash(after) }
+    const needsSigning = after !== before || refusal !== undefined
+    return { change: { name, path: file, before, after }, needsSigning, note, suggested: [], findings }
+  }
+  const isFirstSignature = parsed?.policy.document.signature === undefined
+  return {
+    change: { name, path: file, before, after: before },
+    needsSigning: refusal !== undefined,
+    note: journal.policy ?? (isFirstSignature ? { created: false, hash: policyHash(before) } : undefined),
+    // The proxy reads annotations itself. A hook never sees them.
+    suggested: ungraded(listings.filter(({ by }) => by !== "proxy")),
+    findings,
+  }
+}

@@ -1,0 +1,46 @@
+import * as path from "node:path"
+import * as Effect from "effect/Effect"
+import { coverage, subjectOf } from "../../../domain/setup/Coverage.ts"
+import { fileName, policyHash, unsigned } from "../../../domain/setup/Journal.ts"
+import { type Plan, unwire } from "../../../domain/setup/Plan.ts"
+import { type Change, changesBetween } from "../../../domain/setup/Survey.ts"
+import { Home } from "../../../services/Home.ts"
+import { PolicyFiles } from "../../../services/PolicyFiles.ts"
+import * as Disk from "./Disk.ts"
+
+export interface Undoing {
+  readonly changes: ReadonlyArray<Change>
+  readonly remarks: ReadonlyArray<string>
+  readonly unpins: boolean
+}
+
+export const plan = Effect.fnUntraced(function* ({ survey, journal }: Plan) {
+  const unwired = unwire({ survey, journal })
+  const name = path.relative(survey.root, survey.policyFile)
+  const before = yield* Disk.readText(survey.policyFile)
+  const isUntouched = before !== undefined && journal.policy?.hash === policyHash(before)
+  const after = isUntouched ? (journal.policy?.created ? undefined : unsigned(before)) : before
+  const staying = coverage({ survey: unwired, journal }).filter(({ by }) => by !== "nothing")
+  return {
+    changes: [
+      ...changesBetween(survey, unwired),
+      ...(after === before ? [] : [{ name, path: survey.policyFile, before, after }]),
+    ],
+    remarks: [
+      ...(before !== undefined && !isUntouched ? [`${name} stays, as it is not just what init wrote.`] : []),
+      ...staying.map((row) => `${subjectOf(row)}: stays governed, as it was not init that wired it.`),
+    ],
+    // A pin with no policy stops every command in the project.
+    unpins: journal.policy !== undefined || before === undefined,
+  } satisfies Undoing
+})
+
+/** The journal goes last, so that a run which is cut short can be repeated. */
+export const carryOut = Effect.fnUntraced(function* ({ survey, journal }: Plan, { changes, unpins }: Undoing) {
+  yield* Disk.expectUnchanged(changes)
+  yield* Effect.forEach(changes, Disk.apply)
+  if (unpins) yield* (yield* PolicyFiles).unpin(survey.policyFile)
+  yield* Effect.forEach(journal.folders, Disk.removeIfEmpty)
+  const file = path.join((yield* Home).path, fileName(survey.root))
+  yield* Disk.apply({ name: file, path: file, before: undefined, after: undefined })
+})

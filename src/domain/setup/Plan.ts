@@ -1,0 +1,139 @@
+import { type AgentName, entries, WIRING } from "../hooks/Wiring.ts"
+import type * as Json from "../Json.ts"
+import type { Client } from "./Clients.ts"
+import { commandFor, handlersOf, isEditable, wantedWords } from "./Hooks.ts"
+import type { Journal } from "./Journal.ts"
+import * as JsonText from "./JsonText.ts"
+import { same } from "./Launcher.ts"
+import { launcherFor, obstacle, pathOf, respell, unwrap, wrap } from "./ProxyWiring.ts"
+import { idOf, projectServers, type Server } from "./Servers.ts"
+import { edit, filesNamed, type Survey } from "./Survey.ts"
+
+/** The settings as they would be, with what it takes to go back. */
+export interface Plan {
+  readonly survey: Survey
+  readonly journal: Journal
+}
+
+/** Makes sure of a list or object, and notes it if it is new. */
+const ensure = (plan: Plan, file: string, path: Json.JsonPath, empty: Json.Json): Plan => {
+  const [found] = filesNamed(plan.survey, [file])
+  if (found?.text !== undefined && JsonText.at(found.value, path) !== undefined) return plan
+  return {
+    survey: edit(plan.survey, file, (text) =>
+      path.length === 0 ? "{}\n" : JsonText.append(text, path.slice(0, -1), empty, String(path.at(-1))),
+    ),
+    journal: { ...plan.journal, added: [...plan.journal.added, { file, path }] },
+  }
+}
+
+/** Why a server stays out of the proxy. A hook that cannot be told to pass over it would govern its calls again. */
+export const leftOut = ({ survey, journal }: Plan, server: Server): string | undefined => {
+  const { agent } = server.client
+  const fixed = agent === undefined ? undefined : handlersOf(survey, agent).find((handler) => !isEditable(handler))
+  return (
+    obstacle(server, journal.listed.includes(idOf(server))) ??
+    (fixed && `the hook in ${fixed.file.name} is not for init to edit`)
+  )
+}
+
+const wireServer = (plan: Plan, server: Server): Plan => {
+  const { file, name, proxy } = server
+  const launcher = launcherFor(plan.survey, server)
+  if (proxy === undefined ? leftOut(plan, server) : file.fixed !== undefined || same(proxy.launcher, launcher))
+    return plan
+  const { survey, journal } = ensure(plan, file.name, [...pathOf(server), "args"], [])
+  const others = journal.servers.filter((it) => it.file !== file.name || it.name !== name)
+  const isNoted = proxy !== undefined && others.length < journal.servers.length
+  return {
+    survey: edit(survey, file.name, (text) =>
+      proxy === undefined ? wrap(text, survey, server) : respell(text, pathOf(server), proxy.launcher.length, launcher),
+    ),
+    journal: isNoted ? journal : { ...journal, servers: [...others, { file: file.name, name, was: proxy?.launcher }] },
+  }
+}
+
+const noteHook = (journal: Journal, note: Journal["hooks"][number]): Journal =>
+  journal.hooks.some(({ file, event }) => file === note.file && event === note.event)
+    ? journal
+    : { ...journal, hooks: [...journal.hooks, note] }
+
+const updateHandlers = (start: Plan, client: Client, agent: AgentName): Plan =>
+  handlersOf(start.survey, agent)
+    .filter(isEditable)
+    .reduce((plan, handler) => {
+      const { file, event, path, command: was } = handler
+      const command = commandFor(agent, event, wantedWords(plan.survey, client, agent, handler)) ?? was
+      if (command === was) return plan
+      return {
+        survey: edit(plan.survey, file.name, (text) => JsonText.replace(text, [...path, "command"], command)),
+        journal: noteHook(plan.journal, { file: file.name, event, was }),
+      }
+    }, start)
+
+const addHandlers = (start: Plan, client: Client, agent: AgentName): Plan => {
+  const handlers = handlersOf(start.survey, agent)
+  const [file] = filesNamed(start.survey, [handlers[0]?.file.name ?? WIRING[agent].files[0]])
+  if (file === undefined || file.fixed !== undefined || !handlers.every(isEditable)) return start
+  const words = wantedWords(start.survey, client, agent, { file, words: handlers[0]?.words })
+  return Object.entries(entries(agent, words))
+    .filter(([event]) => !handlers.some((handler) => handler.event === event))
+    .reduce((plan, [event, { hooks }]) => {
+      const withObject = ensure(ensure(plan, file.name, [], {}), file.name, ["hooks"], {})
+      const { survey, journal } = ensure(withObject, file.name, ["hooks", event], [])
+      return {
+        survey: edit(survey, file.name, (text) => JsonText.append(text, ["hooks", event], { hooks })),
+        journal: noteHook(journal, { file: file.name, event }),
+      }
+    }, start)
+}
+
+/** Puts each server that it can behind the proxy, and has the hook govern all else. What is right already stays. */
+export const wire = (start: Plan): Plan => {
+  const { clients } = start.survey
+  const proxied = clients.reduce((plan, client) => projectServers(plan.survey, client).reduce(wireServer, plan), start)
+  return clients.reduce(
+    (plan, client) =>
+      client.agent === undefined ? plan : addHandlers(updateHandlers(plan, client, client.agent), client, client.agent),
+    proxied,
+  )
+}
+
+const unwireServer = (journal: Journal) => (survey: Survey, server: Server) => {
+  const note = journal.servers.find(({ file, name }) => file === server.file.name && name === server.name)
+  const { proxy } = server
+  if (note === undefined || proxy === undefined || server.file.fixed !== undefined) return survey
+  return edit(survey, note.file, (text) =>
+    note.was === undefined ? unwrap(text, server) : respell(text, pathOf(server), proxy.launcher.length, note.was),
+  )
+}
+
+/** From the last, as taking one out moves those after it. */
+const unwireHook = (start: Survey, journal: Journal, agent: AgentName): Survey =>
+  handlersOf(start, agent).reduceRight((survey, { file, event, path }) => {
+    const note = journal.hooks.find((it) => it.file === file.name && it.event === event)
+    if (note === undefined || file.fixed !== undefined) return survey
+    return edit(survey, file.name, (text) => {
+      if (note.was !== undefined) return JsonText.replace(text, [...path, "command"], note.was)
+      const removed = JsonText.remove(text, path)
+      return JsonText.isEmpty(removed, path.slice(0, -1)) ? JsonText.remove(text, path.slice(0, -2)) : removed
+    })
+  }, start)
+
+const prune = (survey: Survey, { file, path }: Journal["added"][number]): Survey => {
+  const [found] = filesNamed(survey, [file])
+  if (found?.fixed !== undefined || !JsonText.isEmpty(found?.text ?? "", path)) return survey
+  return edit(survey, file, (text) => {
+    if (path.length > 0) return JsonText.remove(text, path)
+    return text.trim() === "{}" ? undefined : text
+  })
+}
+
+/** Takes out what the journal says was put in, and nothing else. */
+export const unwire = ({ survey: start, journal }: Plan): Survey => {
+  const unwired = start.clients.reduce((survey, client) => {
+    const direct = projectServers(survey, client).reduce(unwireServer(journal), survey)
+    return client.agent === undefined ? direct : unwireHook(direct, journal, client.agent)
+  }, start)
+  return journal.added.toSorted((left, right) => right.path.length - left.path.length).reduce(prune, unwired)
+}
