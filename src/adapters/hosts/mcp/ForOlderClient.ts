@@ -6,7 +6,7 @@ import type * as Json from "../../../domain/Json.ts"
 import { translatable } from "../../../domain/mcp/Greeting.ts"
 import * as Revisions from "../../../domain/mcp/Revisions.ts"
 import * as JsonRpc from "./JsonRpc.ts"
-import type { Channel, Listener, RequestOptions } from "./Upstream.ts"
+import { type Channel, type Listener, RESUBSCRIBE, type RequestOptions } from "./Upstream.ts"
 
 const { META, objectAt } = Revisions
 
@@ -36,7 +36,7 @@ export const make = Effect.fnUntraced(function* (
   const subscribe = (key: string, notifications: Json.JsonObject): Effect.Effect<unknown> =>
     Effect.suspend(() =>
       server.request(JsonRpc.request("subscriptions/listen", { notifications, _meta: envelope })),
-    ).pipe(Effect.ignore, FiberMap.run(subscriptions, key))
+    ).pipe(Effect.retry(RESUBSCRIBE), Effect.ignore, FiberMap.run(subscriptions, key))
 
   const askClient = Effect.fnUntraced(function* (wanted: Json.JsonObject, about: JsonRpc.Id) {
     const params = objectAt(wanted, "params")

@@ -137,7 +137,7 @@ export const relayed = (server: Upstream, { name, alias, contract, parameters, i
   Tool.make({
     name,
     ...contract,
-    foreign: { parameters, ...(alias && { alias }), server: labelOf(server) },
+    foreign: { parameters, alias, server: labelOf(server) },
     input,
     output: JsonRpc.Fields,
     run: () => Effect.flatten(Delivery),

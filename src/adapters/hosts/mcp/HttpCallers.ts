@@ -19,6 +19,8 @@ export interface Caller {
   readonly streams: HttpStreams.Streams
   readonly scope: Scope.CloseableScope
   lastActive: number
+  /** Whether it has sent any request but `server/discover`. */
+  hasWorked: boolean
 }
 
 export const MAX_CALLERS = 32
@@ -64,7 +66,7 @@ export const make = Effect.fnUntraced(function* (
       ),
       Scope.extend(scope),
     )
-    const caller: Caller = { key, identity, conversation, streams, scope, lastActive: yield* Clock.currentTimeMillis }
+    const caller: Caller = { key, identity, conversation, streams, scope, lastActive: yield* Clock.currentTimeMillis, hasWorked: false }
     among.set(key, caller)
     return caller
   })
@@ -83,8 +85,12 @@ export const make = Effect.fnUntraced(function* (
 
   return {
     /** For a client that has just sent `initialize`. */
-    open: (name: string) =>
-      admitting.withPermits(1)(Effect.flatMap(randomHex(24), (key) => admit(withSession, key, name))),
+    open: Effect.fnUntraced(function* (name: string) {
+      // A client that speaks both eras has first asked whether the servers speak the newer.
+      const asking = stateless.get(name)
+      if (asking?.hasWorked === false && asking.streams.isIdle()) yield* dismiss(asking)
+      return yield* admit(withSession, yield* randomHex(24), name)
+    }, admitting.withPermits(1)),
     /** For a client of 2026-07-28, which only its name tells from others. */
     named: (name: string) =>
       admitting.withPermits(1)(

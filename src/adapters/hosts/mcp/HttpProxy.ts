@@ -105,6 +105,7 @@ export const serve = Effect.fnUntraced(
       const caller = yield* callerOf(request, message)
       const { conversation, streams } = caller
       caller.lastActive = yield* Clock.currentTimeMillis
+      caller.hasWorked ||= message.method !== "server/discover"
       if (!JsonRpc.isRequest(message)) {
         yield* conversation.receive({ message, text })
         return void response.writeHead(202).end()

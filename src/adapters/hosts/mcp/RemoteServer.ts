@@ -31,6 +31,7 @@ export const connect = Effect.fnUntraced(function* (entry: HttpEntry): Effect.fn
   const client = /^https:/i.test(entry.url) ? yield* Effect.promise(() => import("node:https")) : http
   const agent = new client.Agent({ keepAlive: true, timeout: SPARE_CONNECTION_MILLIS })
   let session: Headers = {}
+  let isUnreachable = false
   const failure = (problem: string, unsent = false) => new ServerError({ problem: `${launch[0]} ${problem}`, unsent })
 
   const exchangeWith = (url: URL, method: string, headers: Headers, body?: string) =>
@@ -46,9 +47,10 @@ export const connect = Effect.fnUntraced(function* (entry: HttpEntry): Effect.fn
       if (Either.isLeft(opened)) return resume(failure("has a header that HTTP cannot carry", true))
       opened.right
         .once("response", (response) => resume(Effect.succeed(response.on("error", () => {}))))
-        .on("error", ({ code = "" }: NodeJS.ErrnoException) =>
-          resume(failure(`cannot be reached (${code})`, NEVER_CONNECTED.test(code))),
-        )
+        .on("error", ({ code = "" }: NodeJS.ErrnoException) => {
+          isUnreachable = NEVER_CONNECTED.test(code)
+          resume(failure(`cannot be reached (${code})`, isUnreachable))
+        })
         .end(body)
       return Effect.sync(() => opened.right.destroy())
     })
@@ -143,7 +145,12 @@ export const connect = Effect.fnUntraced(function* (entry: HttpEntry): Effect.fn
       let posting: ReturnType<typeof fork> | undefined
       const exchanged = post(message, options).pipe(
         Effect.zipRight(Effect.suspend(() => failure("closed the stream without an answer"))),
-        Effect.catchAll((error) => Effect.sync(() => inbox.settle(message.id, error))),
+        Effect.catchAll((error) =>
+          Effect.sync(() =>
+            // A server that was down for the handshake needs it again, as after a restart.
+            message.method === "initialize" && isUnreachable ? inbox.close(error.problem) : inbox.settle(message.id, error),
+          ),
+        ),
       )
       // In 2026-07-28 closing the stream is the cancellation. Before, it must be said.
       const cancel = Effect.sync(() => {

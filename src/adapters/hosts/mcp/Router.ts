@@ -1,5 +1,4 @@
 import * as Effect from "effect/Effect"
-import * as Schedule from "effect/Schedule"
 import { offersTasksExtension, withoutTasksExtension } from "../../../domain/mcp/Greeting.ts"
 import * as Revisions from "../../../domain/mcp/Revisions.ts"
 import type { Kernel } from "../../../services/Kernel.ts"
@@ -9,7 +8,7 @@ import type { Fleet } from "./Fleet.ts"
 import * as JsonRpc from "./JsonRpc.ts"
 import * as Reads from "./Reads.ts"
 import * as ToolCall from "./ToolCall.ts"
-import { ask, type ServerError, type Upstream } from "./Upstream.ts"
+import { ask, RESUBSCRIBE, type ServerError, type Upstream } from "./Upstream.ts"
 
 const { META, objectAt } = Revisions
 
@@ -48,7 +47,7 @@ const listen: Handler = Effect.fnUntraced(
     const subscribe = (server: Upstream): Effect.Effect<unknown, ServerError> => {
       const resourceSubscriptions = uris.filter((_, index) => owners[index] === server)
       const params = { ...request.params, notifications: { ...notifications, resourceSubscriptions } }
-      return Effect.retry(server.request({ ...request, params }), Schedule.spaced("5 seconds"))
+      return Effect.retry(server.request({ ...request, params }), RESUBSCRIBE)
     }
     const acknowledged = { notifications, _meta: { [META.subscription]: request.id } }
     yield* toClient(JsonRpc.received(JsonRpc.notification("notifications/subscriptions/acknowledged", acknowledged)))

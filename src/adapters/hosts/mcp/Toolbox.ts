@@ -75,10 +75,13 @@ export const make = Effect.fnUntraced(function* (
   /** Until a person has accepted one of them. */
   const watchChanged = Effect.gen(function* () {
     const announcement = yield* store.watch
-    const isOpen = Effect.map(catalog.withheld(project), (open) =>
-      changed().every(({ shelf, name }) => open.some((it) => it.key === shelf.key && it.name === name)),
+    const countOpen = Effect.map(
+      catalog.withheld(project),
+      (open) => open.filter((it) => changed().some(({ shelf, name }) => it.key === shelf.key && it.name === name)).length,
     )
-    while (yield* isOpen) yield* Effect.all([announcement, Effect.sleep("400 millis")])
+    const atFirst = yield* countOpen
+    if (atFirst === 0) return
+    while ((yield* countOpen) >= atFirst) yield* Effect.all([announcement, Effect.sleep("400 millis")])
     yield* onChange
   }).pipe(Effect.scoped, Effect.ignore)
 

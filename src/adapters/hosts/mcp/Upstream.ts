@@ -1,4 +1,5 @@
 import * as Effect from "effect/Effect"
+import * as Schedule from "effect/Schedule"
 import * as Schema from "effect/Schema"
 import { messageOf } from "../../../domain/Errors.ts"
 import type * as Json from "../../../domain/Json.ts"
@@ -59,6 +60,9 @@ export const labelOf = ({ name, launch, fingerprint }: Upstream): string =>
 
 export const cancellation = ({ id }: JsonRpc.Request): JsonRpc.Message =>
   JsonRpc.notification("notifications/cancelled", { requestId: id })
+
+/** Seldom enough to leave a server that keeps stopping some of its restarts. */
+export const RESUBSCRIBE: Schedule.Schedule<number> = Schedule.spaced("10 seconds")
 
 const ANSWER_WITHIN_SECONDS = 30
 
