@@ -134,7 +134,9 @@ scenario("an HTTP server that has restarted is given a new session, unnoticed", 
 scenario("an HTTP server that was down for the handshake is greeted once it is up", function* () {
   const first = yield* Mcp.listening(fixture("everything-http"))
   yield* first.stop
-  const proxy = yield* Mcp.connect(yield* Mcp.serversFile({ late: { url: first.url }, library: fixture("library-server") }))
+  const proxy = yield* Mcp.connect(
+    yield* Mcp.serversFile({ late: { url: first.url }, library: fixture("library-server") }),
+  )
   yield* Mcp.listening(fixture("everything-http", new URL(first.url).port))
   expect(textOf(yield* proxy.call("echo", { message: "hi" }))).toBe("Echo: hi")
 })

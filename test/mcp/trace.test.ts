@@ -34,6 +34,7 @@ scenario("with tracing on, the call's span is the client's child and the server'
   const pass = yield* passing({
     OTEL_EXPORTER_OTLP_TRACES_ENDPOINT: `http://127.0.0.1:${collector.address().port}/v1/traces`,
     OTEL_BSP_SCHEDULE_DELAY: "50",
+    OTEL_EXPORTER_OTLP_PROTOCOL: "http/json",
   })
   const passed = yield* pass(given)
   const span = yield* eventually(Effect.sync(() => spans.find(({ name }) => name === "execute_tool meta")))

@@ -66,7 +66,15 @@ export const make = Effect.fnUntraced(function* (
       ),
       Scope.extend(scope),
     )
-    const caller: Caller = { key, identity, conversation, streams, scope, lastActive: yield* Clock.currentTimeMillis, hasWorked: false }
+    const caller: Caller = {
+      key,
+      identity,
+      conversation,
+      streams,
+      scope,
+      lastActive: yield* Clock.currentTimeMillis,
+      hasWorked: false,
+    }
     among.set(key, caller)
     return caller
   })

@@ -148,7 +148,9 @@ export const connect = Effect.fnUntraced(function* (entry: HttpEntry): Effect.fn
         Effect.catchAll((error) =>
           Effect.sync(() =>
             // A server that was down for the handshake needs it again, as after a restart.
-            message.method === "initialize" && isUnreachable ? inbox.close(error.problem) : inbox.settle(message.id, error),
+            message.method === "initialize" && isUnreachable
+              ? inbox.close(error.problem)
+              : inbox.settle(message.id, error),
           ),
         ),
       )

@@ -77,7 +77,8 @@ export const make = Effect.fnUntraced(function* (
     const announcement = yield* store.watch
     const countOpen = Effect.map(
       catalog.withheld(project),
-      (open) => open.filter((it) => changed().some(({ shelf, name }) => it.key === shelf.key && it.name === name)).length,
+      (open) =>
+        open.filter((it) => changed().some(({ shelf, name }) => it.key === shelf.key && it.name === name)).length,
     )
     const atFirst = yield* countOpen
     if (atFirst === 0) return
