@@ -8,7 +8,7 @@ const BLOCK = 2
 
 /**
  * Runs on a thread of its own, so that it wakes even if the main one is in a loop, which the inspector can interrupt.
- * No exit gets past a system call that never returns. Then it kills the process, and the wiring's shell exits with 2.
+ * An exit would wait for a file operation that is stuck, so then it kills the process, and the wiring's shell exits 2.
  */
 const WATCHDOG = `
 const { millis, message, code } = require("node:worker_threads").workerData
@@ -18,9 +18,8 @@ setTimeout(() => {
   try {
     const main = new (require("node:inspector").Session)()
     main.connectToMainThread()
-    main.post("Runtime.evaluate", {
-      expression: 'process.getActiveResourcesInfo().some((it) => /FSReq/.test(it)) || process.reallyExit(' + code[0] + ')',
-    })
+    const expression = 'process.getActiveResourcesInfo().some((it) => /FSReq/.test(it)) || process.reallyExit(' + code[0] + ')'
+    setInterval(() => main.post("Runtime.evaluate", { expression }), 50)
   } catch {}
 }, millis)`
 

@@ -1,4 +1,5 @@
 import * as path from "node:path"
+import { fileURLToPath } from "node:url"
 import { parseArgs } from "node:util"
 import * as Arr from "effect/Array"
 import * as Cause from "effect/Cause"
@@ -7,6 +8,7 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Layer from "effect/Layer"
 import * as Logger from "effect/Logger"
+import * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
 import type { Agent } from "../adapters/hosts/hooks/Agent.ts"
 import * as Conversation from "../adapters/hosts/hooks/Conversation.ts"
@@ -17,11 +19,13 @@ import type { Call, Event, Objection } from "../domain/hooks/Event.ts"
 import { isOfServer } from "../domain/hooks/ServerTools.ts"
 import { AGENTS, TIMEOUT_SECONDS } from "../domain/hooks/Wiring.ts"
 import { MAX_BYTES } from "../domain/Json.ts"
+import { credentialsOf } from "../domain/mcp/Identity.ts"
 import { describe } from "../domain/Schemas.ts"
 import { printable, shorten } from "../domain/Text.ts"
 import { Span } from "../domain/Time.ts"
 import * as Database from "../layers/Database.ts"
 import * as Lodestar from "../layers/Lodestar.ts"
+import * as Override from "../layers/Override.ts"
 import { PolicyFiles } from "../services/PolicyFiles.ts"
 import { Store } from "../services/Store.ts"
 import { failClosed, say } from "./FailClosed.ts"
@@ -73,6 +77,9 @@ const answer = (agent: Agent, { decision, reason }: Objection): Effect.Effect<vo
     process.stdout.write(`${JSON.stringify(reply)}\n`, (error) => resume(error ? Effect.die(error) : Effect.void))
   })
 
+/** However Lodestar was installed. */
+const OWN_CODE = path.dirname(fileURLToPath(import.meta.url))
+
 const movedSettings = ({ settings: [variable, ...files] }: Agent): Array<string> => {
   const folder = process.env[variable]
   return folder ? files.map((file) => path.resolve(folder, file)) : []
@@ -80,34 +87,36 @@ const movedSettings = ({ settings: [variable, ...files] }: Agent): Array<string>
 
 const handle = Effect.fnUntraced(function* (flags: Flags, event: Event) {
   const { agent } = flags
-  const isExcepted = ({ tool, mcp }: Call): boolean =>
-    mcp !== undefined && (flags["except-server"] ?? []).some((name) => isOfServer(agent.name, tool, mcp, name))
+  const isExcepted = (call: Call): boolean =>
+    (flags["except-server"] ?? []).some((name) => isOfServer(agent.name, call, name))
   // The proxy has the call, but the session has its text, in case the result never comes.
   const unseen = event.unseen === true || (event.kind === "before" && isExcepted(event.call))
   const { folder, untrusted } = yield* Conversation.join({ ...event, unseen }, agent.resultMarker)
   const files = yield* PolicyFiles
-  const { root } = yield* files.project(folder)
+  const project = yield* files.project(folder)
   // The agent runs hooks in whichever folder it has gone to.
-  const fromRoot = (given: string): string => path.resolve(root, given)
-  const policyFile = Effect.suspend(() =>
-    flags.policy === undefined ? files.policyFor(folder) : Effect.succeed(fromRoot(flags.policy)),
-  )
+  const fromRoot = (given: string): string => path.resolve(project.root, given)
+  const ownPolicy = project.intruder === undefined ? Effect.succeed(project.policyFile) : files.policyFor(folder)
+  const policyFile = flags.policy === undefined ? ownPolicy : Effect.succeed(fromRoot(flags.policy))
   // A checkpoint needs no policy, so a broken one does not stand in its way.
   const policy = event.kind === "end" ? undefined : yield* policyFile
   const lodestar = Lodestar.layer({
     cwd: folder,
     policy: policy ?? { extends: "coding" },
+    secrets: credentialsOf([], process.env).map(Redacted.make),
     store: Layer.succeed(Store, yield* Store),
+    // The search for the project is not made twice.
+    overrides: [Override.make(PolicyFiles, () => ({ project: () => Effect.succeed(project) }))],
     checkpoints: event.kind === "end",
     session: {
       id: event.session,
       actor: agent.name,
-      workspace: [...inferWorkspace(root, []), ...(flags.workspace ?? []).map(fromRoot)],
+      workspace: [...inferWorkspace(project.root, []), ...(flags.workspace ?? []).map(fromRoot)],
       bases: ["call" in event ? event.call.cwd : event.cwd],
       assumeUntrusted: untrusted,
     },
   })
-  const guarded = [...Arr.fromNullable(policy), ...movedSettings(agent)]
+  const guarded = [OWN_CODE, ...Arr.fromNullable(policy), ...movedSettings(agent)]
   yield* govern(event, { ask: flags["no-ask"] !== true, isExcepted, guarded }).pipe(
     Effect.flatMap((objection) => (objection === undefined ? Effect.void : answer(agent, objection))),
     Effect.provide(lodestar),

@@ -1,5 +1,5 @@
 import { execFileSync, spawn } from "node:child_process"
-import { appendFileSync, existsSync, rmSync } from "node:fs"
+import { appendFileSync, copyFileSync, existsSync, mkdirSync, rmSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect } from "@effect/vitest"
 import { Effect, Either, FastCheck as fc, Schedule } from "effect"
@@ -56,12 +56,16 @@ describe("the hook blocks", () => {
     }
   })
 
-  scenario("on a policy that was edited or deleted, but lets the turn end", function* () {
+  scenario("on a policy that was overridden, edited or deleted, but lets the turn end", function* () {
     const { workspace } = yield* Rig
     const file = join(workspace, "lodestar.yaml")
     yield* signPolicy()
     const agent = yield* session()
     expect(yield* agent.verdict("Bash", LS)).toBe("quiet")
+    const cwd = join(workspace, "sub")
+    mkdirSync(cwd)
+    copyFileSync(file, join(cwd, "lodestar.yaml"))
+    expect(yield* agent.before("Bash", LS, { session_id: "s2", cwd })).toMatchObject(blocked("would override"))
     appendFileSync(file, "\n]")
     expect(yield* agent.before("Bash", LS)).toMatchObject(blocked("lodestar.yaml"))
     rmSync(file)

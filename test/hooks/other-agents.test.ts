@@ -43,6 +43,7 @@ describe("Gemini CLI", () => {
       ["deny", "read_many_files", { include: ["a.txt", ".env"], file_paths: ["a.txt"] }],
       ["quiet", "grep_search", { pattern: "TODO", dir_path: "src" }],
       ["deny", "grep_search", { pattern: "BEGIN", dir_path: "~/.ssh" }],
+      ["deny", "grep_search", { pattern: "BEGIN", dir_path: "%2e%2e" }],
       ["quiet", "write_todos", { todos: [] }],
       ["deny", "a_new_tool", {}],
     ])

@@ -4,6 +4,7 @@ import { join } from "node:path"
 import { Effect, Stream } from "effect"
 import { Ledger } from "effect-lodestar"
 import { Rig } from "effect-lodestar/probe"
+import { PolicyFiles } from "../../src/services/PolicyFiles.ts"
 
 /** The built hook, in an environment that holds nothing of whichever agent may be running the tests. */
 export const start = (launch, words, { env = {}, node = [] } = {}) => {
@@ -76,9 +77,9 @@ export const POLICY = {
 }
 
 export const signPolicy = (policy = POLICY, name = "lodestar.yaml") =>
-  Effect.flatMap(Rig, ({ workspace, lodestar }) => {
+  Effect.flatMap(Rig, ({ workspace, approver }) => {
     writeFileSync(join(workspace, name), JSON.stringify(policy))
-    return Effect.filterOrDieMessage(lodestar(["policy", "sign", name]), ({ code }) => code === 0, "not signed")
+    return Effect.flatMap(PolicyFiles, (files) => files.sign(join(workspace, name), approver))
   })
 
 export const hasRead = (agent) => Effect.map(agent.verdict("mcp__mail__probe", {}), (verdict) => verdict !== "quiet")

@@ -1,5 +1,4 @@
 import type { Json } from "../Json.ts"
-import type { ServerTool } from "./ServerTools.ts"
 
 /** A tool call under Claude Code's names, so that one policy serves every agent. */
 export interface Call {
@@ -9,7 +8,8 @@ export interface Call {
   readonly input: Json
   /** Where it runs. The agent chooses this. */
   readonly cwd: string
-  readonly mcp?: ServerTool | undefined
+  /** The MCP server that it goes to, by its name in the agent's settings, where the agent says it. */
+  readonly server?: string | undefined
   /** Words of the agent's own that will come back later as a prompt. */
   readonly schedules?: string | undefined
   /** Why nobody can tell what it would do. */
@@ -23,10 +23,10 @@ export interface Heard {
   readonly foreign: string
 }
 
-export type Ended =
-  | { readonly kind: "returned"; readonly output: Json }
-  | { readonly kind: "failed"; readonly output: Json }
-  | { readonly kind: "interrupted"; readonly output: Json }
+export interface Ended {
+  readonly kind: "returned" | "failed" | "interrupted"
+  readonly output: Json
+}
 
 export type Happening =
   | { readonly kind: "start" }

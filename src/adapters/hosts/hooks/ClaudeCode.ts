@@ -2,6 +2,7 @@ import * as Schema from "effect/Schema"
 import * as Struct from "effect/Struct"
 import type { Call } from "../../../domain/hooks/Event.ts"
 import { fromElsewhere, fromUser } from "../../../domain/hooks/Prompt.ts"
+import { resourceServer } from "../../../domain/hooks/ServerTools.ts"
 import * as Json from "../../../domain/Json.ts"
 import * as Agent from "./Agent.ts"
 import { Common, fieldsOf, maybe, reader } from "./Agent.ts"
@@ -48,7 +49,7 @@ const callOf = ({ tool_name: tool, tool_input: input, tool_use_id: id, cwd, mcp_
     // The user's answers are filled in between the two events.
     input: tool === "AskUserQuestion" ? Struct.omit(fields, "answers", "annotations") : input,
     cwd,
-    mcp: tool.startsWith("mcp__") ? { server: mcp_server?.name } : undefined,
+    server: tool.startsWith("mcp__") ? mcp_server?.name : resourceServer(tool, input),
     schedules: SCHEDULERS.includes(tool) && typeof fields.prompt === "string" ? fields.prompt : undefined,
   }
 }

@@ -1,6 +1,7 @@
 import * as Schema from "effect/Schema"
 import type { Call } from "../../../domain/hooks/Event.ts"
 import { fromElsewhere, fromUser } from "../../../domain/hooks/Prompt.ts"
+import { resourceServer } from "../../../domain/hooks/ServerTools.ts"
 import * as Agent from "./Agent.ts"
 import { Common, fieldsOf, maybe, reader } from "./Agent.ts"
 
@@ -25,8 +26,8 @@ const callOf = ({ tool_name: tool, tool_input: input, tool_use_id: id, cwd }: ty
   const { command = null, path = null } = fieldsOf(input)
   if (tool === "apply_patch") return { id, cwd, tool: "ApplyPatch", input: { patch: command } }
   if (tool === "view_image") return { id, cwd, tool: "Read", input: { file_path: path } }
-  const mcp = tool.startsWith("mcp__") ? { server: undefined } : undefined
-  return { id, cwd, tool: RENAMED.get(tool) ?? tool, input, mcp }
+  const renamed = RENAMED.get(tool) ?? tool
+  return { id, cwd, tool: renamed, input, server: resourceServer(renamed, input) }
 }
 
 /** Its web search runs at the model's provider, where no hook sees it. */

@@ -26,7 +26,7 @@ const callOf = ({ tool_name, tool_input: input, cwd, mcp_context: mcp }: typeof 
         tool: serverToolName("gemini-cli", mcp.server_name, mcp.tool_name),
         input,
         cwd,
-        mcp: { server: mcp.server_name },
+        server: mcp.server_name,
       }),
 })
 

@@ -47,7 +47,7 @@ const readings = (value: Json.Json): Json.Json => {
   return spellings.every((it) => it === clean) ? clean : [...new Set(spellings)]
 }
 
-const PATHS = ["file_path", "file_paths", "path"]
+const PATHS = ["file_path", "file_paths"]
 
 /** `web_fetch` opens every word of its prompt that is a URL. */
 const withUrls = (input: Json.JsonObject): Json.JsonObject => {
@@ -63,6 +63,12 @@ const isGuessed = ({ file_path, old_string }: Json.JsonObject, cwd: string): boo
   !path.isAbsolute(file_path) &&
   !existsSync(path.join(cwd, file_path))
 
+const ambiguityOf = (tool: string, given: Json.JsonObject, cwd: string): string | undefined => {
+  const { dir_path = null } = given
+  if (readings(dir_path) !== dir_path) return "its dir_path can be read in two ways; give a plain, absolute path"
+  return tool === "Edit" && isGuessed(given, cwd) ? "its file_path names no file; give the absolute path" : undefined
+}
+
 export const builtInCall = (name: string, given: Json.Json, cwd: string): Omit<Call, "id"> => {
   const [tool, keys = {}] = RENAMED.get(name) ?? (name.startsWith("tracker_") ? ["TodoWrite"] : [])
   if (tool === undefined || !Json.isObject(given)) return { tool: tool ?? name, input: given, cwd }
@@ -72,9 +78,10 @@ export const builtInCall = (name: string, given: Json.Json, cwd: string): Omit<C
     const renamed = Object.hasOwn(keys, key) ? (keys[key] ?? key) : key
     return [renamed, PATHS.includes(renamed) ? readings(value) : value]
   })
-  if (tool === "WebFetch") return { tool, input: withUrls(input), cwd }
-  if (tool === "Bash" && typeof given.dir_path === "string")
-    return { tool, input, cwd: path.resolve(cwd, given.dir_path) }
-  if (tool !== "Edit" || !isGuessed(given, cwd)) return { tool, input, cwd }
-  return { tool, input, cwd, ambiguous: "its file_path names no file in the project's root; give the absolute path" }
+  return {
+    tool,
+    input: tool === "WebFetch" ? withUrls(input) : input,
+    cwd: tool === "Bash" && typeof given.dir_path === "string" ? path.resolve(cwd, given.dir_path) : cwd,
+    ambiguous: ambiguityOf(tool, given, cwd),
+  }
 }
