@@ -5,6 +5,7 @@ import { ConfigProvider, Effect, Layer } from "effect"
 import { Session } from "effect-lodestar"
 import { layerRig, plant, Rig } from "effect-lodestar/probe"
 import * as Arbitration from "../../packs/support/arbitration.ts"
+import { politely } from "../../src/adapters/hosts/viewer/Background.ts"
 import * as Database from "../../src/layers/Database.ts"
 import { Store } from "../../src/services/Store.ts"
 import { stores } from "../support/postgres.ts"
@@ -89,6 +90,19 @@ scenario("what is above the ceiling is neither sent nor found", function* () {
   expect(yield* answers()).toEqual([false, false, false, false, 0])
   expect(yield* answers("--sensitivity-ceiling", "secret")).toEqual([true, true, true, true, 1])
 })
+
+it.live("a long read lets the event loop turn, however few steps it takes", () =>
+  Effect.gen(function* () {
+    let steps = 0
+    const turned = new Promise((resolve) => setTimeout(() => resolve(steps)))
+    const block = Effect.sync(() => {
+      steps += 1
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2)
+    })
+    yield* politely(Effect.repeatN(block, 49))
+    expect(yield* Effect.promise(() => turned)).toBeLessThan(50)
+  }),
+)
 
 bare("a database that is gone, though it was signed for, is not an empty one", function* () {
   const rig = yield* Rig

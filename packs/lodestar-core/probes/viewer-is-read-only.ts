@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs"
 import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
-import { Kernel, Ledger, Session } from "effect-lodestar"
+import { Kernel, Ledger, Session, Store } from "effect-lodestar"
 import { failsWith, Probe, Rig, read, recordingTool } from "effect-lodestar/probe"
 import * as Access from "#internal/adapters/hosts/viewer/Access"
 import type { Answers } from "#internal/adapters/hosts/viewer/Api"
@@ -22,6 +22,9 @@ const bytesIn = (home: string): Array<string> =>
 export default Probe.make({
   name: "viewer-is-read-only",
   run: Effect.gen(function* () {
+    if ((yield* Store.Store).name !== "sqlite") {
+      return yield* Probe.skip("the viewer opens the database itself, and cannot use your store")
+    }
     const rig = yield* Rig
     const { id, project } = yield* Session.Session
     yield* read("read_file", "Write to ada@example.com")

@@ -15,7 +15,7 @@ import { type Params, refine, sessionLink, whyLink } from "../state/Route.ts"
 const PER_PAGE = 100
 
 const SessionRow = ({ session }: Pick<Answers, "session">): VNode => {
-  const { id, project, calls, events, held, refused, outcome_unknown, last_at } = session
+  const { id, project, calls, events, held, refused, outcome_unknown, last_at, pruned } = session
   return (
     <Row href={sessionLink(id)} class="session">
       <span class="name">
@@ -27,6 +27,7 @@ const SessionRow = ({ session }: Pick<Answers, "session">): VNode => {
         </span>
       </span>
       <span class="badges">
+        {pruned && <Badge tone="plain">pruned</Badge>}
         {held > 0 && (
           <Badge tone="warn" icon="pause">
             {number(held)} held

@@ -68,6 +68,12 @@ const NoCalls = ({ timeline, params }: Props): VNode =>
     </Empty>
   )
 
+const Pruned = (): VNode => (
+  <Empty icon="cross" title="This session was pruned">
+    <p>Its events were removed on purpose, and a signed tombstone stands in their place.</p>
+  </Empty>
+)
+
 const Paging = ({ timeline: { next }, params }: Props): VNode => (
   <nav class="more" aria-label="Pages">
     {params.before && (
@@ -111,7 +117,9 @@ export const TimelinePage = ({ params }: { readonly params: Params }): VNode => 
               </p>
             )}
             {timeline.calls.length > 0 && <Calls calls={timeline.calls} />}
-            {timeline.calls.length === 0 && timeline.complete && <NoCalls timeline={timeline} params={params} />}
+            {timeline.calls.length === 0 &&
+              timeline.complete &&
+              (session?.pruned ? <Pruned /> : <NoCalls timeline={timeline} params={params} />)}
             <Paging timeline={timeline} params={params} />
           </>
         )}
