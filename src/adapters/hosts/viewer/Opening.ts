@@ -11,9 +11,9 @@ import * as Time from "../../../domain/Time.ts"
 import { Home } from "../../../services/Home.ts"
 import { Queries } from "./Queries.ts"
 
-/** How SQLite and Postgres say that Lodestar has not written here yet. */
+/** There is no file, or a database with no tables. */
 const isAbsent = ({ problem }: StoreError): boolean =>
-  /unable to open database file|no such table: migrations|relation "migrations" does not exist/.test(problem)
+  /unable to open database file|nothing has been recorded in it yet/.test(problem)
 
 /** The answers while there is no database. A checkpoint without its database shows that there once was one. */
 const withoutDatabase = Effect.fnUntraced(function* (ceiling: Sensitivity, { location }: StoreError) {
