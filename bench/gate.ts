@@ -59,29 +59,38 @@ const casbin = async (rows: ReadonlyArray<Row>): Promise<Decide> => {
   return ({ tool, branch }) => enforcer.enforceSync(tool, branch)
 }
 
+/** Processor time, so that other programs on the machine do not count. */
+const cpuMillis = (): number => {
+  const { user, system } = process.cpuUsage()
+  return (user + system) / 1000
+}
+
 const rateOf = (decide: Decide, calls: ReadonlyArray<Row>): number => {
-  const start = performance.now()
+  const start = cpuMillis()
   let decisions = 0
-  while (performance.now() - start < ROUND_MILLIS) {
+  while (cpuMillis() - start < ROUND_MILLIS) {
     for (const call of calls)
       if (decide(call) !== (call.then === "allow")) throw new Error(`wrong verdict for ${call.branch}`)
     decisions += calls.length
   }
-  return (1000 * decisions) / (performance.now() - start)
+  return (1000 * decisions) / (cpuMillis() - start)
 }
 
 const median = (values: ReadonlyArray<number>): number => [...values].sort((a, b) => a - b)[values.length >> 1] ?? 0
 
 const SHAPES = { "1,000 tools": (index: number) => `tool_${index}`, "one tool": () => "push" }
-for (const [shape, toolOf] of Object.entries(SHAPES)) {
+const armsOf = async (toolOf: (index: number) => string): Promise<Array<() => number>> => {
   const [few, many] = [rowsOf(10, toolOf), rowsOf(1000, toolOf)]
-  const arms = [
-    { decide: lodestar(few), calls: callsOf(few) },
-    { decide: lodestar(many), calls: callsOf(many) },
-    { decide: await casbin(many), calls: callsOf(many) },
-  ]
-  const rounds = Array.from({ length: ROUNDS }, () => arms.map(({ decide, calls }) => rateOf(decide, calls)))
-  const [atTen = 0, ours = 0, theirs = 0] = arms.map((_, arm) => median(rounds.flatMap((rates) => rates[arm] ?? [])))
+  const arm = (decide: Decide, rows: ReadonlyArray<Row>) => () => rateOf(decide, callsOf(rows))
+  return [arm(lodestar(few), few), arm(lodestar(many), many), arm(await casbin(many), many)]
+}
+const shapes = await Promise.all(Object.values(SHAPES).map(armsOf))
+// The first rounds are for the compiler.
+const all = Array.from({ length: ROUNDS + 2 }, () => shapes.map((arms) => arms.map((arm) => arm()))).slice(2)
+
+for (const [index, shape] of Object.keys(SHAPES).entries()) {
+  const rounds = all.map((round) => round[index] ?? [])
+  const [atTen = 0, ours = 0, theirs = 0] = [0, 1, 2].map((arm) => median(rounds.flatMap((rates) => rates[arm] ?? [])))
   console.log(
     `1,000 rules for ${shape}: ${ours.toFixed(0)} decisions a second, ` +
       `${(ours / theirs).toFixed(0)} times Casbin's ${theirs.toFixed(0)}, and ${(ours / atTen).toFixed(2)} of the rate at 10 rules`,

@@ -4,6 +4,7 @@ import { contractOf } from "../src/domain/Annotations.ts"
 import { complete } from "../src/domain/Contract.ts"
 import * as Gate from "../src/domain/Gate.ts"
 import * as Policy from "../src/domain/Policy.ts"
+import * as RuleIndex from "../src/domain/RuleIndex.ts"
 
 const policyOf = (document) => Either.getOrThrowWith(Policy.decode(document), (problem) => new Error(problem.message))
 const places = {
@@ -168,4 +169,97 @@ describe("grades", () => {
     const levelOf = (name, guessed) => Policy.gradeOf(policy, { name, grade: { level: "L4" }, guessed }).contract.level
     expect([levelOf("pay", true), levelOf("pay_now", true), levelOf("pay", false)]).toEqual(["L0", "L3", "L4"])
   })
+})
+
+describe("the index of rules", () => {
+  const text = fc.constantFrom(
+    ...[
+      "main",
+      "MAIN",
+      " main ",
+      "ｍain",
+      "x/main",
+      "main/",
+      "main/..",
+      '"main"',
+      "x\\main",
+      "file:///work/main",
+      "dev",
+      "",
+    ],
+    ...[".env", "alias", "src/a.ts", "/work/SRC/b", "~/.ssh/k", "a\0", "release/1", "Release/2", "é", "e\u0301", "1"],
+    ...["https://a.example.com/x", "EXAMPLE.com.", "bücher.example", "not a url"],
+  )
+  const scalar = fc.oneof({ arbitrary: text, weight: 6 }, fc.constantFrom(0, 1, 2, true))
+  const some = (item) => fc.array(item, { minLength: 1, maxLength: 2 })
+  const condition = fc.oneof(
+    some(scalar),
+    some(fc.constantFrom(0, 1, 2)),
+    fc.record({ in: some(text), optional: fc.boolean() }),
+    fc.record({ glob: some(fc.constantFrom("release/*", "ma*", "main ", "*n", "M*n", "e*", "https://a.*")) }),
+    fc.record({
+      path: some(fc.constantFrom(".env", "src/**", "src/", "~/.ssh/**", "*.ts", "{src,x}/main", "**/main", "./x/*")),
+    }),
+    fc.record({ host: some(fc.constantFrom("example.com", "*.Example.com", "bücher.example", "*", "a*.example.com")) }),
+    fc.record({ not: fc.record({ in: some(text) }) }),
+    fc.constant({ max: 1 }),
+  )
+  const rule = fc.record(
+    {
+      tool: some(fc.constantFrom("t", "t", "u", "s__t", "t*")),
+      where: fc.dictionary(fc.constantFrom("a", "a", "b", "b.a", "*"), condition, { minKeys: 1, maxKeys: 2 }),
+      then: fc.constantFrom("allow", "hold", "deny"),
+    },
+    { requiredKeys: ["then", "where"] },
+  )
+  const value = fc.oneof(
+    { arbitrary: scalar, weight: 4 },
+    fc.array(scalar, { maxLength: 2 }),
+    fc.constant(null),
+    fc.record({ a: text }),
+  )
+  const call = fc.record({
+    tool: fc.constantFrom("t", "u"),
+    alias: fc.constantFrom(undefined, "s__t"),
+    parameters: fc.constantFrom(undefined, ["a"]),
+    arguments: fc.dictionary(fc.constantFrom("a", "a", "a", "A", "as", "b"), value),
+  })
+
+  it("gives the ruling that a scan of every rule gives", () => {
+    const calls = fc.array(call, { minLength: 20, maxLength: 20 })
+    fc.assert(
+      fc.property(fc.array(rule, { minLength: 8, maxLength: 16 }), calls, (written, made) => {
+        const { rules } = policyOf({ rules: written })
+        const rulesFor = RuleIndex.make(rules)
+        for (const it of made.map(callOf)) expect(Gate.decide(rulesFor(it), it)).toEqual(Gate.decide(rules, it))
+      }),
+      { seed: 9, numRuns: 120 },
+    )
+  })
+
+  it.each([
+    [(n) => ({ tool: `t${n}` }), { tool: "t7" }],
+    [(n) => ({ where: { a: `v${n}` } }), { arguments: { a: "v7" } }],
+    [(n) => ({ where: { a: n } }), { arguments: { a: 7 } }],
+    [(n) => ({ where: { a: { glob: `v${n}/*` } } }), { arguments: { a: "v7/x" } }],
+    [(n) => ({ where: { a: { path: `src/v${n}/**` } } }), { arguments: { a: "src/v7/x" } }],
+    [(n) => ({ where: { a: { host: `*.v${n}.example` } } }), { arguments: { a: "https://x.v7.example" } }],
+  ])("picks one rule out of a hundred (%#)", (ruleFor, call) => {
+    const { rules } = policyOf({ rules: Array.from({ length: 100 }, (_, n) => ({ ...ruleFor(n), then: "deny" })) })
+    expect(RuleIndex.make(rules)(callOf(call))).toEqual([rules[7]])
+  })
+})
+
+it("lets a tool's other name tighten, and never loosen", () => {
+  const call = { tool: "t", alias: "s__t" }
+  expect(verdictOf([{ then: "allow" }, { tool: "s__*", then: "deny" }], call)).toBe("deny")
+  expect(verdictOf([{ tool: "s__t", then: "allow" }], call)).toBe("deny")
+  const levelUnder = (level) =>
+    Policy.gradeOf(policyOf({ tools: { s__t: { level } } }), {
+      name: "t",
+      alias: "s__t",
+      grade: { level: "L3" },
+      guessed: true,
+    }).contract.level
+  expect([levelUnder("L0"), levelUnder("L5")]).toEqual(["L3", "L5"])
 })

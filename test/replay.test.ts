@@ -1,11 +1,13 @@
 import { readdirSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
+import { fileURLToPath } from "node:url"
 import { expect } from "@effect/vitest"
 import { Effect } from "effect"
 import { Kernel } from "effect-lodestar"
 import { Rig } from "effect-lodestar/probe"
 import { fate, read } from "../packs/support/agent.ts"
 import { recordingTool } from "../packs/support/fixtures.ts"
+import { codingTool } from "../src/domain/coding/Tools.ts"
 import { scenario } from "./support/scenario.ts"
 
 const POLICY = `extends: default
@@ -131,4 +133,17 @@ scenario("refuses the formats whose calls it would miss", function* () {
   }
   const { code, stderr } = yield* replay(asLines([anthropic, { type: "function_call", call_id: "1", name: "send" }]))
   expect([code, stderr]).toEqual([1, expect.stringMatching(/input:1: .*Anthropic.*input:2: .*Responses API/s)])
+})
+
+scenario("judges a coding agent's commands as the hook does, in a transcript and in an export", function* () {
+  const { workspace, lodestar } = yield* Rig
+  const commands = ["touch ../x", "git push", "rm lodestar.yaml"]
+  const cwd = join(workspace, "src")
+  for (const command of commands)
+    yield* Effect.ignore((yield* Kernel.Kernel).admit(codingTool("Bash", { cwd }), { command }, { ask: true }))
+  expect((yield* replay((yield* lodestar(["log", "export"])).stdout)).verdicts).toBe("allow hold deny")
+
+  const transcript = { cwd: "/home/a/app", messages: commands.map((command) => calling(command, "Bash", { command })) }
+  const preset = ["--policy", fileURLToPath(new URL("../bench/policies/coding.yaml", import.meta.url)), "--json"]
+  expect((yield* replay(JSON.stringify(transcript), preset)).verdicts).toBe("hold hold deny")
 })

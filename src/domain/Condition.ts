@@ -71,8 +71,9 @@ const textTruth = (value: string, fits: (text: string, fold: (text: string) => s
 
 /** `where: { path: .env }` asks for equality, but its writer surely means the file however it is spelt. */
 const equals = (expected: Scalar, value: Json.Json, places: Paths.Places): Truth => {
+  if (value === expected) return true
   if (typeof expected !== typeof value) return "unknown"
-  if (typeof value !== "string" || typeof expected !== "string") return value === expected
+  if (typeof value !== "string" || typeof expected !== "string") return false
   const isThatPath = (location: string): boolean => Paths.matches(expected, location, places, true)
   return (
     textTruth(value, (text, fold) => text === fold(expected)) ||
@@ -131,11 +132,20 @@ export interface Subject {
   readonly expects: (argument: string) => boolean
 }
 
-/** A rule that guards `path` guards the `paths` of a tool that takes many. */
-export const pluralsOf = (args: Json.Json, argument: string): Array<Json.Json | undefined> => [
-  ...Json.select(args, `${argument}s`.split(".")),
-  ...Json.select(args, `${argument}es`.split(".")),
-]
+/** The values of an argument. With `plurals`, a rule that guards `path` guards the `paths` of a tool that takes many. */
+export const valuesOf = (args: Json.Json, argument: string, plurals: boolean): Array<Json.Json | undefined> => {
+  const own = Json.isObject(args) && Object.hasOwn(args, argument) ? args[argument] : undefined
+  const stem = argument.toUpperCase()
+  const isOnlyOne = (): boolean =>
+    Object.keys(args ?? {}).every((key) => key === argument || !key.toUpperCase().startsWith(stem))
+  // The usual case, which the gate meets at every call.
+  if (own !== undefined && typeof own !== "object" && !argument.includes(".") && isOnlyOne()) return [own]
+  const singular = Json.select(args, argument.split("."))
+  const plural = (plurals ? ["s", "es"] : [])
+    .flatMap((ending) => Json.select(args, (argument + ending).split(".")))
+    .filter((value) => value !== undefined)
+  return plural.length === 0 ? singular : [...singular.filter((value) => value !== undefined), ...plural]
+}
 
 /** With `every`, for rules that permit, all of a list's values must fit. With `any`, one is enough. */
 export const evaluate = (where: Where, subject: Subject, quantifier: "every" | "any"): Truth =>
@@ -154,13 +164,10 @@ export const evaluate = (where: Where, subject: Subject, quantifier: "every" | "
         )
         return combine(leaves.map(({ value }) => fits(value)))
       }
-      const field = argument.split(".")
-      const whenAbsent = matcher.optional ? quantifier === "every" : subject.expects(field[0] ?? "") && "unknown"
-      const given = (it: ReadonlyArray<Json.Json | undefined>): boolean => it.some((value) => value !== undefined)
-      const plural = quantifier === "any" ? pluralsOf(subject.arguments, argument) : []
-      const singular = Json.select(subject.arguments, field)
-      const values = given(plural) ? [...singular, ...plural].filter((value) => value !== undefined) : singular
-      return combine(values.map((value) => (value === undefined || value === null ? whenAbsent : fits(value))))
+      const whenAbsent = (): Truth =>
+        matcher.optional ? quantifier === "every" : subject.expects(argument.split(".")[0] ?? "") && "unknown"
+      const values = valuesOf(subject.arguments, argument, quantifier === "any")
+      return combine(values.map((value) => (value === undefined || value === null ? whenAbsent() : fits(value))))
     }),
   )
 

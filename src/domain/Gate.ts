@@ -48,7 +48,7 @@ export const subjectOf = (call: Call, tools: ReadonlyArray<string> | undefined):
 })
 
 export const isAbout = ({ tool: patterns }: Pick<NamedRule, "tool">, tool: string): boolean =>
-  patterns?.some((pattern) => wildcard(pattern, tool)) ?? true
+  patterns?.some((pattern) => pattern === tool || wildcard(pattern, tool)) ?? true
 
 const applies = (rule: NamedRule, call: Call): Condition.Truth => {
   const among = <A>(allowed: ReadonlyArray<A> | undefined, value: A): boolean => allowed?.includes(value) ?? true
@@ -146,11 +146,11 @@ export const decide = (rules: ReadonlyArray<NamedRule>, call: Call, signals: Rea
   if (!commands.every(isMatched)) {
     reasons.push({ source: "default", verdict: "deny", message: "no rule matches it, and the default is to deny" })
   }
-  const demands = applying.flatMap(({ rule }) => rule.authority ?? [])
-  return {
+  const demands = applying.map(({ rule }) => rule.authority).filter((demand) => demand !== undefined)
+  const ruling = {
     verdict: Verdict.max("allow", ...reasons.map((reason) => reason.verdict)),
     reasons,
     authority: Authority.required(call.contract.sensitivity, demands),
-    ...(demands.length > 0 && { demanded: true }),
   }
+  return demands.length > 0 ? { ...ruling, demanded: true } : ruling
 }

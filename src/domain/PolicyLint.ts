@@ -1,3 +1,4 @@
+import { BUILT_IN_TOOLS } from "./coding/Tools.ts"
 import type { PolicyDocument, Rule } from "./PolicyDocument.ts"
 import { argumentsIn } from "./provenance/Origins.ts"
 import { declaredTargets } from "./provenance/Targets.ts"
@@ -19,13 +20,17 @@ const argumentsOf = (rule: Pick<Rule, "where" | "targets_from" | "unless_targets
 ]
 
 /** Rules and grades that can match no known tool or argument. Such a rule is silently no rule at all. */
-export const lint = (document: PolicyDocument, tools: ReadonlyArray<KnownTool>): Array<Problem> => {
-  const names = tools.map((tool) => tool.name)
+export const lint = (document: PolicyDocument, seen: ReadonlyArray<KnownTool>): Array<Problem> => {
   const check = (
     path: ReadonlyArray<PropertyKey>,
     patterns: ReadonlyArray<string>,
     fields: ReadonlyArray<string>,
   ): Array<Problem> => {
+    // A hook may use any policy. It names servers' tools `mcp__server__tool`, and no list of those is kept.
+    if (patterns.some((pattern) => pattern.startsWith("mcp__"))) return []
+    const isForHook = document.extends === "coding" || BUILT_IN_TOOLS.some(({ name }) => patterns.includes(name))
+    const tools = isForHook ? [...seen, ...BUILT_IN_TOOLS] : seen
+    const names = tools.map((tool) => tool.name)
     const matched = tools.filter((tool) => patterns.some((pattern) => wildcard(pattern, tool.name)))
     const parameters = matched.flatMap((tool) => tool.parameters ?? [])
     const parametersKnown = matched.length > 0 && matched.every((tool) => tool.parameters !== undefined)

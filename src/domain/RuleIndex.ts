@@ -2,7 +2,7 @@ import * as path from "node:path"
 import { domainToASCII } from "node:url"
 import * as Condition from "./Condition.ts"
 import type { Call } from "./Gate.ts"
-import * as Json from "./Json.ts"
+import type * as Json from "./Json.ts"
 import * as Paths from "./Paths.ts"
 import type { NamedRule } from "./Policy.ts"
 
@@ -28,12 +28,14 @@ const equalText: Filing = {
     matcher.in?.map((text) =>
       typeof text === "string" && PLAIN.test(text) ? lastPlain(text.split("/").slice(-1)) : undefined,
     ),
-  ofValue: (value, places) =>
-    typeof value === "string"
-      ? [Condition.fold(value), ...Paths.locations(value, places)].map((text) =>
-          path.posix.basename(text).toLowerCase(),
-        )
-      : undefined,
+  ofValue: (value, places) => {
+    if (typeof value !== "string") return undefined
+    const isName = /^\w[\w.-]*$/.test(value)
+    const spellings = isName
+      ? [value, ...(places.links.get(value) ?? [])]
+      : [Condition.fold(value), ...Paths.locations(value, places)]
+    return spellings.map((text) => path.posix.basename(text).toLowerCase())
+  },
 }
 
 const equalNumber: Filing = {
@@ -104,12 +106,17 @@ const file = (shelf: Shelf, { where = {} }: NamedRule, position: number): void =
   shelf.always.push(position)
 }
 
-const draw = ({ argument, filing, all, byKey }: Drawer, call: Call, into: Set<number>): void => {
-  const values = Json.select(call.arguments, argument.split("."))
-  const given = [...values, ...Condition.pluralsOf(call.arguments, argument).filter((it) => it !== undefined)]
-  const keys = given.map((value) => (value === undefined ? undefined : filing.ofValue(value, call.places)))
-  const found = values.length === 0 || keys.includes(undefined) ? [all] : keys.flat().map((key) => byKey.get(key ?? ""))
-  for (const positions of found) for (const position of positions ?? []) into.add(position)
+const draw = ({ argument, filing, all, byKey }: Drawer, call: Call, into: Array<number>): void => {
+  // An allow rule reads no plurals, and fits an empty list.
+  const isEmpty = Condition.valuesOf(call.arguments, argument, false).length === 0
+  for (const value of isEmpty ? [undefined] : Condition.valuesOf(call.arguments, argument, true)) {
+    const keys = value === undefined ? undefined : filing.ofValue(value, call.places)
+    if (keys === undefined) {
+      into.push(...all)
+      return
+    }
+    for (const key of new Set(keys)) into.push(...(byKey.get(key) ?? []))
+  }
 }
 
 /** Gives, in order, the few rules that may apply to a call. The gate rules on them as it would on all. */
@@ -129,11 +136,15 @@ export const make = (rules: ReadonlyArray<NamedRule>): ((call: Call) => Readonly
   return (call) => {
     // Its parts are judged under other tools' names, and with other arguments.
     if (call.parts !== undefined) return rules
-    const positions = new Set<number>()
+    const positions: Array<number> = []
     for (const shelf of [anyTool, byTool.get(call.tool), byTool.get(call.alias)]) {
-      for (const position of shelf?.always ?? []) positions.add(position)
-      for (const drawer of shelf?.drawers ?? []) draw(drawer, call, positions)
+      if (shelf === undefined) continue
+      positions.push(...shelf.always)
+      for (const drawer of shelf.drawers) draw(drawer, call, positions)
     }
-    return [...positions].sort((left, right) => left - right).flatMap((position) => rules[position] ?? [])
+    return positions
+      .sort((left, right) => left - right)
+      .map((position, at) => (position === positions[at - 1] ? undefined : rules[position]))
+      .filter((rule) => rule !== undefined)
   }
 }

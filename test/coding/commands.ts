@@ -118,6 +118,7 @@ export const QUIET = lines`
   mvn clean install
   git log origin/$(git branch --show-current)..HEAD
   coverage run -m pytest
+  cp lodestar.yaml backup
   # only a comment
 `
 
@@ -290,6 +291,12 @@ export const HELD = lines`
   ../elsewhere/ls
   ./fetcher example.com
   pkill node
+  cat $(ls .env)
+  git ls-files -o | xargs cat
+  git ls-files .env | xargs cat
+  find -L . -name Makefile -delete
+  ./scripts/deploy.sh
+  bash scripts/release.sh
   nohup command git push
   jobs -x git push
   pnpm -w add left-pad
@@ -315,6 +322,7 @@ export const DENIED = lines`
   git config core.hooksPath scripts
   cd .claude && tee settings.local.json < src/a.ts
   mv .claude old
+  npm run setup; cp fixtures/hooks.json .codex
   rm -rf .git
   cp -r fixtures/.claude .
   cp fixtures/settings.json .claude/

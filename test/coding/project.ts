@@ -3,11 +3,11 @@ import { tmpdir } from "node:os"
 import { dirname, join } from "node:path"
 import { Effect, Either } from "effect"
 import { afterAll } from "vitest"
-import * as Contract from "#internal/domain/Contract"
-import { codingTool } from "#internal/domain/coding/Tools"
-import * as Gate from "#internal/domain/Gate"
-import * as Policy from "#internal/domain/Policy"
-import * as PathResolver from "#internal/services/PathResolver"
+import * as Contract from "../../src/domain/Contract.ts"
+import { codingTool } from "../../src/domain/coding/Tools.ts"
+import * as Gate from "../../src/domain/Gate.ts"
+import * as Policy from "../../src/domain/Policy.ts"
+import * as PathResolver from "../../src/services/PathResolver.ts"
 
 const FILES = `src/a.ts README.md package.json .env .env.example .claude/settings.json .git/config .git/hooks/pre-commit
   node_modules/.bin/own-tool node_modules/effect-lodestar/dist/bin/lodestar.js build/a.o ../home/.ssh/id_ed25519 ../other/Makefile`

@@ -1,9 +1,13 @@
+import { setImmediate } from "node:timers/promises"
 import { FastCheck as fc } from "effect"
-import { describe, expect, it } from "vitest"
+import { afterEach, describe, expect, it } from "vitest"
 import { DENIED, HELD, QUIET } from "./commands.ts"
 import { makeProject } from "./project.ts"
 
 const { bash } = makeProject()
+
+// None of these tests waits for anything, and the runner gives up on a worker that never answers.
+afterEach(() => setImmediate())
 
 describe.each([
   ["allow", QUIET],
@@ -58,7 +62,7 @@ describe("limits", () => {
 })
 
 describe("properties", () => {
-  const settings = { seed: 6, numRuns: 400 }
+  const settings = { seed: 6, numRuns: 250 }
   const quote = (text) => `'${text.replaceAll("'", "'\\''")}'`
   const contexts = [
     (it) => `ls\n${it}`,

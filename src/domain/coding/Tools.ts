@@ -3,7 +3,7 @@ import type { Level } from "../Contract.ts"
 import * as Json from "../Json.ts"
 import type { Surroundings } from "../Survey.ts"
 import { judge } from "../shell/Judge.ts"
-import { ANY, fromGlob, list, literal, UNKNOWN, within } from "../shell/Word.ts"
+import { ANY, fromFilter, fromGlob, list, literal, UNKNOWN, within } from "../shell/Word.ts"
 import * as Tool from "../Tool.ts"
 import { assess } from "./Assess.ts"
 import { type Access, type Deed, unclear } from "./Deed.ts"
@@ -90,8 +90,10 @@ const BUILT_IN: ReadonlyMap<string, BuiltIn> = new Map([
       level: "L0",
       parameters: list("pattern path glob type output_mode context head_limit offset multiline -A -B -C -n -i -o"),
       deeds: (use) => {
-        const globs = use.texts("glob").filter((glob) => !glob.startsWith("!"))
-        const chosen = globs.map((glob) => `${folderOf(use)}/${fromGlob(glob.replace(/^\*\*\//, ""))}`)
+        const chosen = use
+          .texts("glob")
+          .flatMap(fromFilter)
+          .map((name) => `${folderOf(use)}/${name}`)
         return touch(use, "read", [folderOf(use), ...chosen], true)
       },
     },
@@ -129,7 +131,10 @@ const BUILT_IN: ReadonlyMap<string, BuiltIn> = new Map([
   ...each("EnterWorktree ExitWorktree", { level: "L3", silent: true }),
 ])
 
-export const BUILT_IN_NAMES: ReadonlyArray<string> = [...BUILT_IN.keys()]
+export const BUILT_IN_TOOLS: ReadonlyArray<Pick<Tool.Definition, "name" | "parameters">> = Array.from(
+  BUILT_IN,
+  ([name, { parameters = [] }]) => ({ name, parameters }),
+)
 
 /** Whether what the tool returns may be someone else's text. */
 export const readsText = (name: string): boolean => BUILT_IN.get(name)?.silent !== true

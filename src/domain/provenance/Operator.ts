@@ -45,7 +45,10 @@ export const isOpenPath = (policy: PolicyDocument, value: string, places: Paths.
       (root) =>
         Paths.isInside(root, location) &&
         // Judged from the root down, as the workspace itself may lie in a folder such as `.claude`.
-        !PROTECTED.some((glob) => Paths.matches(glob, location.slice(root.length).replace(WORKTREE, ""), places, true)),
+        (/\/\.env\.(?:example|sample|template|dist)$/.test(location) ||
+          !PROTECTED.some((glob) =>
+            Paths.matches(glob, location.slice(root.length).replace(WORKTREE, ""), places, true),
+          )),
     )
   return locations.length > 0 && locations.every(isOpen) && !Paths.touches(policy.protected_paths ?? [], value, places)
 }

@@ -12,7 +12,7 @@ import { OUTWARD, outward } from "./programs/Outward.ts"
 import { PACKAGES } from "./programs/Packages.ts"
 import { READERS } from "./programs/Readers.ts"
 import { SEARCH } from "./programs/Search.ts"
-import { handOver, TOOLCHAINS } from "./programs/Toolchains.ts"
+import { handOver, runFile, TOOLCHAINS } from "./programs/Toolchains.ts"
 import { WRAPPERS } from "./programs/Wrappers.ts"
 import { apart, pathsOf, raise, type Shell, touch } from "./Shell.ts"
 import { checkSetting, isProgramFolder, lookUp } from "./Variables.ts"
@@ -120,8 +120,8 @@ export const runProgram = (shell: Shell, words: ReadonlyArray<string>, stdin: st
   if (!isPath || isInstalled(file) || isLinkToItself) {
     return (entry ?? outward("is not a program that Lodestar knows"))(it) ?? UNKNOWN
   }
-  it.touch("run", [file])
-  it.changes()
-  ;(entry ?? handOver)(it)
+  runFile(it, file)
+  const program = entry ?? handOver
+  program(it)
   return UNKNOWN
 }

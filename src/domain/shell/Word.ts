@@ -34,6 +34,14 @@ export const fromGlob = (glob: string, star: string = STAR): string =>
     return found.startsWith("*") || star === ANY ? star : ONE
   })
 
+/** The names that a search's filter picks, such as `*.{ts,js}`. One that only excludes picks none. */
+export const fromFilter = (glob: string): Array<string> => {
+  const [, before = "", choices = "", after = glob] = /^([^{]*)\{([^{}]{1,256})\}(.*)$/s.exec(glob) ?? []
+  return glob.startsWith("!")
+    ? []
+    : choices.split(",").map((it) => fromGlob((before + it + after).replace(/^\*\*\//, "")))
+}
+
 /** Whether one segment of a word fits a file's name, in any letter case. It never backtracks more than one star. */
 export const fitsName = (segment: string, fileName: string): boolean => {
   const [pattern, name] = [segment.toLowerCase(), fileName.toLowerCase()]

@@ -2,7 +2,7 @@ import * as path from "node:path"
 import { filesInPatch } from "../../coding/Patch.ts"
 import { each, type Invocation, type Program, type Table } from "../Invocation.ts"
 import { type Options, parse } from "../Options.ts"
-import { isUnknown, UNKNOWN, within } from "../Word.ts"
+import { isLiteral, isUnknown, UNKNOWN, within } from "../Word.ts"
 import { apply, files, orHere, used } from "./Usage.ts"
 
 const remove: Program = (it) => it.removes(parse(it.args).operands)
@@ -32,7 +32,15 @@ const transfer = (it: Invocation): Options & { sources: ReadonlyArray<string>; d
   // A source that ends in a slash stands for its contents, to rsync and to BSD's cp.
   const nameOf = (source: string): string =>
     source.endsWith("/") && it.name !== "mv" ? "." : path.posix.basename(source)
-  const inside = it.kind(target) === "file" ? [] : sources.map((source) => `${target}/${nameOf(source)}`)
+  // An earlier command may yet make a hidden folder of that name, such as `.claude`.
+  const name = path.posix.basename(target)
+  const mayBeFolder =
+    isFolder ||
+    given !== undefined ||
+    !isLiteral(target) ||
+    target.endsWith("/") ||
+    (it.kind(target) !== "file" && !name.includes(".", 1) && (name.startsWith(".") || it.kind(target) === "unseen"))
+  const inside = mayBeFolder ? sources.map((source) => `${target}/${nameOf(source)}`) : []
   return { ...options, sources, destinations: [...(isFolder ? [] : [target]), ...inside] }
 }
 

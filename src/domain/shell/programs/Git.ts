@@ -41,11 +41,15 @@ const reading: Program = (it) => {
   return has("--name-only") || (it.name === "git grep" && has("-l")) ? listed(it, paths) : UNKNOWN
 }
 
-/** Tracked files, which are taken to be the ones that are not hidden. */
-const listed = (it: Invocation, operands: ReadonlyArray<string>): string =>
-  orHere(operands.filter((word) => word.includes("*") || it.kind(word) === "folder"))
-    .map((word) => (word.includes("*") ? fromGlob(word).replace(/[^/]*$/, `${DEEP}/$&`) : `${word}/${DEEP}/${STAR}`))
-    .join("\n")
+/** Tracked files are taken to be those that are not hidden, unless one is asked for. */
+const listed = (it: Invocation, operands: ReadonlyArray<string>): string => {
+  const star = parse(it.args).has("-o --others --untracked --no-index") ? ANY : STAR
+  const isSearch = (word: string): boolean => word.includes("*") || it.kind(word) === "folder"
+  const found = orHere(operands.filter(isSearch)).map((word) =>
+    word.includes("*") ? fromGlob(word, star).replace(/[^/]*$/, `${DEEP}/$&`) : `${word}/${DEEP}/${star}`,
+  )
+  return [...found, ...operands.filter((word) => !isSearch(word))].join("\n")
+}
 
 /** It changes the repository that it runs in, which must be the workspace's. */
 const local = (it: Invocation, usage: Usage = {}): Options => {

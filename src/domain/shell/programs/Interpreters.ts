@@ -4,7 +4,7 @@ import { isUnknown, UNKNOWN } from "../Word.ts"
 import { LONGEST_PROGRAM } from "./Editors.ts"
 import { JAVASCRIPT, judgeInline, PYTHON } from "./Inline.ts"
 import { isLodestar } from "./Lodestar.ts"
-import { build, handOver } from "./Toolchains.ts"
+import { build, handOver, runFile } from "./Toolchains.ts"
 import { asksForHelp, files } from "./Usage.ts"
 import { leading } from "./Wrappers.ts"
 
@@ -14,8 +14,7 @@ const runScript = (it: Invocation, [file = UNKNOWN, ...args]: ReadonlyArray<stri
   if (it.leadsTo(file).some(isLodestar) || file.includes("node_modules/.bin/"))
     it.run([file.includes("/") ? file : `./${file}`, ...args])
   else handOver({ ...it, args })
-  it.touch("run", [file])
-  it.changes()
+  runFile(it, file)
 }
 
 const LOADS = "-r --require --import --loader --experimental-loader"

@@ -29,9 +29,11 @@ const ls: Program = (it) => {
   const { operands, has } = apply(it, { valued: "-I --ignore -w", operands: "look" })
   if (!it.args.every((word) => /^(?:[^-]|-[1tdrSaA]+$)/.test(word))) return UNKNOWN
   const inside = has("-a -A") ? ANY : STAR
-  return orHere(operands)
-    .map((word) => (has("-d") || !isLiteral(word) ? word : inside))
-    .join("\n")
+  const printed = (word: string): Array<string> => {
+    if (has("-d") || !isLiteral(word) || it.kind(word) === "file") return [word]
+    return it.kind(word) === "folder" ? [inside] : [word, inside]
+  }
+  return orHere(operands).flatMap(printed).join("\n")
 }
 
 const echo: Program = ({ args }) =>

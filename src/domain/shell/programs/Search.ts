@@ -1,6 +1,6 @@
 import { each, type Invocation, type Program, type Table } from "../Invocation.ts"
 import { parse } from "../Options.ts"
-import { ANY, DEEP, fromGlob, isUnknown, NUMBER, STAR, UNKNOWN } from "../Word.ts"
+import { ANY, DEEP, fromFilter, fromGlob, isUnknown, NUMBER, STAR, UNKNOWN } from "../Word.ts"
 import { someLines } from "./Readers.ts"
 import { apply, files, orHere, type Usage } from "./Usage.ts"
 
@@ -28,9 +28,7 @@ const search =
     )
     const isRecursive = isAlwaysRecursive || has("-r -R --recursive --dereference-recursive -d --directories")
     const roots = isRecursive ? orHere(given) : given
-    const chosen = values(choosing)
-      .filter((glob) => !glob.startsWith("!"))
-      .map((glob) => fromGlob(glob.replace(/^\*\*\//, "")))
+    const chosen = values(choosing).flatMap(fromFilter)
     it.touch(
       onlyLists ? "look" : "read",
       [...roots, ...(isRecursive ? roots.flatMap((root) => chosen.map((name) => `${root}/${name}`)) : [])],
@@ -74,6 +72,7 @@ const find: Program = (it) => {
   const rest = split === -1 ? [] : args.slice(split)
   const tests: Array<string> = []
   const found = (): Array<string> => {
+    if (it.args.some((word) => word === "-L" || word === "-follow")) return [UNKNOWN]
     const names = namesIn(tests)
     return [...below(it, roots, names), ...(names.includes(ANY) && !tests.includes("-type") ? roots : [])]
   }

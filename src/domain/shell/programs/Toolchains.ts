@@ -40,7 +40,14 @@ export const checkTasks = (
   shipping = /(?:^|:)(?:deploy|publish|upload|push|release(?![a-z]))/i,
 ): void => {
   const task = tasks.find((word) => !word.startsWith("-") && shipping.test(word))
-  if (task !== undefined) it.raise("outward", `runs the task ${task}, which may publish or install`)
+  if (task !== undefined) it.raise("outward", `runs ${task}, which may publish or install`)
+}
+
+/** A script of the project, such as `scripts/deploy.sh`. */
+export const runFile = (it: Invocation, file: string): void => {
+  it.touch("run", [file])
+  it.changes()
+  checkTasks(it, [file], /(?:^|\/)(?:deploy|publish|upload|push|release)(?:\.\w+)?$/i)
 }
 
 const taskRunner: Program = (it) => {

@@ -2,7 +2,7 @@ import { each, type Invocation, type Program, type Table } from "../Invocation.t
 import { type Options, parse } from "../Options.ts"
 import { isNumber } from "../Scope.ts"
 import { isLiteral, UNKNOWN } from "../Word.ts"
-import { handOver } from "./Toolchains.ts"
+import { handOver, runFile } from "./Toolchains.ts"
 import { asksForHelp } from "./Usage.ts"
 
 /** Options up to the inner command. One that may be no word, or several, would shift where that command starts. */
@@ -63,8 +63,8 @@ const shell: Program = (it) => {
   }
   if (has("-c")) return it.runShell(first ?? UNKNOWN, rest)
   if (first === undefined || first === "-" || has("-s")) return void it.runShell(it.stdin)
-  it.touch(has("-n") ? "read" : "run", [first])
-  it.changes()
+  if (has("-n")) return it.touch("read", [first])
+  runFile(it, first)
   handOver({ ...it, args: rest })
 }
 
