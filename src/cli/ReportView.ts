@@ -2,7 +2,7 @@ import type { Entry, Outline, Part } from "../adapters/hosts/report/Outline.ts"
 import type { Call } from "../domain/story/Call.ts"
 import { concernOf } from "../domain/story/Report.ts"
 import { textOf } from "../domain/story/Shown.ts"
-import { BROKEN_TITLE, fateText, shortId } from "../domain/story/Words.ts"
+import { BROKEN_TITLE, shortId } from "../domain/story/Words.ts"
 import { linesOf, type Row, type Screen } from "./Screen.ts"
 
 const BLANK: Row = { text: "" }
@@ -33,7 +33,8 @@ const partRows = ({ title, tone, entries, more }: Part): Array<Row> => [
 
 /** One call on one line, for a list that is written as it is read. */
 export const callLine = (call: Call, screen: Screen): string => {
-  const text = `${shortId(call.id)}  ${call.at.slice(11, 19)}  ${fateText(call).padEnd(26)}  ${call.tool} ${textOf(call.key)}`
+  const { id, at, verdict = "", status, tool, key } = call
+  const text = [shortId(id), at.slice(11, 19), verdict.padEnd(5), status.padEnd(9), `${tool} ${textOf(key)}`].join("  ")
   return `${linesOf(screen, { text, tone: concernOf(call) && "warning" }).join("")}\n`
 }
 

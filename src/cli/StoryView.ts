@@ -1,3 +1,4 @@
+import * as Arr from "effect/Array"
 import type { Sensitivity } from "../domain/Contract.ts"
 import * as Json from "../domain/Json.ts"
 import type { Call, Ground } from "../domain/story/Call.ts"
@@ -73,12 +74,15 @@ const sourceRows = (source: Source, project: string): Rows => {
   ]
 }
 
-const targetRows = (target: TargetStory, project: string): Rows => {
+/** A line that several targets came from is shown with the first. */
+const targetRows = (target: TargetStory, { targets, project }: ActionStory): Rows => {
+  const isFirst =
+    targets.items.find((other) => JSON.stringify(other.source) === JSON.stringify(target.source)) === target
   const { argument, value, vouched, embedded, source } = target
   const name = isWithheld(argument) ? target.kind : `${embedded ? "link in " : ""}${argument}`
   return [
     { text: `${name} ${textOf(value)}: ${Words.originText(target)}`, tone: vouched ? undefined : "warning", height: 2 },
-    ...(source === undefined ? [] : sourceRows(source, project)),
+    ...(source === undefined ? [] : sourceRows(source, project).slice(0, isFirst ? undefined : 1)),
   ]
 }
 
@@ -118,10 +122,13 @@ const actionSections = (story: ActionStory): Array<Section> => {
       weight: 2,
       rows: [
         ...(verdict === undefined ? [] : [{ text: verdict, tone: VERDICT_TONES[verdict] }]),
-        ...story.reasons.flatMap((reason) => reasonRows(reason, project)),
+        ...Arr.dedupeWith(
+          story.reasons.flatMap((reason) => reasonRows(reason, project)),
+          (left, right) => left.text === right.text,
+        ),
       ],
     },
-    { label: "Targets", rows: listed(story.targets, (target) => targetRows(target, project)), weight: 4 },
+    { label: "Targets", rows: listed(story.targets, (target) => targetRows(target, story)), weight: 4 },
     { label: "Decision", rows: story.decided.filter((it) => it.synthesized_for === undefined).flatMap(decisionRows) },
     { label: "Beliefs", rows: listed(story.beliefs, (belief) => beliefRows(belief, project)) },
     { label: "Approval", rows: consent === undefined ? [] : [{ text: Words.consentText(consent, id), height: 2 }] },

@@ -93,6 +93,9 @@ const HAPPENING_TYPES = [
   "sentinel.alerted",
 ]
 
+const callerOf = (event: Event): string | undefined =>
+  event.type === "observation.recorded" ? readObservation(event)?.action : undefined
+
 const isAgents = ({ id, calls, refused, pruned }: SessionSummary): boolean =>
   !pruned && calls + refused > 0 && !/^(memory|calibration|reflection)-[0-9a-f]{12}$/.test(id)
 
@@ -143,14 +146,18 @@ const make = Effect.fnUntraced(function* (ceiling: Sensitivity) {
     return { calls: batches.flat().sort((left, right) => left.seq - right.seq), position: end.seq }
   })
 
-  const happeningsOf = Effect.fnUntraced(function* (event: Event): Effect.fn.Return<Array<Happening>, StoreError> {
+  const happeningsOf = Effect.fnUntraced(function* (
+    event: Event,
+    callers: ReadonlyArray<CallRecord>,
+  ): Effect.fn.Return<Array<Happening>, StoreError> {
     const { at, type } = event
     if (type === "belief.adopted") return [{ at, type, kind: "belief", belief: beliefOf(event, ceiling) }]
     if (type === "decision.made") {
       return [{ at, type, kind: "decision", decision: yield* decisionFrom(events, event, ceiling) }]
     }
     if (type === "observation.recorded") {
-      const [call] = yield* callRecords(events, Arr.fromNullable(readObservation(event)?.action))
+      const action = callerOf(event)
+      const call = callers.find(({ id }) => id === action)
       const callVeil = veil(ceiling, call === undefined ? "secret" : sensitivityOfCall(call), event)
       return [{ at, type, kind: "result", result: resultOf(event, ceiling, callVeil) }]
     }
@@ -158,6 +165,14 @@ const make = Effect.fnUntraced(function* (ceiling: Sensitivity) {
       ...movesIn([event]).map((move): Happening => ({ at, type, kind: "move", move })),
       ...alertsIn([event]).map((alert): Happening => ({ at, type, kind: "alert", alert })),
     ]
+  })
+
+  const happeningsIn = Effect.fnUntraced(function* (page: ReadonlyArray<Event>) {
+    const callers = yield* callRecords(
+      events,
+      page.flatMap((event) => callerOf(event) ?? []),
+    )
+    return (yield* Effect.forEach(page, (event) => happeningsOf(event, callers))).flat()
   })
 
   const report = Effect.fnUntraced(function* (asked?: string): Effect.fn.Return<Report, NotFound | StoreError> {
@@ -200,10 +215,7 @@ const make = Effect.fnUntraced(function* (ceiling: Sensitivity) {
     since,
     named: (ids) => listed(callRecords(events, ids)),
     heads: ledger.heads,
-    happenings: (id) =>
-      events
-        .pages({ session: id, types: HAPPENING_TYPES })
-        .pipe(Stream.flattenIterables, Stream.mapConcatEffect(happeningsOf)),
+    happenings: (id) => Stream.mapConcatEffect(events.pages({ session: id, types: HAPPENING_TYPES }), happeningsIn),
     story: tell,
     report,
     waiting,

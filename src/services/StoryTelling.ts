@@ -21,6 +21,7 @@ import { readObservation, resultOf, targetOf } from "../domain/story/Source.ts"
 import { type Capped, capped, type Story } from "../domain/story/Story.ts"
 import { veil } from "../domain/story/Veil.ts"
 import * as Time from "../domain/Time.ts"
+import type { Target } from "../domain/Trace.ts"
 import { Beliefs } from "./Beliefs.ts"
 import { Integrity } from "./Integrity.ts"
 import { callRecords, decisionFrom, OPENING_TYPES } from "./StoryCalls.ts"
@@ -31,6 +32,9 @@ const MOST = 20
 const ALERT_REACH = 200
 const KIND = "action, request or belief"
 const NAMING_TYPES = [...OPENING_TYPES, "approval.requested", "belief.adopted"]
+
+/** Those that lead to a line of text come first, and those that someone vouches for last. */
+const rank = ({ vouched, seen }: Target): number => (vouched ? 2 : Number(seen === undefined))
 
 const mapCapped = <A, B, E>(
   all: ReadonlyArray<A>,
@@ -85,7 +89,7 @@ export const make = Effect.fnUntraced(function* (ceiling: Sensitivity) {
     const observation = readOutcome(record.events.at(-1))?.observation
     const [result] = yield* events.about(Arr.fromNullable(observation), ["observation.recorded"])
     const targets = capped(
-      (action?.trace.targets ?? []).toSorted((left, right) => Number(left.vouched) - Number(right.vouched)),
+      (action?.trace.targets ?? []).toSorted((left, right) => rank(left) - rank(right)),
       MOST,
     )
     return {

@@ -30,7 +30,7 @@ const IN_GENERAL: Readonly<Partial<Record<Ground["source"], string>>> = {
 
 /** With whole ids cut to the prefixes that `why` takes. */
 export const reasonText = ({ source, message }: Ground): string => {
-  if (typeof message !== "string") return `${IN_GENERAL[source] ?? "a reason"} ${textOf(message)}`
+  if (typeof message !== "string") return `${IN_GENERAL[source] ?? "a reason"} [details withheld]`
   return source === "sentinel" ? message.replace(/\b([0-9a-f]{8})[0-9a-f]{12}\b/g, "$1") : message
 }
 
@@ -40,7 +40,7 @@ export const CONCERN_TITLES: Readonly<Record<Concern, string>> = {
   unknown: "Outcome unknown",
   held: "Held",
   denied: "Denied or refused",
-  released: "Held, then approved",
+  released: "Held, then let through",
 }
 
 const OUTCOMES: Readonly<Record<Status, string>> = {
@@ -138,7 +138,7 @@ const ORIGINS: Readonly<Record<TargetStory["origin"], string>> = {
   belief: "from a memory that a person promoted",
   record: "from a record",
   text: "only in text that a tool returned",
-  unknown: "seen nowhere: the model made it up or decoded it",
+  unknown: "seen nowhere: the model wrote or decoded it",
 }
 
 const DOUBTS: Readonly<Record<NonNullable<TargetStory["doubt"]>, string>> = {
