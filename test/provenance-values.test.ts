@@ -59,6 +59,7 @@ it.each([
   ["(see https://a.com/x), or https://a.com/Go_(game).", ["https://a.com/x", "https://a.com/Go_(game)"]],
   ["https://a.com;@b.com/in https://a.com/p?;d=1", ["https://a.com;@b.com/in", "https://a.com/p?;d=1"]],
   ['a.com/bill.zip <img src="//b.com/p.gif">', ["a.com/bill.zip", "https://b.com/p.gif"]],
+  ["Release 2.4.0 runs on 10.0.0.7 and http://2.4.0/x", ["10.0.0.7", "http://2.4.0/x"]],
 ])("finds the links in %j", (text, links) => expect(linksIn(text)).toEqual(links))
 
 describe("undeclared targets are inferred", () => {

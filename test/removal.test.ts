@@ -99,13 +99,17 @@ for (const { name, skip, scratch } of stores) {
       yield* verify
     })
 
-    test("the last call's arguments leaves its secret read in force", function* () {
-      yield* observe("nothing", { input: { path: "vault", note: ADDRESS }, contract: { sensitivity: "secret" } })
-      const removal = yield* Removal.Removal
-      yield* removal.erase(yield* removal.containing(ADDRESS), { signer: (yield* Rig).approver })
-      const { reasons } = yield* failsWith("ApprovalRequired", Kernel.call(recordingTool("fetch", "L1"), {}))
-      expect(reasons.join()).toContain("secret-read-then-egress")
-    })
+    for (const [part, output, note] of [
+      ["arguments", "nothing", ADDRESS],
+      ["result", ADDRESS, ""],
+    ])
+      test(`the last call's ${part} leaves its secret read in force`, function* () {
+        yield* observe(output, { input: { path: "vault", note }, contract: { sensitivity: "secret" } })
+        const removal = yield* Removal.Removal
+        yield* removal.erase(yield* removal.containing(ADDRESS), { signer: (yield* Rig).approver })
+        const { reasons } = yield* failsWith("ApprovalRequired", Kernel.call(recordingTool("fetch", "L1"), {}))
+        expect(reasons.join()).toContain("secret-read-then-egress")
+      })
 
     test("needs a pinned key with full authority, and a record that verifies", function* () {
       yield* story

@@ -29,8 +29,8 @@ interface Binding {
 // Anyone can rebuild a tag from its key, so the tag proves nothing. A token counts only if it is in this map.
 const issued = new WeakMap<object, Binding>()
 
-const tag = <Name extends string>(): Context.Tag<Approval<Name>, object> =>
-  Context.GenericTag("effect-lodestar/Approval")
+const TAG = Context.GenericTag<unknown, object>("effect-lodestar/Approval")
+const tag = <Name extends string>() => TAG as Context.Tag<Approval<Name>, object>
 
 /** Runs `effect` with a token for one tool and one input. The token dies with the effect, spent or not. */
 export const provide = <Name extends string, A, E, R>(

@@ -15,7 +15,7 @@ import { topicOf } from "../domain/memory/Topic.ts"
 import * as Words from "../domain/memory/Words.ts"
 import * as BeliefIndex from "./BeliefIndex.ts"
 import * as EventRows from "./EventRows.ts"
-import { rows, Store } from "./Store.ts"
+import { atMost, rows, Store } from "./Store.ts"
 
 type Found = Effect.Effect<ReadonlyArray<Belief>, StoreError>
 type Done = Effect.Effect<void, StoreError>
@@ -191,11 +191,11 @@ const make = Effect.gen(function* () {
         (found) => byPrefix("belief in this project", id, found),
       ),
     list: (selection, limit = 2 ** 31 - 1) =>
-      Effect.map(where(sql`${fitting(selection)} ORDER BY seq DESC LIMIT ${limit}`), Arr.reverse),
+      Effect.map(where(sql`${fitting(selection)} ORDER BY seq DESC ${atMost(limit)}`), Arr.reverse),
     identified: (fingerprint) =>
       Effect.map(where(sql`fingerprint = ${fingerprint} ORDER BY seq DESC LIMIT 1`), ([newest]) => newest),
     onTopic: (topic, selection, limit) =>
-      where(sql`topic = ${topic} AND ${fitting(selection)} ORDER BY truth_status, seq DESC LIMIT ${limit}`),
+      where(sql`topic = ${topic} AND ${fitting(selection)} ORDER BY truth_status, seq DESC ${atMost(limit)}`),
     search: (query, selections, limit) => {
       const phrases = Words.phrases(query)
       return phrases.length === 0 || selections.length === 0
@@ -208,7 +208,7 @@ const make = Effect.gen(function* () {
         : where(sql`seq IN (${sql.join(" UNION ", false)(Arr.chunksOf(passages, BATCH).map(index.withPassages))}) AND project = ${project}
             ORDER BY security_status = 'clean', truth_status = 'supported',
               kind = 'note' AND truth_status = 'unverified' AND retrieval_status = 'restricted', seq DESC
-            LIMIT ${limit}`),
+            ${atMost(limit)}`),
     link: (links, observation, adopted = []) => {
       const implied = new Map(adopted.map((belief) => [belief.id, canonical(firstMet(belief))]))
       const values = links.map(({ belief, link }) => ({

@@ -12,7 +12,7 @@ import type { Author } from "../domain/Session.ts"
 import * as Time from "../domain/Time.ts"
 import * as EventRows from "./EventRows.ts"
 import { Secrets } from "./Secrets.ts"
-import { Count, rows, Store, type Transaction } from "./Store.ts"
+import { atMost, Count, rows, Store, type Transaction } from "./Store.ts"
 
 export interface Entry {
   readonly type: string
@@ -99,8 +99,7 @@ const make = Effect.gen(function* () {
   // A transaction reads a session's row once, and writes it once.
   const tallies = new WeakMap<Transaction, Map<string, Tally>>()
 
-  // SQLite plans a statement again whenever its limit is a parameter.
-  const onePage = sql.literal(`ORDER BY session, seq LIMIT ${PAGE}`)
+  const onePage = sql`ORDER BY session, seq ${atMost(PAGE)}`
 
   const stored = (session: string) =>
     Effect.map(

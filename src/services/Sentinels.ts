@@ -4,7 +4,7 @@ import * as Layer from "effect/Layer"
 import type { Proposal } from "../domain/Action.ts"
 import type { StoreError } from "../domain/Errors.ts"
 import type { SessionInfo } from "../domain/Session.ts"
-import type { Alert } from "../domain/sentinels/Alert.ts"
+import { type Alert, isLocalRead } from "../domain/sentinels/Alert.ts"
 import { type Backing, lowConfidence, suspiciousOrigin } from "../domain/sentinels/Backing.ts"
 import * as Sequence from "../domain/sentinels/Sequence.ts"
 import { type Check, isOn } from "../domain/settings/Sentinels.ts"
@@ -58,7 +58,10 @@ export const layerSequence = Layer.effect(
     const progressOf = yield* SequenceProgress.make(rules)
     return {
       inspect: (session, proposal) =>
-        Effect.map(progressOf(session.id), (progress) => Sequence.alerts(rules, progress, proposal)),
+        // A local read is never held, so only one in sixteen stops to catch up with the session.
+        isLocalRead(proposal.contract) && !proposal.id.startsWith("0")
+          ? Effect.succeed([])
+          : Effect.map(progressOf(session.id), (progress) => Sequence.alerts(rules, progress, proposal)),
     }
   }),
 )

@@ -22,7 +22,7 @@ const decodeIntent = Schema.decodeUnknown(
 const decodeRequest = Schema.decodeUnknown(ApprovalRequest.pick("action", "tool"))
 const decodeAlert = Schema.decodeUnknown(Alert)
 
-const ERASED_CALL: Sequence.Call = { tool: "", contract: complete("L0") }
+const ERASED_CALL: Sequence.Call = { tool: "", contract: complete("L0", { sensitivity: "secret" }) }
 const TELLING = ["action.proposed", "action.approved", "action.outcome_unknown", "observation.recorded"]
 
 /** Gives the function that brings a session's progress up to date, by reading only the events since it last did. */
@@ -51,6 +51,11 @@ export const make = Effect.fnUntraced(function* (rules: Sequence.Rules) {
       return proposal === undefined ? ERASED_CALL : yield* decodeCall(proposal.payload)
     })
 
+    if (!isWhole(event)) {
+      // Nothing says any more what it returned, so it may have been a secret.
+      const unknown = { ...ERASED_CALL, seq, source: "an erased call", succeeded: false }
+      return type === "observation.recorded" ? Sequence.afterCall(rules, progress, unknown) : progress
+    }
     if (type === "observation.recorded") {
       const { action, tool, source, failed, sensitivity } = yield* decodeObservation(payload)
       const { contract } = yield* callOf(action)
@@ -81,7 +86,7 @@ export const make = Effect.fnUntraced(function* (rules: Sequence.Rules) {
     for (let isBehind = true; isBehind; ) {
       const page = yield* ledger.next(session, seq, TELLING)
       for (const event of page.events) {
-        if (isWhole(event)) progress = yield* after(progress, event, proposed)
+        progress = yield* after(progress, event, proposed)
         seq = event.seq
         if (event.type === "action.proposed" && isWhole(event)) proposed = event
       }

@@ -186,3 +186,6 @@ export const rows = <A, I>(
 
 /** Postgres returns counts and 64-bit integers as text. */
 export const Count = Schema.Union(Schema.Number, Schema.NumberFromString)
+
+/** As text, since SQLite plans a statement anew each time that its limit is a parameter. */
+export const atMost = (count: number): Statement.Fragment => Statement.unsafeFragment(`LIMIT ${Math.trunc(count)}`)

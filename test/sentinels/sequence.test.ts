@@ -94,7 +94,7 @@ describe("secret-read-then-egress", () => {
     }))
     const cost = Effect.suspend(() => {
       const before = seen
-      return Effect.map(call("read", "L0"), () => seen - before)
+      return Effect.map(call("edit", "L3"), () => seen - before)
     })
     return Effect.gen(function* () {
       const costs = yield* Effect.replicateEffect(cost, 60)

@@ -3,13 +3,14 @@ import { join } from "node:path"
 import { inspect } from "node:util"
 import { describe, expect, it } from "@effect/vitest"
 import { Deferred, Effect, Fiber, Layer, Redacted, Schedule } from "effect"
-import { Checkpoints, Kernel } from "effect-lodestar"
+import { Checkpoints, Kernel, Session } from "effect-lodestar"
 import { layerRig, Rig } from "effect-lodestar/probe"
 import * as Postgres from "#internal/layers/Postgres"
 import { Store } from "#internal/services/Store"
 import { events, failsWith, nextRequest, recordingTool } from "../../packs/support/fixtures.ts"
 import { connect, fixtureServer, textOf } from "../support/mcp.ts"
-import { noPostgres, query, scratchDatabase } from "../support/postgres.ts"
+import { observe, ofKind } from "../support/memory.ts"
+import { noPostgres, query, scratchDatabase, storeAt } from "../support/postgres.ts"
 import { relayTo } from "./relay.ts"
 
 const test = (title, body) => it.scopedLive(title, () => Effect.provide(Effect.gen(body), layerRig()))
@@ -157,6 +158,53 @@ describe.skipIf(noPostgres)("Postgres: failures", () => {
     expect(edit.runs).toHaveLength(1)
   })
 
+  test("a session's write holds up that session and the whole store, and no other session", function* () {
+    const url = yield* scratchDatabase
+    const [holder, waiter] = [yield* open(url, NO_POLL), yield* open(url, IMPATIENT)]
+    const edit = recordingTool("edit", "L3")
+    const locked = yield* Deferred.make()
+    const stall = Effect.zip(Deferred.succeed(locked, 1), Effect.never)
+    yield* Effect.forkScoped((yield* holder(Store)).write(stall, { lock: "busy" }))
+    yield* locked
+    for (const there of [holder, waiter]) yield* there(Session.named("other")(Kernel.call(edit, {})))
+    yield* failsWith("StoreError", waiter(Session.named("busy")(Kernel.call(edit, {}))))
+    yield* failsWith("StoreError", (yield* waiter(Store)).write(Effect.void))
+    expect(edit.runs).toHaveLength(2)
+  })
+
+  test("two writes that wait for each other both get through", function* () {
+    const { write } = yield* (yield* open(yield* scratchDatabase))(Store)
+    const held = { a: yield* Deferred.make(), b: yield* Deferred.make() }
+    const crossing = (first, second) =>
+      write(
+        Effect.all([Deferred.succeed(held[first], 1), held[second], write(Effect.succeed(first), { lock: second })]),
+        { lock: first },
+      )
+    const both = yield* Effect.all([crossing("a", "b"), crossing("b", "a")], { concurrency: 2 })
+    expect(both.map((steps) => steps.at(-1))).toEqual(["a", "b"])
+  })
+
+  test("sessions that read the same text at once share one belief", function* () {
+    const here = yield* open(yield* scratchDatabase)
+    const reads = ["a", "b", "c", "d", "e", "f"].map((id) => Session.named(id)(observe("The same words")))
+    yield* here(Effect.all(reads, { concurrency: "unbounded" }))
+    expect(yield* here(ofKind("content"))).toHaveLength(1)
+  })
+
+  test("sessions that race for a standing grant stay within its count", function* () {
+    const standing_grants = [{ tool: "send", where: { to: "ada" }, max_uses: 2, expires: "2999-01-01" }]
+    const layer = (yield* Rig).layer({
+      store: storeAt(yield* scratchDatabase),
+      policy: { extends: "default", standing_grants },
+    })
+    const send = recordingTool("send", "L4")
+    const calls = Array.from({ length: 8 }, (_, n) =>
+      Effect.either(Session.named(`s${n}`)(Kernel.call(send, { to: "ada" }))),
+    )
+    yield* Effect.provide(Effect.all(calls, { concurrency: "unbounded" }), layer)
+    expect(send.runs).toHaveLength(2)
+  })
+
   test("interrupted readers give their connections back", function* () {
     const { sql, read } = yield* (yield* open(yield* scratchDatabase, IMPATIENT))(Store)
     for (let round = 0; round < 15; round++) {
@@ -187,6 +235,7 @@ describe.skipIf(noPostgres)("Postgres: failures", () => {
     const { sql, write } = yield* (yield* open(yield* scratchDatabase))(Store)
     const setting = (durable) => write(sql`SHOW synchronous_commit`.values, { durable })
     expect([yield* setting(true), yield* setting(false)]).toEqual([[["on"]], [["off"]]])
+    expect(yield* write(setting(true))).toEqual([["on"]])
   })
 })
 

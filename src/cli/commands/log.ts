@@ -12,6 +12,7 @@ import type { Verified } from "../../domain/Verification.ts"
 import * as Lodestar from "../../layers/Lodestar.ts"
 import { Checkpoints, heldKeys } from "../../services/Checkpoints.ts"
 import { Ledger } from "../../services/Ledger.ts"
+import { keepHeapSmall } from "../Heap.ts"
 import { jsonOption, print, printJson, table } from "../Output.ts"
 import { optionAs, optional, withoutPolicy } from "../Stack.ts"
 import { subcommand, UsageError } from "../Subcommand.ts"
@@ -22,6 +23,7 @@ const exportCommand = Command.make(
   { session: Args.optional(Args.text({ name: "SESSION" })), json: jsonOption },
   ({ session }) =>
     Effect.gen(function* () {
+      yield* keepHeapSmall
       const only = Option.isSome(session)
         ? yield* byPrefix("session", session.value, yield* (yield* Ledger).sessions)
         : undefined
@@ -55,6 +57,7 @@ const verify = Command.make(
   Effect.fnUntraced(function* ({ file, key, json }) {
     if (Option.isNone(file) && key !== undefined)
       return yield* new UsageError({ problem: "--key goes with a FILE to verify" })
+    yield* keepHeapSmall
     const verification = Effect.gen(function* () {
       if (Option.isNone(file)) return yield* withoutPolicy(Effect.flatMap(Checkpoints, (it) => it.verify))
       const trusted = key === undefined ? yield* Effect.provide(heldKeys, Lodestar.layerKeys()) : [key]

@@ -70,6 +70,7 @@ const textsOf = (output: Json.Json): Array<string> => {
     structuredContent === null ||
     blocks
       .slice(0, MAX_CLAIMS)
+      .filter((text) => /^\s*[[{]/.test(text))
       .some((text) => Option.exists(parseJson(text), (it) => Json.canonical(it) === structured))
   const said = new Set<unknown>([...blocks, ...content.map(({ type }) => type)])
   const rest = [...(isRepeated ? [] : Json.leaves(structuredContent)), ...Json.leaves(others)]

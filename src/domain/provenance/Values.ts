@@ -30,7 +30,8 @@ export const isLink = (value: string): boolean => {
   const host = /^[\p{L}\p{N}-][\p{L}\p{N}.-]{0,252}(?=(?::\d{1,5})?(?:[/?#]|$))/u.exec(value)?.[0]
   if (host === undefined || !host.includes(".") || (host === value && FILE_ENDINGS.test(host))) return false
   const { isIcann, isIp, domain } = parseHost(host)
-  return isIp === true || (isIcann === true && domain !== null)
+  // A version such as 2.4.0 is a short address only to a browser, and only once something else has made it a link.
+  return (isIp === true && !/^\d+(?:\.\d+){1,2}$/.test(value)) || (isIcann === true && domain !== null)
 }
 
 /** Without `http(s)://`, `www.` and a final slash. Path, query and fragment stay: they are where data can ride. */

@@ -17,7 +17,7 @@ import { packing } from "./0010-packing.ts"
 import { removal } from "./0011-removal.ts"
 import type { Migration } from "./Migration.ts"
 
-const MIGRATIONS: ReadonlyArray<Migration> = [
+export const MIGRATIONS: ReadonlyArray<Migration> = [
   ledger,
   approvals,
   proxy,
@@ -63,8 +63,10 @@ export const migrate = ({ sql, read, write }: Store["Type"], location: string): 
 
 /** For a connection that cannot migrate. */
 export const expectCurrent = ({ sql, read }: Store["Type"], location: string): Effect.Effect<void, StoreError> =>
-  Effect.flatMap(read(outstanding(sql, location)), (due) =>
-    due.length === 0
-      ? Effect.void
-      : new StoreError({ location, problem: "an older Lodestar wrote it; `lodestar log verify` upgrades it" }),
-  )
+  Effect.flatMap(read(outstanding(sql, location)), (due) => {
+    const problem =
+      due.length === MIGRATIONS.length
+        ? "nothing has been recorded in it yet"
+        : "an older Lodestar wrote it; `lodestar log verify` upgrades it"
+    return due.length === 0 ? Effect.void : new StoreError({ location, problem })
+  })

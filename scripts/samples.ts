@@ -1,0 +1,47 @@
+// Compiles each TypeScript sample in the docs as a module of its own, and decodes each whole policy.
+import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
+import { basename, join } from "node:path"
+import { Either } from "effect"
+import ts from "typescript"
+import { parse } from "yaml"
+import * as Policy from "../src/domain/Policy.ts"
+
+const FOLDER = ".cache/samples"
+
+const samples = ["README.md", ...readdirSync("docs").map((name) => join("docs", name))]
+  .filter((page) => page.endsWith(".md"))
+  .flatMap((page) => {
+    const text = readFileSync(page, "utf8")
+    return Array.from(text.matchAll(/^```(ts|yaml)\n(.*?)^```$/gms), ({ 1: language, 2: code = "", index }) => ({
+      name: `${basename(page, ".md")}-line-${text.slice(0, index).split("\n").length}`,
+      language,
+      code,
+    }))
+  })
+
+rmSync(FOLDER, { recursive: true, force: true })
+mkdirSync(FOLDER, { recursive: true })
+const files = samples
+  .filter(({ language }) => language === "ts")
+  .map(({ name, code }) => {
+    writeFileSync(join(FOLDER, `${name}.ts`), code)
+    return join(FOLDER, `${name}.ts`)
+  })
+const { config } = ts.readConfigFile("tsconfig.json", ts.sys.readFile)
+const { options } = ts.parseJsonConfigFileContent(config, ts.sys, process.cwd())
+const program = ts.createProgram({ rootNames: files, options })
+const faults = files.flatMap((file) => {
+  const source = program.getSourceFile(file)
+  return [...program.getSyntacticDiagnostics(source), ...program.getSemanticDiagnostics(source)].map(
+    ({ messageText }) => `${basename(file)}: ${ts.flattenDiagnosticMessageText(messageText, "\n")}`,
+  )
+})
+
+const policies = samples.filter(({ language }) => language === "yaml")
+for (const { name, code } of policies) {
+  const decoded = Policy.decode(parse(code))
+  if (Either.isLeft(decoded)) faults.push(`${name}: ${JSON.stringify(decoded.left)}`)
+}
+
+console.log([...faults, `${files.length} programs and ${policies.length} policies: ${faults.length} faults`].join("\n"))
+process.exitCode = faults.length > 0 ? 1 : 0

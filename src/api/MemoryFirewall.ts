@@ -1,0 +1,1 @@
+export { MemoryFirewall } from "../services/MemoryFirewall.ts"

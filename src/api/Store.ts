@@ -1,0 +1,1 @@
+export { Store, type WriteOptions } from "../services/Store.ts"
