@@ -109,7 +109,8 @@ describe("Gemini CLI", () => {
       )
       const inTerminal = (line) => {
         const env = { PATH: process.env.PATH, ...launch.env }
-        return JSON.parse(spawnSync("script", ["-qc", line, "/dev/null"], { cwd: launch.cwd, env }).stdout)
+        const { stdout } = spawnSync("script", ["-qc", line, "/dev/null"], { cwd: launch.cwd, env })
+        return JSON.parse(/\{.*\}/.exec(stdout)[0])
       }
       expect(inTerminal("stty raw; sh $(echo gemini)")).toMatchObject({
         decision: "ask",
