@@ -1,0 +1,20 @@
+// Runs the benchmarks one after another: all of them, or those named. `npm run bench -- proxy gate`.
+import { spawnSync } from "node:child_process"
+import { readdirSync } from "node:fs"
+import { cpus, totalmem } from "node:os"
+import { basename } from "node:path"
+
+const known = readdirSync("bench")
+  .filter((file) => file.endsWith(".ts") && file !== "all.ts")
+  .map((file) => basename(file, ".ts"))
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : known
+
+console.log(
+  `${cpus().length} cores of ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}`,
+)
+for (const name of chosen) {
+  console.log(`\n== ${name}`)
+  if (name === "postgres" && !process.env.LODESTAR_TEST_DATABASE_URL)
+    console.log("SKIPPED: set LODESTAR_TEST_DATABASE_URL")
+  else if (spawnSync("jiti", [`bench/${name}.ts`], { stdio: "inherit" }).status !== 0) process.exitCode = 1
+}
