@@ -11,8 +11,8 @@ import { table } from "./Output.ts"
 /** What is printed may end up in a CI log. */
 const MASKING = { configured: [], fingerprint: (secret: string): string => sha256(secret).slice(0, 2) }
 
-/** In a list of arguments, a credential is the word after its flag. */
-const FLAG_VALUE = /(?<="--?[\w-]{0,40}(?:key|token|secret|password)",\s{0,200}")[^"$][^"]*/gi
+/** In a list of arguments, a credential is the word after its flag. One that could be a command stays in view. */
+const FLAG_VALUE = /(?<="--?[\w-]{0,40}(?:key|token|secret|password)",\s{0,200}")[\w.+/=:@-]+(?=")/gi
 
 export const masked = (text: string): string => maskText(text.replace(FLAG_VALUE, "[masked]"), MASKING)
 

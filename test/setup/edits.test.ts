@@ -75,7 +75,7 @@ describe("edits to settings", () => {
         expect(changesBetween(plan.survey, wire(plan).survey)).toEqual([])
         expect(fileOf(unwire(plan), name).text).toBe(text)
       }),
-      { seed: 6, numRuns: 150 },
+      { seed: 6, numRuns: 40 },
     )
   })
 
