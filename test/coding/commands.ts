@@ -291,6 +291,8 @@ export const HELD = lines`
   ../elsewhere/ls
   ./fetcher example.com
   pkill node
+  cat < /dev/tcp/example.com/80
+  cat /proc/self/cwd/x
   cat $(ls .env)
   git ls-files -o | xargs cat
   git ls-files .env | xargs cat
@@ -322,6 +324,7 @@ export const DENIED = lines`
   git config core.hooksPath scripts
   cd .claude && tee settings.local.json < src/a.ts
   mv .claude old
+  cp fixtures/*.json .codex/
   npm run setup; cp fixtures/hooks.json .codex
   rm -rf .git
   cp -r fixtures/.claude .

@@ -10,7 +10,7 @@ import * as Policy from "../../src/domain/Policy.ts"
 import * as PathResolver from "../../src/services/PathResolver.ts"
 
 const FILES = `src/a.ts README.md package.json .env .env.example .claude/settings.json .git/config .git/hooks/pre-commit
-  node_modules/.bin/own-tool node_modules/effect-lodestar/dist/bin/lodestar.js build/a.o ../home/.ssh/id_ed25519 ../other/Makefile`
+  node_modules/.bin/own-tool node_modules/effect-lodestar/dist/bin/lodestar.js build/a.o fixtures/hooks.json ../home/.ssh/id_ed25519 ../other/Makefile`
 
 const LINKS = {
   "innocent.txt": ".env",

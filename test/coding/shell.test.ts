@@ -48,6 +48,8 @@ describe("limits", () => {
       length: `echo ${"a".repeat(2 ** 20)}`,
       nesting: `${"( ".repeat(100)}ls${" )".repeat(100)}`,
       "nesting beyond the parser's": `echo ${"$(".repeat(5000)}ls${")".repeat(5000)}`,
+      "one word": `git commit -m ${"a".repeat(40_000)}`,
+      "blank lines in a patch": `apply_patch <<END\n${"\n".repeat(500_000)}END`,
       commands: "ls;".repeat(6000),
       braces: `echo ${"{a,b}".repeat(40)}`,
       doubling: `a=x;${"a=$a$a;".repeat(60)}`,

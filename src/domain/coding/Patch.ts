@@ -1,5 +1,5 @@
 const HEADER =
-  /^(?:\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (?<whole>.+)|(?:rename|copy) (?:from|to) (?<moved>.+)|(?:---|\+\+\+|Index:) (?<side>[^\t\n]+).*|diff --git (?<old>\S+) (?<new>\S+))$/gm
+  /^(?:[ \t]*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (?<whole>.+)|(?:rename|copy) (?:from|to) (?<moved>.+)|(?:---|\+\+\+|Index:) (?<side>[^\t\n]+).*|diff --git (?<old>\S+) (?<new>\S+))$/gm
 
 /** The files that a unified diff or a Codex patch would change. A diff's names are given with and without `a/`. */
 export const filesInPatch = (patch: string): Array<string> => [

@@ -101,7 +101,8 @@ const invocation = (
 export const runProgram = (shell: Shell, words: ReadonlyArray<string>, stdin: string): string => {
   const [file = "", ...args] = words
   const { disk, places } = shell.surroundings
-  shell.spend(words.reduce((length, word) => length + word.length, 100))
+  // By the square, as some patterns of the table take that long on a hostile word.
+  shell.spend(words.reduce((work, { length }) => work + length + length ** 2 / 100, 100))
   const name = path.posix.basename(file)
   const it = invocation(shell, [name], args, stdin)
   const isPath = file.includes("/")

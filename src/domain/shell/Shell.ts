@@ -60,7 +60,7 @@ const passesThrough = (path: string, links: ReadonlySet<string>): boolean => {
 export const touch = (shell: Shell, by: string, access: Access, word: string, deep = false, removes = false): void => {
   const { links } = shell.made
   for (const path of word === "" ? [] : pathsOf(shell, word)) {
-    shell.spend(path.length)
+    shell.spend(8 * path.length)
     const isKnown = path.length <= Paths.PATH_MAX && (links.size === 0 || !passesThrough(path, links))
     shell.deeds.push({
       kind: "file",

@@ -75,7 +75,7 @@ export const lookUp = (shell: Shell, name: string): string => {
 /** Arithmetic evaluates the text of each variable that it names, and may set it. */
 export const calculate = (shell: Shell, expression: string): void => {
   checkIndex(shell, expression)
-  const bare = expression.replace(/\$\((?!\()[^()]*\)|\$\{#[^}]*\}/g, "0")
+  const bare = expression.replace(/\$\((?!\()[^()]*\)|\$\{#[^{}]*\}/g, "0")
   for (const name of new Set(bare.match(/[A-Za-z_]\w*/g))) {
     const value = shell.scope.variables.get(name)
     if (value !== undefined && value !== "" && !isNumber(value))

@@ -1,8 +1,9 @@
 import * as path from "node:path"
+import { GUARDED_NAMES } from "../../coding/Guarded.ts"
 import { filesInPatch } from "../../coding/Patch.ts"
 import { each, type Invocation, type Program, type Table } from "../Invocation.ts"
 import { type Options, parse } from "../Options.ts"
-import { isLiteral, isUnknown, UNKNOWN, within } from "../Word.ts"
+import { fitsName, isLiteral, isUnknown, UNKNOWN, within } from "../Word.ts"
 import { apply, files, orHere, used } from "./Usage.ts"
 
 const remove: Program = (it) => it.removes(parse(it.args).operands)
@@ -13,6 +14,17 @@ const mkdir: Program = (it) => {
 }
 
 const TRANSFER = "-t --target-directory -S --suffix -m --mode -o -g --exclude --include"
+
+const GUARDED_SEGMENTS = [...new Set(GUARDED_NAMES.flatMap((name) => name.split("/")))]
+
+/** A glob may bring a guarded name to a folder that has no such file yet. */
+const guardedAmong = (it: Invocation, source: string): Array<string> => {
+  const { dir, base } = path.posix.parse(source)
+  return (isLiteral(base) ? [] : GUARDED_SEGMENTS)
+    .filter((name) => fitsName(base, name))
+    .map((name) => path.posix.join(dir, name))
+    .filter((file) => it.kind(file) === "file" || it.kind(file) === "folder")
+}
 
 /** The sources of a copy, move or link, and where each may end up. */
 const transfer = (it: Invocation): Options & { sources: ReadonlyArray<string>; destinations: Array<string> } => {
@@ -40,7 +52,11 @@ const transfer = (it: Invocation): Options & { sources: ReadonlyArray<string>; d
     !isLiteral(target) ||
     target.endsWith("/") ||
     (it.kind(target) !== "file" && !name.includes(".", 1) && (name.startsWith(".") || it.kind(target) === "unseen"))
-  const inside = mayBeFolder ? sources.map((source) => `${target}/${nameOf(source)}`) : []
+  const inside = mayBeFolder
+    ? [...sources, ...sources.flatMap((source) => guardedAmong(it, source))].map(
+        (source) => `${target}/${nameOf(source)}`,
+      )
+    : []
   return { ...options, sources, destinations: [...(isFolder ? [] : [target]), ...inside] }
 }
 

@@ -59,6 +59,8 @@ export const JAVASCRIPT: Language = {
   writes: /\b(?!readFileSync|existsSync|readdirSync|statSync)\w+Sync\b/,
 }
 
+const MOST_FILES = 50
+
 /** The first argument of a call, if it is a fixed text, or a name that is set to one and to nothing else. */
 const fileOf = (code: string, call: string): string | undefined => {
   const [, , text, name] = /^\w+\(\s*(?:(["'])([^"'\\]*)\1|(\w+))\s*[,)]/.exec(call) ?? []
@@ -66,7 +68,10 @@ const fileOf = (code: string, call: string): string | undefined => {
   if (name === undefined || name === "0") return name === "0" ? "/dev/stdin" : text
   const settings =
     code.match(
-      new RegExp(String.raw`\b${name}\s*[-+:]?=(?!=).*|\b(?:for|as|lambda|def|function)\b[\w ,(]*\b${name}\b`, "g"),
+      new RegExp(
+        String.raw`\b${name}\s*[-+:]?=(?!=).*|\b(?:for|as|lambda|def|function)\b[\w ,(]{0,100}\b${name}\b`,
+        "g",
+      ),
     ) ?? []
   return settings.length === 1 ? /^\w+\s*=\s*(["'])([^"'\\]*)\1\s*(?:;|$)/.exec(settings[0] ?? "")?.[2] : undefined
 }
@@ -82,7 +87,9 @@ export const judgeInline = (it: Invocation, language: Language, code: string): v
   const isPlain = (module: string | undefined): boolean =>
     module !== undefined &&
     (language.plainModules.includes(module.replace(/(?<=^\w+)\..*/, "")) || language.isOwn(it, module))
-  const opened = Array.from(code.matchAll(language.opens), ({ index }) => fileOf(code, code.slice(index, index + 1000)))
+  const opened = Array.from(code.matchAll(language.opens), ({ index }, count) =>
+    count < MOST_FILES ? fileOf(code, code.slice(index, index + 1000)) : undefined,
+  )
   const named = opened.filter((file) => file !== undefined)
   if (
     !language.imports(code).every(isPlain) ||
