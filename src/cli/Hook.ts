@@ -3,6 +3,7 @@ import { fileURLToPath } from "node:url"
 import { parseArgs } from "node:util"
 import * as Arr from "effect/Array"
 import * as Cause from "effect/Cause"
+import * as Config from "effect/Config"
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
@@ -80,10 +81,11 @@ const answer = (agent: Agent, { decision, reason }: Objection): Effect.Effect<vo
 /** However Lodestar was installed. */
 const OWN_CODE = path.dirname(fileURLToPath(import.meta.url))
 
-const movedSettings = ({ settings: [variable, ...files] }: Agent): Array<string> => {
-  const folder = process.env[variable]
-  return folder ? files.map((file) => path.resolve(folder, file)) : []
-}
+const movedSettings = ({ settings: [variable, ...files] }: Agent): Effect.Effect<Array<string>> =>
+  Effect.match(Config.nonEmptyString(variable), {
+    onFailure: () => [],
+    onSuccess: (folder) => files.map((file) => path.resolve(folder, file)),
+  })
 
 const handle = Effect.fnUntraced(function* (flags: Flags, event: Event) {
   const { agent } = flags
@@ -116,7 +118,7 @@ const handle = Effect.fnUntraced(function* (flags: Flags, event: Event) {
       assumeUntrusted: untrusted,
     },
   })
-  const guarded = [OWN_CODE, ...Arr.fromNullable(policy), ...movedSettings(agent)]
+  const guarded = [OWN_CODE, ...Arr.fromNullable(policy), ...(yield* movedSettings(agent))]
   yield* govern(event, { ask: flags["no-ask"] !== true, isExcepted, guarded }).pipe(
     Effect.flatMap((objection) => (objection === undefined ? Effect.void : answer(agent, objection))),
     Effect.provide(lodestar),
