@@ -26,6 +26,7 @@ export interface Survey {
   readonly clients: ReadonlyArray<Client>
   readonly files: ReadonlyArray<SettingsFile>
   readonly installation: Installation
+  readonly usesPostgres: boolean
 }
 
 export const parseSettings = (name: string, text: string): Either.Either<Json.JsonObject, string> =>

@@ -65,7 +65,7 @@ export const cautions = (survey: Survey, policy: Policy | undefined): Array<Find
         ),
       ]
     : []),
-  ...(process.env.LODESTAR_DATABASE_URL
+  ...(survey.usesPostgres
     ? [
         warning(
           "store",

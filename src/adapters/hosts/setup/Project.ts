@@ -101,7 +101,8 @@ export const survey = Effect.fnUntraced(function* (cwd: string, also: ReadonlyAr
     also.some((agent) => agent === client.agent) ? Effect.succeed(true) : hasAny(root, client.marks),
   )
   const files = yield* Effect.forEach(clients.flatMap(filesOf), (name) => readSettings(root, name))
-  return { root, policyFile, clients, files, installation: yield* installation(root) } satisfies Survey
+  const usesPostgres = (yield* variable("LODESTAR_DATABASE_URL")) !== undefined
+  return { root, policyFile, clients, files, installation: yield* installation(root), usesPostgres } satisfies Survey
 })
 
 export const journalOf = Effect.fnUntraced(function* (root: string) {
