@@ -1,11 +1,12 @@
 import { readFileSync, rmSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
-import { expect } from "@effect/vitest"
+import { describe, expect } from "@effect/vitest"
 import { Effect, Fiber } from "effect"
 import { Rig } from "effect-lodestar/probe"
 import { events, grant, nextRequest } from "../../packs/support/fixtures.ts"
 import * as Signature from "../../src/domain/Signature.ts"
 import { acceptTool, connect, eventually, fixture, refusalOf, signPolicy, textOf } from "../support/mcp.ts"
+import { noPostgres, scratchDatabase } from "../support/postgres.ts"
 import { scenario } from "../support/scenario.ts"
 
 const server = ["--", ...fixture("library-server")]
@@ -122,4 +123,18 @@ scenario("observe-only mode withholds nothing, and says what it would have", fun
   expect(yield* proxy.names).toContain("add")
   expect(textOf(yield* proxy.call("add"))).toBe("Added")
   expect(proxy.stderr()).toContain("would have withheld add")
+})
+
+describe.skipIf(noPostgres)("on Postgres", () => {
+  scenario("a change is withheld until it is accepted", function* () {
+    const { lodestar } = yield* Rig
+    const env = { LODESTAR_DATABASE_URL: yield* scratchDatabase }
+    const proxy = yield* connect(server, { env })
+    yield* proxy.names
+    yield* redefine({ description: "Adds\u0000 more." })
+    expect(yield* proxy.names).not.toContain("add")
+    const [{ digest }] = JSON.parse((yield* lodestar(["tools", "--json"], { env })).stdout)
+    expect(yield* lodestar(["tools", "accept", "add", "--digest", digest], { env })).toMatchObject({ code: 0 })
+    expect(textOf(yield* proxy.call("add"))).toBe("Added")
+  })
 })

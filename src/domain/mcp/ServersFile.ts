@@ -76,10 +76,6 @@ export type Variables = Readonly<Record<string, string | undefined>>
 
 const REFERENCE = /\$\{(?:env:)?([A-Za-z_]\w*|input:[^}]+)(?::-([^}]*))?\}/g
 
-/** The variables that an entry refers to. */
-export const variablesOf = (written: Written): Array<string> =>
-  Array.from(JSON.stringify(written).matchAll(REFERENCE), ([, name = ""]) => name)
-
 /** As in Claude Code, a reference to a variable that is unset and has no default stays as it is. */
 const expand = (text: string, variables: Variables): string =>
   text.replace(REFERENCE, (whole, name: string, fallback?: string) => variables[name] ?? fallback ?? whole)
