@@ -2,6 +2,7 @@ import { homedir } from "node:os"
 import * as path from "node:path"
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Arr from "effect/Array"
+import * as Config from "effect/Config"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { BadFile } from "../adapters/hosts/Lines.ts"
@@ -55,15 +56,16 @@ const fromFile = Effect.fnUntraced(function* (file: string, only: ReadonlyArray<
 })
 
 /** The value comes from a variable, so that a token is never on a command line. */
-const headerOf = (option: string): Either.Either<readonly [string, string], UsageError> => {
+const headerOf = Effect.fnUntraced(function* (option: string) {
   const [, name, variable = ""] = /^([\w-]+)=([A-Za-z_]\w*)$/.exec(option) ?? []
-  if (name === undefined) return Either.left(usage("--header takes NAME=VARIABLE, such as Authorization=MY_TOKEN"))
-  const value = process.env[variable]
-  return value ? Either.right([name, value]) : Either.left(usage(`The variable for the ${name} header is not set`))
-}
+  if (name === undefined) return yield* usage("--header takes NAME=VARIABLE, such as Authorization=MY_TOKEN")
+  // The variable is not named, in case the token itself was given in its place.
+  const unset = usage(`The variable for the ${name} header is not set`)
+  return [name, yield* Effect.orElseFail(Config.nonEmptyString(variable), () => unset)] as const
+})
 
-const fromUrl = (url: string, options: ReadonlyArray<string>): Either.Either<ServersFile.Entry, UsageError> =>
-  Either.flatMap(Either.all(options.map(headerOf)), (headers) =>
+const fromUrl = (url: string, options: ReadonlyArray<string>): Effect.Effect<ServersFile.Entry, UsageError> =>
+  Effect.flatMap(Effect.forEach(options, headerOf), (headers) =>
     Either.mapLeft(ServersFile.resolve(undefined, { url, headers: Object.fromEntries(headers) }, {}), () =>
       usage("--url takes an http or https URL"),
     ),
