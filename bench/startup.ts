@@ -1,7 +1,7 @@
 // What a whole process costs, against `node -e 0`. `npx jiti bench/startup.ts`, after a build.
 import assert from "node:assert/strict"
 import { spawnSync } from "node:child_process"
-import { mkdirSync } from "node:fs"
+import { mkdirSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { BIN, compare, inTurns, millis, scratchFolder } from "./support/measure.ts"
 
@@ -15,6 +15,11 @@ const node = (args: ReadonlyArray<string>, input = ""): Promise<number> =>
     const { status, stderr } = spawnSync(process.execPath, args, { cwd, env, input })
     assert.equal(status, 0, stderr.toString())
   })
+
+// As after `lodestar init`: each run reads a signed policy, and checks it against a pinned key.
+writeFileSync(join(cwd, "lodestar.yaml"), "extends: coding\n")
+await node([BIN, "approve", "keygen", "--no-passphrase"])
+await node([BIN, "policy", "sign"])
 
 let calls = 0
 const hook = (tool_name: string, tool_input: object) => () => {

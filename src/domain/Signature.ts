@@ -1,4 +1,4 @@
-import { ed25519 } from "@noble/curves/ed25519.js"
+import * as crypto from "node:crypto"
 import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
@@ -18,22 +18,43 @@ export interface Signer {
   readonly sign: (purpose: Purpose, statement: unknown) => string
 }
 
-const bytes = (hex: string): Uint8Array => Buffer.from(hex, "hex")
-const hex = (data: Uint8Array): string => Buffer.from(data).toString("hex")
 const message = (purpose: Purpose, statement: unknown): Uint8Array =>
   Buffer.from(`lodestar/${purpose}/1\n${canonical(statement)}`)
 
 export const newPrivateKey: Effect.Effect<Redacted.Redacted> = Effect.map(randomHex(32), Redacted.make)
 
-export const signer = (privateKey: Redacted.Redacted): Signer => ({
-  key: hex(ed25519.getPublicKey(bytes(Redacted.value(privateKey)))),
-  sign: (purpose, statement) => hex(ed25519.sign(message(purpose, statement), bytes(Redacted.value(privateKey)))),
-})
+/** What stands before the 32 bytes of an Ed25519 key in DER. */
+const PRIVATE_PREFIX = "302e020100300506032b657004220420"
+const PUBLIC_PREFIX = "302a300506032b6570032100"
+
+export const signer = (privateKey: Redacted.Redacted): Signer => {
+  const der = Buffer.from(PRIVATE_PREFIX + Redacted.value(privateKey), "hex")
+  const own = crypto.createPrivateKey({ key: der, format: "der", type: "pkcs8" })
+  return {
+    key: crypto
+      .createPublicKey(own)
+      .export({ format: "der", type: "spki" })
+      .toString("hex")
+      .slice(PUBLIC_PREFIX.length),
+    sign: (purpose, statement) => crypto.sign(null, message(purpose, statement), own).toString("hex"),
+  }
+}
 
 export const newSigner: Effect.Effect<Signer> = Effect.map(newPrivateKey, signer)
 
-/** Strict RFC 8032 verification: the default, ZIP 215, accepts small-order keys that verify any message. */
+/** Every spelling of the points of small order, under which OpenSSL lets one signature pass for any message. */
+const SMALL_ORDER =
+  /^(?:0[01]0{60}[08]0|e[cde]f{60}[7f]f|26e8958fc2b227b045c3f489f2ef98f0d5dfac05d3c63339b13802886d53fc[08]5|c7176a703d4dd84fba3c0b760d10670f2a2053fa2c39ccc64ec7fd7792ac03[7f]a)$/
+
+const isPublicKey = Schema.is(PublicKey)
+
 export const verify = (key: string, purpose: Purpose, statement: unknown, signature: string): boolean =>
-  Schema.is(PublicKey)(key) &&
+  isPublicKey(key) &&
+  !SMALL_ORDER.test(key) &&
   /^[0-9a-f]{128}$/.test(signature) &&
-  ed25519.verify(bytes(signature), message(purpose, statement), bytes(key), { zip215: false })
+  crypto.verify(
+    null,
+    message(purpose, statement),
+    { key: Buffer.from(PUBLIC_PREFIX + key, "hex"), format: "der", type: "spki" },
+    Buffer.from(signature, "hex"),
+  )
