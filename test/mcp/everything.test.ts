@@ -163,8 +163,10 @@ for (const version of [1, 2]) {
         const { launch } = yield* Rig
         yield* signPolicy('extends: default\ntools: { "*": { level: L0 } }\n')
         const [command, ...args] = everythingServer
-        const direct = back === "http" ? yield* listening(fixture("everything-http"), { env }) : { command, args, env }
-        const naming = direct.url ? ["--url", direct.url] : ["--", ...everythingServer]
+        // One process each: its sessions share the resources that a tool makes, and remove each other's.
+        const remote = listening(fixture("everything-http"), { env })
+        const direct = back === "http" ? yield* remote : { command, args, env }
+        const naming = back === "http" ? ["--url", (yield* remote).url] : ["--", ...everythingServer]
         const proxied =
           front === "http"
             ? yield* httpProxy(naming, env)
