@@ -68,11 +68,12 @@ const make = Effect.gen(function* () {
     const known = yield* knownRows(
       sql`SELECT anchor, length, digest, source FROM secret_fingerprints WHERE session = ${session}`,
     )
+    if (known.length === 0) return { reasons: [], spans: [] }
     const scan = scanner(known, digest)
     const depth = encoded ? ENCODING_DEPTH : 0
     const messages = new Set<string>()
     const spans = new Set<string>()
-    for (const { field, text } of known.length === 0 ? [] : everyText(value)) {
+    for (const { field, text } of everyText(value)) {
       const matches = scan(text, depth)
       const inPlain = new Set(matches.filter(({ plain }) => plain !== undefined).map(({ fingerprint }) => fingerprint))
       for (const { fingerprint, plain } of matches) {

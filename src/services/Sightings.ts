@@ -53,17 +53,16 @@ const make = Effect.gen(function* () {
   const secrets = yield* Secrets
   const digestOf = (key: Key): string => digestFor(secrets, key)
 
-  const add = (session: string, role: Role, source: string, keys: ReadonlyArray<Key>) =>
-    Effect.forEach(
-      Arr.chunksOf([...new Set(keys)], BATCH),
-      (batch) => {
-        const scope = role === "written" ? EVERY_SESSION : session
-        const values = batch.map((key) => ({ scope, digest: digestOf(key), role, first: source, latest: source }))
-        return sql`INSERT INTO sightings ${sql.insert(values)}
-        ON CONFLICT (scope, digest, role) DO UPDATE SET latest = excluded.latest`
-      },
-      { discard: true },
-    )
+  const add: Sightings["Type"]["add"] = (session, role, source, keys) => {
+    if (keys.length === 0) return Effect.void
+    const scope = role === "written" ? EVERY_SESSION : session
+    // In order, so that neighbours share a page, and two sessions that write the same values cannot deadlock.
+    const digests = Array.from(new Set(keys), digestOf).sort()
+    const insert = (batch: ReadonlyArray<string>) => sql`
+      INSERT INTO sightings ${sql.insert(batch.map((digest) => ({ scope, digest, role, first: source, latest: source })))}
+      ON CONFLICT (scope, digest, role) DO UPDATE SET latest = excluded.latest`
+    return write(Effect.forEach(Arr.chunksOf(digests, BATCH), insert, { discard: true }), { lock: session })
+  }
 
   const find = Effect.fnUntraced(function* (session: string, keys: ReadonlyArray<Key>) {
     const digests = new Map(Array.from(new Set(keys), (key) => [key, digestOf(key)]))
@@ -77,7 +76,7 @@ const make = Effect.gen(function* () {
     return (key: Key, role: Role) => found.get(`${digests.get(key)} ${role}`)
   })
 
-  return Sightings.of({ add: (...args) => write(add(...args)), find: (...args) => read(find(...args)) })
+  return Sightings.of({ add, find: (...args) => read(find(...args)) })
 })
 
 export const layer: Layer.Layer<Sightings, never, Store | Secrets> = Layer.effect(Sightings, make)

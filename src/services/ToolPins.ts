@@ -111,7 +111,7 @@ const make = Effect.gen(function* () {
       Effect.filter(Object.values(Arr.groupBy(tools, ({ name }) => `=${name}`)), (seen) =>
         isWithheld(author, server, seen),
       ).pipe(
-        write,
+        (review) => write(review, { lock: `tools of ${author.project}` }),
         Effect.map((withheld) => new Set(withheld.map(([{ name }]) => name))),
       ),
     accept: (...args) => write(accept(...args)),
