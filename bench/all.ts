@@ -14,7 +14,5 @@ console.log(
 )
 for (const name of chosen) {
   console.log(`\n== ${name}`)
-  if (name === "postgres" && !process.env.LODESTAR_TEST_DATABASE_URL)
-    console.log("SKIPPED: set LODESTAR_TEST_DATABASE_URL")
-  else if (spawnSync("jiti", [`bench/${name}.ts`], { stdio: "inherit" }).status !== 0) process.exitCode = 1
+  if (spawnSync("jiti", [`bench/${name}.ts`], { stdio: "inherit" }).status !== 0) process.exitCode = 1
 }

@@ -67,7 +67,7 @@ const make = Effect.gen(function* () {
     const id = read && (yield* newId)
     const outcome: Outcome = {
       result,
-      duration_ms: Time.millisBetween(run.startedAt, yield* Time.now),
+      duration_ms: Math.max(0, Time.millisBetween(run.startedAt, yield* Time.now)),
       observation: id,
     }
     yield* ledger.append(session, { type: EVENT_TYPES[result], subject: action.id, payload: outcome })

@@ -110,6 +110,17 @@ const make = Effect.gen(function* () {
       .map(([id]) => id)
   })
 
+  const hasReadText: Reading["Type"]["hasReadText"] = (session) =>
+    Effect.map(sightings.find(session.id, [ANY_TEXT]), (found) => found(ANY_TEXT, "text") !== undefined)
+
+  // Synced to disk, once: an agent outlives a crash of the database, and must not seem clean after it.
+  const markRead: Reading["Type"]["expectText"] = (session, source) =>
+    Effect.flatMap(hasReadText(session), (isMarked) =>
+      isMarked
+        ? Effect.void
+        : store.write(sightings.add(session.id, "text", source, [ANY_TEXT]), { lock: session.id, durable: true }),
+    )
+
   const observe: Reading["Type"]["observe"] = Effect.fnUntraced(function* (
     session,
     call,
@@ -148,13 +159,8 @@ const make = Effect.gen(function* () {
       Values.isDistinctive,
     )
     // Records and images count too: even a channel's name can be an instruction.
-    const isUntrusted = output !== null && typeof output !== "number" && typeof output !== "boolean"
-    yield* sightings.add(
-      session.id,
-      "text",
-      id,
-      [...(isUntrusted ? [ANY_TEXT] : []), ...distinctive, ...plain].slice(0, MOST_TEXT_KEYS),
-    )
+    if (output !== null && typeof output !== "number" && typeof output !== "boolean") yield* markRead(session, id)
+    yield* sightings.add(session.id, "text", id, [...distinctive, ...plain].slice(0, MOST_TEXT_KEYS))
   })
 
   return Reading.of({
@@ -197,9 +203,8 @@ const make = Effect.gen(function* () {
         keys.filter((key) => !isVouched(key)),
       )
     }),
-    expectText: (session, action) => sightings.add(session.id, "text", action, [ANY_TEXT]),
-    hasReadText: (session) =>
-      Effect.map(sightings.find(session.id, [ANY_TEXT]), (found) => found(ANY_TEXT, "text") !== undefined),
+    expectText: markRead,
+    hasReadText,
     promptsLike: (session, text) =>
       Effect.flatMap(
         sourcesLike(session, text, "user"),

@@ -96,7 +96,12 @@ const make = Effect.gen(function* () {
     }
   })
 
-  return SecretFlow.of({ learn: (...args) => write(learn(...args)), find: (...args) => read(find(...args)) })
+  return SecretFlow.of({
+    // Synced to disk, since an agent that outlives a crash of the database still has the secret.
+    learn: (session, source, secrets) =>
+      write(learn(session, source, secrets), { lock: session, durable: secrets.length > 0 }),
+    find: (...args) => read(find(...args)),
+  })
 })
 
 export const layer: Layer.Layer<SecretFlow, never, Store | Secrets> = Layer.effect(SecretFlow, make)
