@@ -53,6 +53,15 @@ describe("init", () => {
     expect(sessions.map(({ calls }) => calls).sort()).toEqual([1, 2])
   })
 
+  it("leaves a policy that checks while only some of its servers have run", async () => {
+    const p = project({ ".mcp.json": { mcpServers: { a: fixture(), b: listing({ name: "other_tool" }) } } })
+    await p.init()
+    await call(p, p.json(".mcp.json").mcpServers.a, ["no_such_tool", {}])
+    expect(await p.run(["policy", "check"])).toMatchObject({ code: 0, stdout: expect.stringContaining("and signed") })
+    p.write("lodestar.yaml", p.read("lodestar.yaml").replace("other_tool", "othr_tool"))
+    expect((await p.run(["policy", "check"])).stdout).toContain('the nearest is "other_tool"')
+  })
+
   it("starts nothing and writes nothing without consent, and shows what it would do", async () => {
     const p = project({ ".mcp.json": { mcpServers: { a: fixture("started") } } })
     const before = p.snapshot()

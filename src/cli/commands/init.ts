@@ -24,10 +24,13 @@ import * as Lodestar from "../../layers/Lodestar.ts"
 import { Home } from "../../services/Home.ts"
 import { Keyring } from "../../services/Keyring.ts"
 import { PolicyFiles } from "../../services/PolicyFiles.ts"
+import { Session } from "../../services/Session.ts"
+import * as ToolCatalog from "../../services/ToolCatalog.ts"
 import { confirm, hasTerminal } from "../Ask.ts"
 import { print } from "../Output.ts"
 import { coverageLines, diffLines, findingLines, launchLine, masked, quotedLines } from "../SetupView.ts"
 import { canGetPassphrase, keyOption, makeKey, noPassphraseOption, unlockKey } from "../Signing.ts"
+import { withoutPolicy } from "../Stack.ts"
 import { CommandFailed, subcommand } from "../Subcommand.ts"
 import { VERSION } from "../Version.ts"
 
@@ -110,6 +113,20 @@ const listingsOf = (wired: Survey, answers: ReadonlyArray<Starting.Answer>): Arr
       : [{ server: server.name, by, tools: tools.right }]
   })
 
+/** Else the first proxy to start, and `policy check` after it, would take the other servers' grades for misspellings. */
+const makeKnown = Effect.fnUntraced(
+  function* (listings: ReadonlyArray<Listing>) {
+    const catalog = yield* ToolCatalog.ToolCatalog
+    for (const { server, tools } of listings) {
+      const known = tools.map(({ name, parameters, contract }) => ({ name, parameters, contract }))
+      yield* catalog.remember((yield* Session).project, `init:${server}`, known)
+    }
+  },
+  Effect.provide(ToolCatalog.layer),
+  withoutPolicy,
+  Effect.catchAll(({ message }) => Effect.logWarning(`${message} Run \`lodestar doctor\`.`)),
+)
+
 const hasKey = Effect.gen(function* () {
   return (yield* (yield* Keyring).pinned).length > 0
 })
@@ -177,7 +194,8 @@ const setUp = Effect.fnUntraced(function* (args: Arguments) {
   const unlisted = startable(survey).filter((it) => found.before === undefined || !earlier.listed.includes(idOf(it)))
   const answers = yield* listServers(survey.root, unlisted, args)
   const plan = wire({ survey, journal: withAnswers(earlier, answers) })
-  const policy = PolicyPlan.plan(found, earlier, listingsOf(plan.survey, answers))
+  const listings = listingsOf(plan.survey, answers)
+  const policy = PolicyPlan.plan(found, earlier, listings)
   const changes = changesBetween(survey, plan.survey)
   const shown = [policy.change, ...changes].filter(({ before, after }) => before !== after)
   yield* print(...shown.flatMap(diffLines), ...summary(plan, policy, found.parsed))
@@ -185,6 +203,8 @@ const setUp = Effect.fnUntraced(function* (args: Arguments) {
   const signing = (yield* hasKey) ? "sign the policy" : "make a key and sign the policy with it"
   if (hasWork) yield* insist(args.yes, `Make these changes${policy.needsSigning ? `, and ${signing}` : ""}?`)
   if (hasWork || answers.length > 0) yield* carryOut(plan, policy, changes, args)
+  const proxied = listings.filter(({ by }) => by === "proxy")
+  if (proxied.length > 0) yield* makeKnown(proxied)
   yield* print(...(hasWork ? nextSteps(survey) : ["There is nothing to change."]))
   for (const { status, message, mend } of yield* keyFindings) {
     if (status !== "ok") yield* Effect.logWarning(`WARNING: ${message} ${mend}`)

@@ -6,6 +6,7 @@ import { unsigned } from "./Journal.ts"
 
 export interface ListedTool {
   readonly name: string
+  readonly parameters?: ReadonlyArray<string> | undefined
   /** As its annotations have it. */
   readonly contract: Contract.Contract
 }
@@ -22,8 +23,10 @@ const HEAD = `# What agents may do in this project. After an edit, run: lodestar
 # Work inside the project runs. Pushing, publishing, the network and secrets are held for you.
 extends: coding
 
-# Sites and addresses that an agent may use unasked, and rules of your own:
+# Sites, addresses, commands and folders that an agent may use unasked, and rules of your own:
 # trusted_targets: [docs.example.com, "*@example.com"]
+# trusted_commands: ["npm ci", "go mod tidy"]
+# trusted_paths: ["/tmp/**"]
 # rules:
 #   - { where: { "*": { path: "deploy/**" } }, then: deny, because: production is off limits }
 `
