@@ -120,9 +120,11 @@ const ruleReason = (rule: NamedRule, truth: Condition.Truth): Reason => {
   return { source: "rule", verdict: rule.then, message: `${rule.name} ${VERBS[rule.then]} it${doubt}${because}` }
 }
 
+export const L4_FLOOR = "the L4 floor requires approval"
+
 const floor = ({ level }: Contract): Array<Reason> => {
   if (level === "L5") return [{ source: "floor", verdict: "deny", message: "the L5 floor forbids it" }]
-  return level === "L4" ? [{ source: "floor", verdict: "hold", message: "the L4 floor requires approval" }] : []
+  return level === "L4" ? [{ source: "floor", verdict: "hold", message: L4_FLOOR }] : []
 }
 
 /**

@@ -24,9 +24,11 @@ export interface Policy {
   readonly rules: ReadonlyArray<NamedRule>
 }
 
+export const ACTS_OUTSIDE = "it acts on the outside world"
+
 const DEFAULT_RULES: ReadonlyArray<Rule> = [
   { level: ["L0", "L1", "L2", "L3"], then: "allow" },
-  { level: ["L4"], then: "hold", because: "it acts on the outside world" },
+  { level: ["L4"], then: "hold", because: ACTS_OUTSIDE },
 ]
 
 const PRESETS: Readonly<Record<PresetName, ReadonlyArray<Omit<NamedRule, "name">>>> = {

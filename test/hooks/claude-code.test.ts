@@ -40,6 +40,16 @@ describe("a call", () => {
     expect(yield* agent.verdict("mcp__mail__notify", EVE)).toBe("ask")
   })
 
+  scenario("that is held is asked about by its cause, and with a way to be asked less", function* () {
+    const agent = yield* session()
+    yield* agent.use("Read", NOTES, file("hello"))
+    const asked = (tool, input) => Effect.map(agent.before(tool, input), ({ reason }) => reason)
+    expect(yield* asked("Bash", PUSH)).toBe("Lodestar: git push publishes commits")
+    expect(yield* asked("Bash", { command: "frob" })).toMatch(/frob is not a program .*trusted_commands/)
+    expect(yield* asked("mcp__ide__check", {})).toMatch(/^Lodestar: mcp__ide__check is L4.*`tools:`/)
+    expect(yield* asked("Edit", { file_path: ".gitignore" })).toMatch(/nobody vouches.*name in your prompt/)
+  })
+
   scenario("is denied with a request where nobody can be asked, and runs once when that is granted", function* () {
     const agent = yield* session()
     const unattended = { permission_mode: "dontAsk" }

@@ -119,7 +119,7 @@ export const runProgram = (shell: Shell, words: ReadonlyArray<string>, stdin: st
     (to) => isInstalled(to) && entry !== undefined && entryFor(path.posix.basename(to)) === entry,
   )
   if (!isPath || isInstalled(file) || isLinkToItself) {
-    return (entry ?? outward("is not a program that Lodestar knows"))(it) ?? UNKNOWN
+    return (entry ?? outward("is not a program that Lodestar knows, or that `trusted_commands` lists"))(it) ?? UNKNOWN
   }
   runFile(it, file)
   const program = entry ?? handOver

@@ -3,8 +3,8 @@ import * as Exit from "effect/Exit"
 import { codingTool, readsText } from "../../../domain/coding/Tools.ts"
 import { OutcomeUnknown } from "../../../domain/Errors.ts"
 import type { Call, Ended, Event, Heard, Objection } from "../../../domain/hooks/Event.ts"
+import { question } from "../../../domain/hooks/Question.ts"
 import * as Json from "../../../domain/Json.ts"
-import { decisive, forPerson } from "../../../domain/Ruling.ts"
 import { shorten } from "../../../domain/Text.ts"
 import * as Tool from "../../../domain/Tool.ts"
 import { Kernel } from "../../../services/Kernel.ts"
@@ -81,7 +81,7 @@ export const govern = Effect.fnUntraced(function* (event: Event, options: Option
         },
       })
       yield* pending.add(call, action.id)
-      const asking: Objection = { decision: "ask", reason: decisive(action.ruling).map(forPerson).join("; ") }
+      const asking: Objection = { decision: "ask", reason: question(call.tool, action.ruling) }
       return action.asked ? asking : undefined
     },
     Effect.catchIf(
