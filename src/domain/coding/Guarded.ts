@@ -39,6 +39,9 @@ const CREDENTIALS = list(`
   .cargo/credentials .cargo/credentials.toml .gem/credentials .m2/settings.xml .gradle/gradle.properties .terraform.d
   .my.cnf .claude.json .claude/.credentials.json .codex/auth.json .gemini/oauth_creds.json .local/share/keyrings
   .bash_history .zsh_history .bashrc .zshrc .zshenv .zprofile .bash_profile .profile .mozilla .config/google-chrome
+  .config/fish/config.fish .local/share/fish .python_history .node_repl_history .psql_history .mysql_history
+  .cache/huggingface/token .config/github-copilot .config/hub .config/glab-cli .config/doctl .config/stripe .fly .oci
+  .s3cfg .boto .kaggle .config/git/credentials .config/sops .config/containers/auth.json .yarnrc.yml
   .config/chromium Library/Keychains Library/Cookies`)
 
 /** Where credentials are kept outside any project. Shell profiles and histories count, as keys are exported there. */

@@ -10,6 +10,7 @@ export type SecretSource = "marked" | "usual"
 
 const USUAL_FILES = [
   ".env{,.*,rc}",
+  ".dev.vars",
   ".{netrc,npmrc,pypirc,pgpass,git-credentials}",
   "id_{rsa,dsa,ecdsa,ed25519}",
   "*.{pem,key,p12,pfx,tfstate}",

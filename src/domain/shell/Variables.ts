@@ -11,11 +11,12 @@ const STEERING = new RegExp(
     "GIT_(?!AUTHOR_|COMMITTER_|TERMINAL_PROMPT|TRACE$)\\w+|\\w*PAGER|EDITOR|VISUAL|BROWSER|LESS\\w*",
     "NODE_OPTIONS|PYTHON(?:STARTUP|HOME|INSPECT|BREAKPOINT)|PERL5(?:OPT|DB)|RUBYOPT|\\w*JAVA\\w*_OPTIONS",
     "(?:npm_config|NPM_CONFIG)_\\w+|\\w+_(?:proxy|PROXY)|RIPGREP_CONFIG_PATH|TAR_OPTIONS|MAKE(?:FLAGS|FILES)|GOFLAGS",
+    "GO(?:PROXY|SUMDB)|(?:PIP|UV)_\\w*(?:INDEX|FIND_LINKS)\\w*|(?:CARGO|YARN|BUN|COREPACK)_\\w*REGISTR\\w+",
     "CC|CXX|RUSTC\\w*|CARGO_\\w+_(?:RUNNER|LINKER|WRAPPER)",
   ].join("|")})$`,
 )
 const HARMLESS =
-  /^(?:|cat|true|:|gcc|g\+\+|clang|clang\+\+|(?: ?--(?:max-old-space-size=\d+|no-[a-z-]+|experimental-vm-modules|enable-source-maps|trace-[a-z-]+))+)$/
+  /^(?:|cat|true|off|:|gcc|g\+\+|clang|clang\+\+|(?: ?--(?:max-old-space-size=\d+|no-[a-z-]+|experimental-vm-modules|enable-source-maps|trace-[a-z-]+))+)$/
 const OUTPUT = /^(?:\w*TARGET_DIR|DESTDIR|PREFIX|GOBIN)$/
 
 /** Where installed programs live. The agent cannot write there unasked. */

@@ -130,7 +130,11 @@ const SUBCOMMANDS: ReadonlyMap<string, Program> = new Map([
     })
     if (it.name === "git commit") it.touch("read", operands)
   }),
-  ...each("reflog gc symbolic-ref update-ref", (it) => void local(it)),
+  ...each("symbolic-ref update-ref", (it) => void local(it)),
+  ...each("reflog gc", (it) => {
+    const { operands, has } = local(it)
+    if (has("--prune") || /^(?:expire|delete|drop)$/.test(operands[0] ?? "")) discards(it)
+  }),
   ...each("checkout switch restore", checkout),
   ...each("push send-email", held("publishes commits")),
   ...each("fetch pull clone ls-remote", held("uses the network")),

@@ -1,4 +1,5 @@
 import { each, type Invocation, type Program, type Table } from "../Invocation.ts"
+import { parse } from "../Options.ts"
 import { isLiteral, list } from "../Word.ts"
 import { javascript } from "./Interpreters.ts"
 import { build, checkTasks, fetches, handOver, withSubcommands } from "./Toolchains.ts"
@@ -39,6 +40,9 @@ const script: Program = (it) => {
   const start = it.args.findIndex((word) => !word.startsWith("-"))
   const name = it.args[start] ?? ""
   checkTasks(it, [name])
+  // Each manager has this script built in.
+  if (name === "env") it.raise("secret", "prints the environment")
+  if (it.name === "bun run" && it.args.some((word) => /^(?:-[ep]?|--eval|--print)$/.test(word))) javascript(it)
   if (!isLiteral(name)) it.raise("unclear", "runs a script that cannot be known before it runs")
   if (!it.name.startsWith("npm") && it.isKnown(name)) it.run(it.args.slice(start))
   build(it)
@@ -56,9 +60,13 @@ const scriptOrBuiltIn: Program = (it) => {
   return script({ ...it, args: [name, ...it.args] })
 }
 
-const QUIET = "test t start build ls list ll why explain pack prefix root bin help version pkg"
+const QUIET = "test t start build ls list ll why explain prefix root bin help version pkg"
 const VALUED = "-C --prefix --dir --cwd -F --filter --loglevel"
-const COMMON = { run: script, "run-script": script, exec: npx, x: npx }
+/** With a name or a URL, it packs what it downloads. */
+const pack: Program = (it) =>
+  parse(it.args, "--pack-destination -w --workspace").operands.length > 0 ? fetches(it) : build(it)
+
+const COMMON = { pack, run: script, "run-script": script, exec: npx, x: npx }
 
 const init: Program = (it) => (it.args.every((word) => word.startsWith("-")) ? build(it) : fetches(it))
 

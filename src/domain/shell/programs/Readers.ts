@@ -122,7 +122,10 @@ export const READERS: Table = [
     md5sum shasum sha1sum sha256sum sha512sum nm objdump readelf otool size bc`,
     used({ operands: "read" }),
   ),
-  ...each("less bat", used({ operands: "read", unclear: "--pager -o -O --log-file" })),
+  ...each("less bat", (it) => {
+    apply(it, { operands: "read", unclear: "--pager -o -O --log-file" })
+    if (it.args.some((word) => /^\+.*[!|]/s.test(word))) it.raise("unclear", "runs another program")
+  }),
   ...each(
     "base64 base32 iconv",
     used({ operands: "read", valued: "-w -f -t", reads: "-i --input", writes: "-o --output" }),

@@ -1,11 +1,17 @@
 import { each, type Invocation, type Program, type Table } from "../Invocation.ts"
+import { parse } from "../Options.ts"
 import { fromGlob, isUnknown, list } from "../Word.ts"
 import { asksForHelp } from "./Usage.ts"
 
 const OUTPUT =
   /^(?:-o|--?(?:out(?:put)?(?:-?(?:dir|file|path|document))?|(?:target|dist|build|cache)-?dir|dest(?:ination)?|coverprofile|junit-?xml))$/i
+/** It fills or empties a whole folder. */
+const OUTPUT_FOLDER = /^--(?:out(?:put)?-?dir|basetemp)$/i
 const FOLDER = /^(?:-C|--(?:prefix|cwd|dir|directory|manifest-path|project|root))$/
-const RUNS_ANOTHER = /^--?(?:exec|toolexec|vettool|wrapper|eval|shell|script-shell|node-options|userconfig|fplugin)$/
+const RUNS_ANOTHER =
+  /^--?(?:exec|toolexec|vettool|wrapper|eval|shell|script-shell|node-options|userconfig|fplugin|test-command)$/
+const REMOTE =
+  /^(?:[\w.-]+=)?(?:git\+)?(?:https?|ftp|wss?|ssh):\/\/(?!(?:localhost|127\.0\.0\.1|\[::1\])(?::\d+)?(?:\/|$))/i
 
 /** Any argument of a program that is not understood in full may name a file, as in `--config=x`, `-d @x` or `-ox`. */
 export const useArguments = (it: Invocation): void => {
@@ -14,7 +20,8 @@ export const useArguments = (it: Invocation): void => {
     const option = joined ?? it.args[at - 1] ?? ""
     const value = (rest ?? word).replace(/^@(?![\w-]+\/)|^file:\/\//, "").replace(/^~(?=\/)/, () => it.userHome)
     if (!isUnknown(value) && (/^-|\n|^\w+:\/\//.test(value) || value.length > 1000)) continue
-    if (OUTPUT.test(option)) it.touch("write", [value])
+    if (OUTPUT_FOLDER.test(option)) it.touch("write", [value], true)
+    else if (OUTPUT.test(option)) it.touch("write", [value])
     else it.touch(FOLDER.test(option) ? "run" : "use", [value])
   }
 }
@@ -24,12 +31,14 @@ export const handOver = (it: Invocation): void => {
   useArguments(it)
   if (it.args.some((word) => RUNS_ANOTHER.test(word.replace(/=.*/s, ""))))
     it.raise("unclear", "has an option that runs another program")
+  if (it.args.some((word) => REMOTE.test(word))) it.raise("outward", "is given a URL, so it may use the network")
 }
 
 export const build: Program = (it) => {
   if (asksForHelp(it)) return
   it.changes()
   it.touch("run", ["."])
+  checkOwnCommand(it)
   handOver(it)
 }
 
@@ -50,7 +59,26 @@ export const runFile = (it: Invocation, file: string): void => {
   checkTasks(it, [file], /(?:^|\/)(?:deploy|publish|upload|push|release)(?:\.\w+)?$/i)
 }
 
+/** Arguments by which a build tool runs what the command line says, in place of the project's own tasks. */
+const OWN_COMMAND: ReadonlyArray<readonly [program: RegExp, argument: RegExp]> = [
+  [/^g?make$/, /^-[a-zA-Z]*E|^[^=]*!=|\$[({]/],
+  [/^just$/, /^-[a-zA-Z]*c|^--command/],
+  [/^rake$/, /^-[eEp]|^--exec/],
+  [/^(?:nx|tox)$/, /^(?:exec|e)$/],
+  [/^mvn/, /(?:^|:)exec(?:-maven-plugin)?:|^dependency:get$/],
+  [/^ghc$/, /^-e$/],
+  [/^(?:cmake|gcc|g\+\+|cc|c\+\+|clang|rustc)/, /^\/dev\/(?:stdin|fd\/)|^-$/],
+]
+
+const checkOwnCommand = (it: Invocation): void => {
+  const name = it.name.toLowerCase()
+  if (OWN_COMMAND.some(([program, argument]) => program.test(name) && it.args.some((word) => argument.test(word))))
+    it.raise("outward", "runs code that is not the project's")
+}
+
 const taskRunner: Program = (it) => {
+  if (/^g?make$/i.test(it.name) && parse(it.args, "-C -f -j -I -o -W").has("-p --print-data-base"))
+    it.raise("secret", "prints the environment")
   for (const setting of it.args.filter((word) => /^\w+=/.test(word))) it.setsVariable(setting)
   it.touch(
     "run",
@@ -59,6 +87,7 @@ const taskRunner: Program = (it) => {
     ),
   )
   checkTasks(it, it.args, /(?:^|:)(?:deploy|publish|upload|push|release:)/i)
+  if (/^(?:nx|turbo)$/.test(it.name)) checkTasks(it, it.args, /^(?:release|login|link|connect)$/)
   // To Maven, installing is the last step of a build.
   if (!it.name.startsWith("mvn")) checkTasks(it, it.args, /^(?:un)?install$/)
   build(it)
@@ -126,9 +155,13 @@ export const fetches: Program = (it) => {
   useArguments(it)
 }
 
-const go = withSubcommands("build test vet list doc version generate tool clean fix work help", {
+const goModule: Program = (it) => (it.args.some((word) => /^[\w.-]+\/.*@/.test(word)) ? fetches(it) : build(it))
+
+const go = withSubcommands("build test vet version generate tool clean fix work help", {
   fmt: formatter(),
-  run: (it) => (it.args.some((word) => /^[\w.-]+\/.*@/.test(word)) ? fetches(it) : build(it)),
+  run: goModule,
+  list: goModule,
+  doc: goModule,
   mod: withSubcommands("init edit graph why verify"),
   env: (it) =>
     it.args.some((word) => /^-[wu]$/.test(word))
@@ -155,7 +188,7 @@ export const TOOLCHAINS: Table = [
     `tsc tsgo vue-tsc svelte-check vitest jest mocha ava tap cypress esbuild rollup webpack tsup tsdown swc babel parcel
     vite next nuxt astro tailwindcss postcss sass typedoc knip madge publint attw storybook
     pytest py.test unittest mypy pyright basedpyright ty pylint flake8 bandit tox nox sphinx-build py_compile compileall
-    doctest venv json.tool django-admin uvicorn flask
+    doctest json.tool django-admin uvicorn flask
     rustc golangci-lint staticcheck gcc g++ cc c++ clang clang++ clang-tidy ld ar ctest pkg-config cloc tokei
     javac java kotlinc scalac swiftc ghc rspec phpunit phpstan psalm pest shellcheck actionlint hadolint yamllint protoc`,
     build,
@@ -173,6 +206,10 @@ export const TOOLCHAINS: Table = [
     go,
     cargo,
     cmake,
+    venv: (it) => {
+      it.touch("write", parse(it.args, "--prompt").operands, true)
+      build(it)
+    },
     coverage: withSubcommands("report html xml json combine erase", { run: (it) => it.run(["python", ...it.args]) }),
     playwright: withSubcommands("test show-report"),
     prisma: withSubcommands("generate validate format"),

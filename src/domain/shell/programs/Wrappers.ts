@@ -70,7 +70,12 @@ const shell: Program = (it) => {
 
 /** Programs that run another. */
 export const WRAPPERS: Table = [
-  ...each("nohup setsid caffeinate unbuffer chronic busybox noglob xvfb-run c8 nyc valgrind", wrapper()),
+  ...each("nohup setsid caffeinate unbuffer chronic busybox noglob", wrapper()),
+  ...each("xvfb-run c8 nyc valgrind", (it) => {
+    const { operands } = leading(it, "")
+    handOver({ ...it, args: it.args.slice(0, it.args.length - operands.length) })
+    return it.run(operands)
+  }),
   ...each("exec", wrapper("-a")),
   ...each("nice ionice", wrapper("-n -c --adjustment")),
   ...each("stdbuf", wrapper("-i -o -e")),
