@@ -41,6 +41,6 @@ export const isAllowed = (address: string, opened: ReadonlyArray<string>): boole
   (ipaddr.isValid(address) && opened.some((range) => within(destination(address), range)))
 
 /** A URL's host, without the brackets of an IPv6 address. */
-export const hostOf = (url: URL): string => url.hostname.replace(/^\[|\]$/g, "")
+export const dialledHost = (url: URL): string => url.hostname.replace(/^\[|\]$/g, "")
 
 export const isLoopback = (host: string): boolean => host === "localhost" || classify(host) === "loopback"

@@ -1,4 +1,4 @@
-import type * as Context from "effect/Context"
+import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 
@@ -34,11 +34,22 @@ export const apply = <Id, Service, Out, E, R>(
     // What an override needs is known only to its author. If that is missing, the Layer dies as it is built.
     .reduce((below, { layer }) => Layer.provideMerge(Layer.orDie(layer) as Layer.Layer<never>, below), real)
 
+/** `Layer.provideMerge` in a third of the steps, as it shares nothing. A hook builds some forty of these for each call. */
+const stacked = <Above, E, R, Below, E2, R2>(
+  above: Layer.Layer<Above, E, R>,
+  below: Layer.Layer<Below, E2, R2>,
+): Layer.Layer<Above | Below, E | E2, R2 | Exclude<R, Below>> =>
+  Layer.scopedContext(
+    Effect.flatMap(Layer.build(below), (base) =>
+      Effect.map(Effect.provide(Layer.build(above), base), (own) => Context.merge(base, own)),
+    ),
+  )
+
 /** Adds one service, with its overrides, on top of those built so far. */
 export const adding =
   (overrides: ReadonlyArray<Override> = []) =>
   <Id, Service, E, R>(tag: Context.Tag<Id, Service>, real: Layer.Layer<Id, E, R>) =>
   <Below, E2, R2>(below: Layer.Layer<Below, E2, R2>): Layer.Layer<Id | Below, E | E2, R2 | Exclude<R, Below>> =>
-    Layer.provideMerge(apply(overrides, tag, real), below)
+    stacked(apply(overrides, tag, real), below)
 
 export type Add = ReturnType<typeof adding>

@@ -1,5 +1,5 @@
 import * as Schema from "effect/Schema"
-import { hostOf, isLoopback } from "../Address.ts"
+import { dialledHost, isLoopback } from "../Address.ts"
 import { Credential } from "./Credential.ts"
 
 /** Who hears of a hold. */
@@ -12,5 +12,5 @@ export const NotifySettings = Schema.Struct({
 /** The URL is a credential, so it crosses no network in the clear. */
 export const isWebhookUrl = (text: string): boolean => {
   const url = URL.canParse(text) ? new URL(text) : undefined
-  return url?.protocol === "https:" || (url?.protocol === "http:" && isLoopback(hostOf(url)))
+  return url?.protocol === "https:" || (url?.protocol === "http:" && isLoopback(dialledHost(url)))
 }

@@ -38,7 +38,7 @@ const Origin = url(
 
 const ApiUrl = url(
   ["https", "http"],
-  (api) => api.protocol === "https:" || Address.isLoopback(Address.hostOf(api)),
+  (api) => api.protocol === "https:" || Address.isLoopback(Address.dialledHost(api)),
   "an API's address starts with https://, or with http:// on loopback, and has no password or query",
 )
 

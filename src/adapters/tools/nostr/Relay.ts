@@ -6,7 +6,7 @@ import * as Option from "effect/Option"
 import type * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
 import WebSocket from "ws"
-import { hostOf } from "../../../domain/Address.ts"
+import { dialledHost } from "../../../domain/Address.ts"
 import { randomHex } from "../../../domain/Hash.ts"
 import * as NostrEvent from "../../../domain/NostrEvent.ts"
 import { NOSTR_AUTH_KIND } from "../../../domain/settings/Remote.ts"
@@ -53,7 +53,7 @@ export const signNow = Effect.fnUntraced(function* (
 })
 
 const connect = Effect.fnUntraced(function* ({ tool, url, pin, maxBytes }: Access) {
-  const lookup = yield* pin(tool, hostOf(new URL(url)))
+  const lookup = yield* pin(tool, dialledHost(new URL(url)))
   const inbox = yield* Mailbox.make<string, AdapterFailed>()
   const opened = yield* Effect.makeLatch()
   const options = { lookup, maxPayload: MAX_FRAME_BYTES, perMessageDeflate: false, followRedirects: false }

@@ -11,7 +11,7 @@ import * as Predicate from "effect/Predicate"
 import * as Record from "effect/Record"
 import * as Redacted from "effect/Redacted"
 import * as Stream from "effect/Stream"
-import { EVERYWHERE, hostOf } from "../../../domain/Address.ts"
+import { dialledHost, EVERYWHERE } from "../../../domain/Address.ts"
 import { AdapterFailed, type AdapterRefused } from "./AdapterError.ts"
 import * as Bounded from "./Bounded.ts"
 import * as Network from "./Network.ts"
@@ -79,7 +79,7 @@ export const make = (pin: Network.Pin, scrubber: Scrubber, maxBytes: number): Ex
     function* ({ tool, method, url, headers, body, sending = () => {} }: Request) {
       const failed = (cause: unknown): AdapterFailed =>
         new AdapterFailed({ tool, problem: scrubber.text(`${url.host}: ${Network.explain(cause)}`) })
-      const agent = yield* NodeHttpClient.makeAgent({ lookup: yield* pin(tool, hostOf(url)) })
+      const agent = yield* NodeHttpClient.makeAgent({ lookup: yield* pin(tool, dialledHost(url)) })
       yield* watch(agent.http, "connect", sending)
       yield* watch(agent.https, "secureConnect", sending)
       const client = yield* Effect.provideService(NodeHttpClient.make, NodeHttpClient.HttpAgent, agent)
