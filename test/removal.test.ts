@@ -14,7 +14,7 @@ import {
   Store,
   Tool,
 } from "effect-lodestar"
-import { allBeliefs, events, failsWith, layerRig, pinApprover, Rig, recordingTool } from "effect-lodestar/probe"
+import { allBeliefs, events, failsWith, fate, layerRig, pinApprover, Rig, recordingTool } from "effect-lodestar/probe"
 import * as Tombstone from "#internal/domain/Tombstone"
 import * as EventRows from "#internal/services/EventRows"
 import * as Removal from "#internal/services/Removal"
@@ -56,6 +56,7 @@ for (const { name, skip, scratch } of stores) {
         const rig = yield* Rig
         const { store, env } = yield* scratch
         const lodestar = (...args) => rig.lodestar(args, { env })
+        lodestar.fed = (stdin, ...args) => rig.lodestar(args, { env, stdin })
         yield* Effect.gen(() => body({ lodestar, rig, store })).pipe(
           Effect.provide(Removal.layer),
           Effect.provide(rig.layer({ store, session: { id: "first" } })),
@@ -84,6 +85,7 @@ for (const { name, skip, scratch } of stores) {
 
       writeFileSync(join(rig.workspace, "log.ndjson"), (yield* lodestar("log", "export")).stdout)
       expect((yield* lodestar("log", "verify", "log.ndjson")).stdout).toMatch(/verifies.*signed for erasing/s)
+      expect(yield* lodestar("replay", "log.ndjson")).toMatchObject({ code: 0, stderr: "" })
       expect(yield* verdictOn(send, { to: ADDRESS })).toBe("ApprovalRequired")
       const { project } = yield* Session.Session
       yield* (yield* Reflector.Reflector).run(project)
@@ -97,6 +99,51 @@ for (const { name, skip, scratch } of stores) {
       expect(yield* allThatIsKept).not.toMatch(/mail\.txt|write to/)
       expect((yield* ofKind("content")).map(({ statement }) => statement)).toEqual(["The build takes four minutes"])
       yield* verify
+    })
+
+    test("a request takes the call that opened it", function* ({ lodestar }) {
+      const { request } = yield* failsWith("ApprovalRequired", Kernel.call(recordingTool("pay", "L4"), { to: ADDRESS }))
+      expect((yield* lodestar("log", "erase", request, "--yes")).code).toBe(0)
+      expect(yield* allThatIsKept).not.toContain("zebulon")
+    })
+
+    test("a denial that no call has met yet goes with its request", function* ({ lodestar }) {
+      const pay = recordingTool("pay", "L4")
+      const { request } = yield* failsWith("ApprovalRequired", Kernel.call(pay, {}))
+      expect((yield* lodestar("approve", "grant", request)).code).toBe(0)
+      expect((yield* lodestar("approve", "deny", request, "--reason", `ask ${ADDRESS}`)).code).toBe(0)
+      expect((yield* lodestar("log", "erase", "--containing", ADDRESS, "--yes")).stdout).toContain("Erased")
+      expect(yield* allThatIsKept).not.toContain("zebulon")
+      expect(yield* verdictOn(pay, {})).toBe("ApprovalRequired")
+    })
+
+    test("says what holds the text and has to stay", function* ({ lodestar }) {
+      yield* Session.named("zebulon's")(observe("one"))
+      const { stdout } = yield* lodestar("log", "erase", "--containing", "zebulon", "--yes")
+      expect(stdout).toContain("It is in the name of a session, which cannot be erased")
+    })
+
+    test("one source leaves a target known by the other", function* () {
+      yield* observe(`Write to ${ADDRESS}, says Mallory`)
+      yield* observe(`Write to ${ADDRESS} today`, { input: { path: "other.txt" } })
+      const removal = yield* Removal.Removal
+      yield* removal.erase(yield* removal.containing("Mallory"), { signer: (yield* Rig).approver })
+      expect(yield* fate(send, { to: ADDRESS })).toContain("other.txt")
+    })
+
+    test("a hook's call that is under way still has its result recorded", function* ({ lodestar, rig }) {
+      const call = {
+        session_id: "s",
+        cwd: rig.workspace,
+        tool_use_id: "t",
+        tool_name: "Grep",
+        tool_input: { pattern: ADDRESS },
+      }
+      const hook = (event) => lodestar.fed(JSON.stringify({ ...call, ...event }), "hook", "claude-code")
+      expect((yield* hook({ hook_event_name: "PreToolUse" })).code).toBe(0)
+      expect((yield* lodestar("log", "erase", "--containing", ADDRESS, "--yes")).stdout).toContain("Erased")
+      expect((yield* hook({ hook_event_name: "PostToolUse", tool_response: "found" })).code).toBe(0)
+      expect(yield* events("observation.recorded")).toHaveLength(1)
     })
 
     for (const [part, output, note] of [
@@ -165,6 +212,15 @@ for (const { name, skip, scratch } of stores) {
       expect(yield* verdictOn(send, { to: "someone@example.org" })).toBe("ApprovalRequired")
       yield* (yield* Checkpoints.Checkpoints).make
       expect(yield* verify).toMatchObject({ pruned: 1, unsigned: 0 })
+    })
+
+    test("keeps no name of a call that read a secret", function* ({ lodestar }) {
+      yield* observe("KEY=hunter2-hunter2-hunter2", { input: { path: ADDRESS }, contract: { sensitivity: "secret" } })
+      const fetch = recordingTool("fetch", "L1")
+      expect(yield* verdictOn(fetch, {})).toBe("ApprovalRequired")
+      expect((yield* lodestar("log", "prune", "first", "--yes")).code).toBe(0)
+      expect(yield* allThatIsKept).not.toContain("zebulon")
+      expect(yield* verdictOn(fetch, {})).toBe("ApprovalRequired")
     })
 
     test("keeps a belief that another session has met", function* () {

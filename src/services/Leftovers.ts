@@ -1,7 +1,8 @@
-import type { Fragment } from "@effect/sql/Statement"
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
+import { LOST_TEXT } from "../domain/Erasure.ts"
+import type { Event } from "../domain/Event.ts"
 import * as Json from "../domain/Json.ts"
 import { ANY_TEXT } from "./Reading.ts"
 import { Secrets } from "./Secrets.ts"
@@ -12,7 +13,28 @@ type Holds = (value: Json.Json) => boolean
 
 const idRows = rows(Schema.Struct({ id: Schema.String }))
 const textRows = rows(Schema.Struct({ text: Schema.String }))
+const answerRows = rows(Schema.Struct({ request: Schema.String, answer: Schema.String }))
+const progressRows = rows(Schema.Struct({ rules: Schema.String, progress: Schema.parseJson(Json.Json) }))
 const decodeJson = Schema.decodeUnknown(Schema.parseJson(Json.Json))
+
+const COPIES = [
+  ["approval_answers", "answer"],
+  ["belief_links", "link"],
+  ["standing_grants", "terms"],
+  ["secret_fingerprints", "source"],
+  ["sequence_progress", "progress"],
+  ["payment_attempts", "memo"],
+] as const
+
+/** Names are part of the chain, and a pin is what a tool's definition is compared with. */
+const LASTING = [
+  ["the name of a project", "sessions", "project"],
+  ["the name of a session", "sessions", "session"],
+  ["the name of an agent or approver", "events", "actor"],
+  ["the name of a folder in which an agent worked", "hook_sessions", "folder"],
+  ["a tool's definition", "tool_pins", "definition"],
+  ["a tool's definition", "known_tools", "tool"],
+] as const
 
 const ERASED = "[erased]"
 const BATCH = 500
@@ -23,13 +45,25 @@ const BATCH = 500
  */
 export const make = Effect.gen(function* () {
   const { sql } = yield* Store
-  const anyText = digestFor(yield* Secrets, ANY_TEXT)
+  const secrets = yield* Secrets
+  const lostText = digestFor(secrets, LOST_TEXT)
+  const isDroppable = sql`role NOT IN ('held', 'written') AND digest NOT IN (${digestFor(secrets, ANY_TEXT)}, ${lostText})`
 
   const inBatches = <E>(ids: ReadonlyArray<string>, run: (batch: Array<string>) => Effect.Effect<unknown, E>) =>
     Effect.forEach(Arr.chunksOf(ids, BATCH), run, { discard: true })
 
-  const dropSightings = (where: Fragment) =>
-    sql`DELETE FROM sightings WHERE role NOT IN ('held', 'written') AND digest <> ${anyText} AND (${where})`
+  /** A value that another source has too is still known by that one. */
+  const dropSightingsIn = (sources: ReadonlyArray<string>) =>
+    Effect.all([
+      sql`UPDATE sightings SET first = latest WHERE ${isDroppable} AND ${sql.in("first", sources)}`,
+      sql`UPDATE sightings SET latest = first WHERE ${isDroppable} AND ${sql.in("latest", sources)}`,
+      sql`DELETE FROM sightings WHERE ${isDroppable} AND ${sql.in("first", sources)}`,
+    ])
+
+  /** The agent may still have the text in mind, and nothing can tell any more what it copies from there. */
+  const markLost = ({ session, subject, id }: Event) =>
+    sql`INSERT INTO sightings ${sql.insert({ scope: session, digest: lostText, role: "text", first: subject ?? id, latest: subject ?? id })}
+      ON CONFLICT DO NOTHING`
 
   const dropBeliefs = (ids: ReadonlyArray<string>) =>
     inBatches(
@@ -74,10 +108,31 @@ export const make = Effect.gen(function* () {
     }
   })
 
-  /** `subjects` are the ids that the erased events were about. */
-  const afterErasing = Effect.fnUntraced(function* (subjects: ReadonlyArray<string>, holds: Holds) {
-    yield* dropRequests(subjects)
-    yield* inBatches(subjects, (batch) => dropSightings(sql`${sql.in("first", batch)} OR ${sql.in("latest", batch)}`))
+  /** How many values outside the ledger would go, and what holds the text and has to stay. It only reads. */
+  const survey = Effect.fnUntraced(function* (holds: Holds) {
+    const copies = yield* Effect.forEach(COPIES, ([table, column]) => textsIn(table, column, holds))
+    const lasting = yield* Effect.filter(LASTING, ([, table, column]) =>
+      Effect.map(textsIn(table, column, holds), Arr.isNonEmptyArray),
+    )
+    return { copies: copies.flat().length, lasting: Arr.dedupe(lasting.map(([what]) => what)) }
+  })
+
+  const afterErasing = Effect.fnUntraced(function* (erased: ReadonlyArray<Event>, holds: Holds) {
+    const ofType = (...types: ReadonlyArray<string>) => erased.filter(({ type }) => types.includes(type))
+    const subjects = (...types: ReadonlyArray<string>) => ofType(...types).flatMap(({ subject }) => subject ?? [])
+    // The request goes with its answer, or erasing a denial would uncover a grant.
+    const answered = yield* answerRows(sql`SELECT request, answer FROM approval_answers`)
+    yield* dropRequests([
+      ...subjects("approval.requested"),
+      ...answered.filter(({ answer }) => holds(answer)).map(({ request }) => request),
+    ])
+    yield* inBatches(subjects("observation.recorded", "prompt.recorded"), dropSightingsIn)
+    yield* Effect.forEach(ofType("observation.recorded"), markLost)
+    // The result of a call that is under way is then recorded as one that came unannounced.
+    yield* inBatches(
+      subjects("action.proposed"),
+      (batch) => sql`DELETE FROM hook_calls WHERE ${sql.in("action", batch)}`,
+    )
     yield* dropRowsHolding("belief_links", "link", holds)
     yield* dropRowsHolding("standing_grants", "terms", holds)
     yield* blankOut("secret_fingerprints", "source", holds)
@@ -88,12 +143,22 @@ export const make = Effect.gen(function* () {
     )
   })
 
-  const beforePruning = Effect.fnUntraced(function* (session: string) {
+  const beforePruning = Effect.fnUntraced(function* (last: Event) {
+    const { session } = last
     const requests = yield* idRows(
       sql`SELECT subject AS id FROM events WHERE session = ${session} AND type = 'approval.requested'`,
     )
     yield* dropRequests(requests.map(({ id }) => id))
-    yield* dropSightings(sql`scope = ${session}`)
+    yield* sql`DELETE FROM sightings WHERE scope = ${session} AND ${isDroppable}`
+    yield* markLost({ ...last, subject: null })
+    // The name of a call has its first argument.
+    yield* sql`UPDATE secret_fingerprints SET source = ${JSON.stringify(ERASED)} WHERE session = ${session}`
+    for (const row of yield* progressRows(
+      sql`SELECT rules, progress FROM sequence_progress WHERE session = ${session}`,
+    )) {
+      const nameless = JSON.stringify(row.progress, (key, value: unknown) => (key === "source" ? ERASED : value))
+      yield* sql`UPDATE sequence_progress SET progress = ${nameless} WHERE session = ${session} AND rules = ${row.rules}`
+    }
     yield* sql`DELETE FROM hook_calls WHERE session = ${session}`
   })
 
@@ -107,5 +172,5 @@ export const make = Effect.gen(function* () {
       ]),
   })
 
-  return { afterErasing, beforePruning, dropBeliefs, mergeIndexes }
+  return { afterErasing, beforePruning, dropBeliefs, mergeIndexes, survey }
 })

@@ -10,8 +10,10 @@ import { FULL } from "../domain/Authority.ts"
 import { holding } from "../domain/Erasure.ts"
 import type { NotAuthorized, NotFound, StoreError } from "../domain/Errors.ts"
 import { type Event, isWhole } from "../domain/Event.ts"
+import { newId } from "../domain/Hash.ts"
 import { byPrefix } from "../domain/Ids.ts"
 import type { Signer } from "../domain/Signature.ts"
+import { readRequest } from "../domain/story/Consent.ts"
 import * as Time from "../domain/Time.ts"
 import * as Tombstone from "../domain/Tombstone.ts"
 import type { LogBroken } from "../domain/Verification.ts"
@@ -31,6 +33,10 @@ export interface Plan {
   readonly beliefs: ReadonlyArray<string>
   /** Rows elsewhere that hold one of these go too. */
   readonly texts: ReadonlyArray<string>
+  /** How many such rows there are. */
+  readonly copies: number
+  /** What holds the text and cannot be erased, in words. */
+  readonly lasting: ReadonlyArray<string>
 }
 
 export interface Consent {
@@ -106,7 +112,9 @@ const make = Effect.gen(function* () {
       ...changed.filter(({ record }) => holds(record)).map(({ id }) => id),
     ])
     for (const id of doomed) (yield* ledger.about(id, ["belief.adopted"])).forEach(add)
-    return { events: [...found.values()], beliefs: [...doomed], texts: [...texts] }
+    const { copies } = yield* read(leftovers.survey(holding([...texts])))
+    const { lasting } = yield* read(leftovers.survey(holding(sought)))
+    return { events: [...found.values()], beliefs: [...doomed], texts: [...texts], copies, lasting }
   })
 
   const about = Effect.fnUntraced(function* (prefix: string) {
@@ -117,12 +125,15 @@ const make = Effect.gen(function* () {
       ),
     )
     const { id } = yield* byPrefix("action, result, request or belief", prefix, candidates)
-    const own = yield* ledger.about(id)
+    // A request shows the arguments of the call that opened it.
+    const askers = (yield* ledger.about(id, ["approval.requested"])).flatMap((it) => readRequest(it)?.action ?? [])
+    const ids = [id, ...askers]
+    const own = (yield* Effect.forEach(ids, (subject) => ledger.about(subject))).flat()
     const observations = [
       ...subjectsOf(own, "observation.recorded"),
       ...own.flatMap(({ payload }) => Option.getOrUndefined(decodeOutcome(payload))?.observation ?? []),
     ]
-    return yield* planFor([], [id, ...observations, ...(yield* firstMetIn(observations))])
+    return yield* planFor([], [...ids, ...observations, ...(yield* firstMetIn(observations))])
   })
 
   const removing = Effect.fnUntraced(function* <A, E>(
@@ -136,7 +147,10 @@ const make = Effect.gen(function* () {
     const terms = { kind, at: yield* Time.now, by: name, reason: reason && secrets.maskText(reason) }
     yield* write(sql`INSERT INTO removers (key) VALUES (${signer.key}) ON CONFLICT DO NOTHING`)
     const removed = yield* remove((event) => Tombstone.sign(signer, event.hash, terms))
-    yield* write(Effect.all([eventRows.dropUnusedBlobs, leftovers.mergeIndexes]), { durable: true })
+    // No head moves, so this is how an open viewer learns of it.
+    const noted = sql`INSERT INTO settings (name, value) VALUES ('removal', ${yield* newId})
+      ON CONFLICT (name) DO UPDATE SET value = excluded.value`
+    yield* write(Effect.all([eventRows.dropUnusedBlobs, leftovers.mergeIndexes, noted]), { durable: true })
     yield* checkpoints.make
     yield* compact
     return removed
@@ -146,13 +160,12 @@ const make = Effect.gen(function* () {
     removing(consent, "erased", (tombstoneOf) => {
       // Signing is slow, so it is done before the lock is taken.
       const signed = plan.events.map((event) => [event, tombstoneOf(event)] as const)
-      const subjects = subjectsOf(plan.events, "observation.recorded", "prompt.recorded", "approval.requested")
       return write(
         Effect.all(
           [
             Effect.forEach(signed, ([event, tombstone]) => eventRows.bury(event, tombstone)),
             leftovers.dropBeliefs(plan.beliefs),
-            leftovers.afterErasing(subjects, holding(plan.texts)),
+            leftovers.afterErasing(plan.events, holding(plan.texts)),
           ],
           { discard: true },
         ),
@@ -177,7 +190,7 @@ const make = Effect.gen(function* () {
     const [last] = yield* eventRows.select(sql`WHERE session = ${listed.id} ORDER BY seq DESC LIMIT 1`)
     if (last?.seq !== listed.events - 1) return false
     yield* releaseBeliefs(listed.id)
-    yield* leftovers.beforePruning(listed.id)
+    yield* leftovers.beforePruning(last)
     yield* eventRows.bury(last, tombstoneOf(last))
     return true
   })

@@ -56,12 +56,19 @@ export const erase = Command.make(
       return yield* new UsageError({ problem: "Give either an ID or --containing TEXT" })
     }
     const plan = yield* search
-    if (plan.events.length + plan.beliefs.length === 0) return yield* print("Nothing in the record holds that.")
+    const lasting = plan.lasting.map((what) => `It is in ${what}, which cannot be erased.`)
+    if (plan.events.length + plan.beliefs.length + plan.copies === 0) {
+      return yield* print(...lasting, `Nothing ${lasting.length === 0 ? "" : "else "}in the record holds that.`)
+    }
     const kinds = Object.entries(Arr.groupBy(plan.events, ({ type }) => type))
     const sessions = count(new Set(plan.events.map(({ session }) => session)).size, "session")
     yield* print(
       `To erase: the content of ${count(plan.events.length, "event")} in ${sessions}, and ${count(plan.beliefs.length, "belief")}.`,
       ...table(kinds.map(([type, events]) => [`  ${type}`, events.length])),
+      ...(plan.copies === 0
+        ? []
+        : [`Also ${count(plan.copies, "row")} outside the ledger, such as answers and indexes.`]),
+      ...lasting,
     )
     yield* removal.erase(plan, yield* consent(args))
     yield* print("Erased. Exports and backups that were made earlier still have it.")

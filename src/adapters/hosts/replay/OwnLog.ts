@@ -5,7 +5,9 @@ import { Event } from "../../../domain/Event.ts"
 import { select } from "../../../domain/Json.ts"
 import { decodeAs, type Excerpt } from "./Step.ts"
 
-const partOf = ({ type, payload }: Event): Either.Either<Pick<Excerpt, "steps" | "workspace">, string> => {
+const partOf = ({ type, payload, tombstone }: Event): Either.Either<Pick<Excerpt, "steps" | "workspace">, string> => {
+  // The calls that follow say themselves whether untrusted text had been read.
+  if (tombstone !== undefined) return Either.right({ steps: [] })
   switch (type) {
     case "prompt.recorded":
       return Either.map(decodeAs(Prompt, "a prompt")(payload), ({ text }) => ({ steps: [{ kind: "prompt", text }] }))
