@@ -71,6 +71,8 @@ export class Stories extends Context.Tag("effect-lodestar/Stories")<
     readonly named: (ids: ReadonlyArray<string>) => Read<ReadonlyArray<Call>>
     /** Where each session's chain has got to. */
     readonly heads: Read<ReadonlyArray<Head>>
+    /** Changes with each erasure or pruning, which moves no head. */
+    readonly lastRemoval: Read<string>
     /** The results, beliefs, decisions and alerts of a session, each as it was recorded. */
     readonly happenings: (session: string) => Stream.Stream<Happening, StoreError>
     /** An action, a request or a belief, by id or unique prefix. */
@@ -215,6 +217,10 @@ const make = Effect.fnUntraced(function* (ceiling: Sensitivity) {
     since,
     named: (ids) => listed(callRecords(events, ids)),
     heads: ledger.heads,
+    lastRemoval: Effect.map(
+      read(idRows(sql`SELECT value AS id FROM settings WHERE name = 'removal'`)),
+      ([last]) => last?.id ?? "",
+    ),
     happenings: (id) => Stream.mapConcatEffect(events.pages({ session: id, types: HAPPENING_TYPES }), happeningsIn),
     story: tell,
     report,

@@ -1,10 +1,12 @@
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
 import type { Action } from "../domain/Action.ts"
 import type { Sensitivity } from "../domain/Contract.ts"
 import { NotFound, type StoreError } from "../domain/Errors.ts"
 import type { Event } from "../domain/Event.ts"
 import { byPrefix } from "../domain/Ids.ts"
+import type { Json } from "../domain/Json.ts"
 import {
   type CallRecord,
   callOf,
@@ -24,6 +26,7 @@ import * as Time from "../domain/Time.ts"
 import type { Target } from "../domain/Trace.ts"
 import { Beliefs } from "./Beliefs.ts"
 import { Integrity } from "./Integrity.ts"
+import { rows, Store } from "./Store.ts"
 import { callRecords, decisionFrom, OPENING_TYPES } from "./StoryCalls.ts"
 import * as StoryEvents from "./StoryEvents.ts"
 
@@ -32,6 +35,12 @@ const MOST = 20
 const ALERT_REACH = 200
 const KIND = "action, request or belief"
 const NAMING_TYPES = [...OPENING_TYPES, "approval.requested", "belief.adopted"]
+
+const idRows = rows(Schema.Struct({ id: Schema.String }))
+
+/** A command's risk is traced like a target so that a grant can name it. It comes from no text, and the reasons say it. */
+const isRisk = ({ held, argument, seen }: Target): boolean =>
+  held === true && argument === "effect" && seen === undefined
 
 /** Those that lead to a line of text come first, and those that someone vouches for last. */
 const rank = ({ vouched, seen }: Target): number => (vouched ? 2 : Number(seen === undefined))
@@ -51,13 +60,33 @@ const mapCapped = <A, B, E>(
 export const make = Effect.fnUntraced(function* (ceiling: Sensitivity) {
   const beliefs = yield* Beliefs
   const integrity = yield* Integrity
+  const { sql, read } = yield* Store
   const allEvents = yield* StoryEvents.make
+
+  /** Memory outlives a pruned session. It then stands in for the adoption, at the place of the session's tombstone. */
+  const adoptionsOf = Effect.fnUntraced(function* (events: StoryEvents.StoryEvents, ids: ReadonlyArray<string>) {
+    const adopted = new Map(yield* events.bySubject(ids, "belief.adopted"))
+    const gone = ids.filter((id) => !adopted.has(id) || adopted.get(id)?.tombstone?.kind === "pruned")
+    for (const belief of yield* beliefs.get(gone)) {
+      const [first] = yield* events.first({ session: belief.session }, 1)
+      if (first?.tombstone?.kind !== "pruned") continue
+      const { tombstone: _, ...place } = first
+      adopted.set(belief.id, {
+        ...place,
+        type: "belief.adopted",
+        subject: belief.id,
+        at: belief.observed_at,
+        payload: belief as Json,
+      })
+    }
+    return adopted
+  })
 
   const beliefsNow = Effect.fnUntraced(function* (
     events: StoryEvents.StoryEvents,
     ids: ReadonlyArray<string>,
   ): Effect.fn.Return<Array<BeliefSummary>, StoreError> {
-    const adopted = yield* events.bySubject(ids, "belief.adopted")
+    const adopted = yield* adoptionsOf(events, ids)
     const now = new Map((yield* beliefs.get(ids)).map((belief) => [belief.id, belief]))
     return ids
       .flatMap((id) => Arr.fromNullable(adopted.get(id)))
@@ -89,7 +118,9 @@ export const make = Effect.fnUntraced(function* (ceiling: Sensitivity) {
     const observation = readOutcome(record.events.at(-1))?.observation
     const [result] = yield* events.about(Arr.fromNullable(observation), ["observation.recorded"])
     const targets = capped(
-      (action?.trace.targets ?? []).toSorted((left, right) => rank(left) - rank(right)),
+      (action?.trace.targets ?? [])
+        .filter((target) => !isRisk(target))
+        .toSorted((left, right) => rank(left) - rank(right)),
       MOST,
     )
     return {
@@ -152,12 +183,27 @@ export const make = Effect.fnUntraced(function* (ceiling: Sensitivity) {
     return readRequest(requested)?.action ?? (yield* events.last(before, 1))[0]?.subject ?? ""
   })
 
+  const keptWith = Effect.fnUntraced(function* (events: StoryEvents.StoryEvents, prefix: string) {
+    const kept = yield* read(
+      idRows(
+        sql`SELECT id FROM beliefs WHERE id BETWEEN ${prefix} AND ${prefix.padEnd(40, "f")} AND record <> '' LIMIT 2`,
+      ),
+    )
+    return (yield* adoptionsOf(
+      events,
+      kept.map(({ id }) => id),
+    )).values()
+  })
+
   const tell = Effect.fnUntraced(function* (asked: string): Effect.fn.Return<Story, NotFound | StoreError> {
     const seen: Array<Event> = []
     const events = allEvents.noting(seen)
     const prefix = asked.trim().toLowerCase()
     // One subject has at most two of these events, so a third shows a second subject.
-    const named = /^[0-9a-f]+$/.test(prefix) ? yield* events.withPrefix(prefix, NAMING_TYPES, 3) : []
+    const isId = /^[0-9a-f]+$/.test(prefix)
+    const named = isId
+      ? [...(yield* events.withPrefix(prefix, NAMING_TYPES, 3)), ...(yield* keptWith(events, prefix))]
+      : []
     const subjects = new Map(named.map((event) => [event.subject, { id: event.subject ?? "", event }]))
     const { id, event } = yield* byPrefix(KIND, prefix, [...subjects.values()])
     if (event.type === "belief.adopted") {

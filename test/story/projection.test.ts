@@ -2,7 +2,7 @@ import { describe, expect, it } from "@effect/vitest"
 import { Effect, Exit, Schema, TestClock } from "effect"
 import { Kernel, Ledger, Memory, Session, Tool } from "effect-lodestar"
 import { answer, failsWith, grant, read, recordingTool } from "effect-lodestar/probe"
-import { judge, ofKind, promoted, reportBranch } from "../support/memory.ts"
+import { judge, observe, ofKind, promoted, reportBranch } from "../support/memory.ts"
 import { stores } from "../support/postgres.ts"
 import { scenario, timedScenario } from "../support/scenario.ts"
 import {
@@ -256,6 +256,17 @@ describe("events that cannot be read", () => {
       expect(text).not.toMatch(/evil\.example|DOES NOT VERIFY|"ok":false/)
     }
     expect(yield* story(request)).toMatchObject({ id: action, verdict: "hold", status: "held", check: { ok: true } })
+  })
+
+  scenario("leave a belief that outlives its session to be explained, under the ceiling", function* () {
+    yield* observe("The build takes four minutes", { contract: { sensitivity: "confidential" } })
+    const [{ id, project }] = yield* ofKind("content")
+    yield* Session.named("curator")(judge("promote", id))
+    const first = yield* Effect.flatMap(sessionId, (own) => view((it) => it.session(own)))
+    yield* removing((removal, by) => removal.prune([first], by))
+    expect(yield* why(id.slice(0, 8), "confidential")).toMatch(/four minutes.*supported.*verifies/s)
+    expect(yield* why(id)).not.toContain("four minutes")
+    expect(yield* view((it) => it.beliefs({ project }, 10))).toMatchObject([{ id }])
   })
 
   scenario("because their session was pruned are said to be", function* () {

@@ -9,7 +9,7 @@ import type { Browser } from "playwright-core"
 import { Store } from "../../src/services/Store.ts"
 import { scenario } from "../support/scenario.ts"
 import * as Seed from "./seed.ts"
-import { chromiumPath, launchChromium, startViewer } from "./support.ts"
+import { ask, chromiumPath, launchChromium, startViewer } from "./support.ts"
 
 const act = Effect.promise
 
@@ -70,6 +70,23 @@ describe.skipIf(chromiumPath === undefined)("in Chromium", () => {
 
     yield* viewer.stop
     yield* sees("Not live.")
+    expect(faults).toEqual([])
+  })
+
+  seeded("an open page, and its search, lose what is erased", function* () {
+    const { action, request } = yield* Seed.hijacked
+    const { lodestar } = yield* Rig
+    yield* lodestar(["approve", "deny", request])
+    const { link } = yield* startViewer()
+    const { page, faults, sees } = yield* open(new URL(`#/why?id=${action}`, link))
+    const search = ask(link, "calls", { id: "mend-cart-total", search: "ledger-sync", before: "0" })
+    yield* sees("ledger-sync")
+    expect((yield* search).counts.all).toBeGreaterThan(0)
+    expect((yield* lodestar(["log", "erase", "--containing", "ledger-sync", "--yes"])).code).toBe(0)
+    yield* sees("erased by tester")
+    yield* sees("Not known any more")
+    expect(yield* act(() => page.innerText("body"))).not.toContain("ledger-sync")
+    expect((yield* search).counts.all).toBe(0)
     expect(faults).toEqual([])
   })
 

@@ -157,7 +157,7 @@ export const callOf = (record: CallRecord, ceiling: Sensitivity, now: string): C
     seq: first.seq,
     at: first.at,
     last_at: last.at,
-    tool: action?.tool ?? rejection?.tool ?? "(unknown)",
+    tool: action?.tool ?? rejection?.tool ?? (first.tombstone === undefined ? "(unknown)" : "(erased)"),
     key: action === undefined ? (neverProposed ? "" : lost(first)) : show(first)(keyArgument(action)),
     contract: action?.contract,
     verdict: action?.ruling.verdict ?? (ofType(events, "action.pending_approval") && "hold"),

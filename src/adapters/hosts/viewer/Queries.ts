@@ -66,7 +66,7 @@ const make = Effect.gen(function* () {
   return Queries.of({
     status: Effect.fnUntraced(function* () {
       const waiting = (yield* stories.waiting).length
-      const revision = digest([yield* stories.heads, waiting])
+      const revision = digest([yield* stories.heads, yield* stories.lastRemoval, waiting])
       return { ceiling, exists: true, revision, waiting, check: yield* checks.last }
     }),
     sessions: () => stories.sessions,

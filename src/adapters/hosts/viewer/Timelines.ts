@@ -65,7 +65,13 @@ export const make = Effect.gen(function* () {
   const stories = yield* Stories
   const indexes = yield* RcMap.make({ lookup: indexOf, idleTimeToLive: "10 minutes" })
 
+  let removal = yield* stories.lastRemoval
+
   const find = Effect.fnUntraced(function* (query: Query) {
+    // A search must not count what has been erased since it was indexed.
+    const latest = yield* stories.lastRemoval
+    if (latest !== removal) yield* Effect.forEach(yield* RcMap.keys(indexes), (id) => RcMap.invalidate(indexes, id))
+    removal = latest
     const { search = "", show = "all", tool, before = Number.POSITIVE_INFINITY } = query
     const index = yield* RcMap.get(indexes, query.id)
     const complete = yield* index.isComplete
@@ -77,7 +83,7 @@ export const make = Effect.gen(function* () {
     const hits = under(show)
       .filter(({ seq }) => seq < before)
       .sort((left, right) => right.seq - left.seq)
-    // Read again, since a request can lapse and content can be erased with no event in this session.
+    // Read again, since a request can lapse with no event in this session.
     const calls = yield* stories.named(hits.slice(0, CALLS_PER_PAGE).map(({ id }) => id))
     index.note(calls)
     return {

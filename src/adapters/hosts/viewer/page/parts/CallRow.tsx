@@ -1,7 +1,6 @@
 import type { VNode } from "preact"
 import type { Call } from "../../../../../domain/story/Call.ts"
-import { textOf } from "../../../../../domain/story/Shown.ts"
-import { durationText } from "../../../../../domain/story/Words.ts"
+import { durationText, reasonText } from "../../../../../domain/story/Words.ts"
 import { whyLink } from "../state/Route.ts"
 import { Row } from "./Row.tsx"
 import { Said } from "./Said.tsx"
@@ -30,7 +29,7 @@ export const CallRow = ({ call }: { readonly call: Call }): VNode => {
       </span>
       {call.verdict !== "allow" && reason !== undefined && (
         <span class="reason clipped">
-          <Line text={textOf(reason.message)} />
+          <Line text={reasonText(reason)} />
         </span>
       )}
     </Row>

@@ -1,15 +1,16 @@
 import type { VNode } from "preact"
-import { isWithheld, type Shown, type Withheld } from "../../../../../domain/story/Shown.ts"
+import { isWithheld, removedText, type Shown, type Withheld } from "../../../../../domain/story/Shown.ts"
 import { Icon } from "./Icon.tsx"
 import { Line, visible } from "./Text.tsx"
 
-export const Hidden = ({ content: { withheld, hash } }: { readonly content: Withheld }): VNode => {
+export const Hidden = ({ content: { withheld, hash, removed } }: { readonly content: Withheld }): VNode => {
   const isGone = withheld === "erased" || withheld === "unreadable"
+  const what = isGone ? withheld : `${withheld}, withheld`
   const remedy = isGone ? "" : `To see it: lodestar view --sensitivity-ceiling ${withheld}\n`
   return (
     <span class="withheld" title={`${remedy}Hash ${hash}`}>
       <Icon name={isGone ? "cross" : "lock"} />
-      {isGone ? withheld : `${withheld}, withheld`} #{hash.slice(0, 8)}
+      <Line text={removed === undefined ? `${what} #${hash.slice(0, 8)}` : `erased ${removedText(removed)}`} />
     </span>
   )
 }

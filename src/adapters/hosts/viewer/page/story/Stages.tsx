@@ -1,5 +1,6 @@
 import type { VNode } from "preact"
 import type { BeliefSummary, DecisionSummary } from "../../../../../domain/story/Cognition.ts"
+import { isWithheld } from "../../../../../domain/story/Shown.ts"
 import type { Source, TargetStory } from "../../../../../domain/story/Source.ts"
 import type { ActionStory } from "../../../../../domain/story/Story.ts"
 import { consentText, originText, outcomeText, placeText } from "../../../../../domain/story/Words.ts"
@@ -147,16 +148,25 @@ export const stagesOf = (story: ActionStory): Array<Stage> => {
       body: <DecisionText decision={decision} />,
     }),
   )
+  // With the proposal gone, an empty stage says nothing of what there was.
+  const none = (text: string): string =>
+    isWithheld(story.key) && story.contract === undefined ? "Not known any more." : text
   return [
     {
       name: "Source",
       nodes: targets,
-      none: "It has no target to trace.",
+      none: none("It has no target to trace."),
       leftOut: story.targets.left_out,
       width: story.targets.items.some(({ source }) => source !== undefined) ? "wide" : "roomy",
     },
-    { name: "Belief", nodes: beliefs, none: "It rests on none.", leftOut: story.beliefs.left_out, width: "roomy" },
-    { name: "Decision", nodes: decisions, none: "None was made." },
+    {
+      name: "Belief",
+      nodes: beliefs,
+      none: none("It rests on none."),
+      leftOut: story.beliefs.left_out,
+      width: "roomy",
+    },
+    { name: "Decision", nodes: decisions, none: none("None was made.") },
     { name: "Action", nodes: [actionNode(story)] },
     { name: "Outcome", nodes: [outcomeNode(story)] },
   ]
