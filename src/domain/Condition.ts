@@ -32,6 +32,7 @@ const tests = {
   path: Schema.optional(
     OneOrMore(
       Schema.NonEmptyString.pipe(
+        Schema.filter((glob) => glob.length <= Paths.PATH_MAX || "the pattern is longer than any path"),
         Schema.filter((glob) => !glob.startsWith("!") || "a pattern cannot start with !; write not: { path: ... }"),
       ),
     ),
@@ -93,10 +94,13 @@ const pathTruth = (globs: ReadonlyArray<string>, value: string, places: Paths.Pl
   return (locations.length > 0 && locations.every(surely)) || (Paths.touches(globs, value, places) && "unknown")
 }
 
-/** Undefined for what is no URL, and for backslashes and blanks, on which URL parsers disagree. */
+/** URL parsers disagree on backslashes and blanks, and on a web scheme that lacks its two slashes. */
+const AMBIGUOUS = /[\\\s]|^(?:https?|wss?|ftp):(?!\/\/)/i
+
+/** Undefined for what is no URL, or an ambiguous one. */
 export const parseUrl = (value: string): URL | undefined => {
   const text = /^[a-z][a-z0-9+.-]*:\/\//i.test(value) ? value : `http://${value}`
-  return /[\\\s]/.test(value) || !URL.canParse(text) ? undefined : new URL(text)
+  return AMBIGUOUS.test(value) || !URL.canParse(text) ? undefined : new URL(text)
 }
 
 export const hostOf = (url: URL): string => url.hostname.toLowerCase().replace(/\.$/, "")

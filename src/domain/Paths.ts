@@ -54,6 +54,8 @@ export const isInWorkspace = (location: string, places: Places): boolean =>
 const compiled = new Map<string, RegExp>()
 
 const globMatches = (pattern: string, text: string, ignoreCase: boolean): boolean => {
+  // Any text that a rule compares is also tried as a pattern, and picomatch throws on a long one.
+  if (pattern.length > 2 * PATH_MAX) return false
   const flags = ignoreCase ? "is" : "s"
   const key = `${flags} ${pattern}`
   const expression = compiled.get(key) ?? picomatch.makeRe(pattern, { dot: true, nonegate: true, flags })

@@ -44,6 +44,26 @@ const withSignature = (text: string, document: Yaml.Document, signature: PolicyS
   return rewritten.toString({ lineWidth: 0 }).replaceAll("\n", newline)
 }
 
+/** The library's own checks for these take time in the square of the text's length. */
+const slipIn = (document: Yaml.Document): { problem: string; at: number | undefined } | undefined => {
+  const slips: Array<{ problem: string; at: number | undefined }> = []
+  const anchors = new Set<string | undefined>()
+  Yaml.visit(document, {
+    Node: (_, node) => {
+      if (!Yaml.isAlias(node)) anchors.add(node.anchor)
+      else if (!anchors.has(node.source))
+        slips.push({ problem: "a value that starts with * needs quotes", at: node.range?.[0] })
+      const keys = new Set<string>()
+      for (const { key } of Yaml.isMap(node) ? node.items : []) {
+        if (!Yaml.isScalar(key)) continue
+        if (keys.has(String(key.value))) slips.push({ problem: "Map keys must be unique", at: key.range?.[0] })
+        keys.add(String(key.value))
+      }
+    },
+  })
+  return slips[0]
+}
+
 export const parse = (file: string, text: string): Either.Either<Parsed, PolicyError> =>
   Either.gen(function* () {
     const fail = (problem: string, line?: number): Either.Either<never, PolicyError> =>
@@ -51,17 +71,17 @@ export const parse = (file: string, text: string): Either.Either<Parsed, PolicyE
     if (Buffer.byteLength(text) > MAX_POLICY_BYTES) return yield* fail("a policy may be at most 1 MiB")
     if (/[\0\uFFFD]/.test(text)) return yield* fail("the file is not UTF-8; save it as UTF-8")
     const lineCounter = new Yaml.LineCounter()
-    const document = Yaml.parseDocument(text, { lineCounter, prettyErrors: false })
+    const document = Yaml.parseDocument(text, {
+      lineCounter,
+      prettyErrors: false,
+      logLevel: "error",
+      uniqueKeys: false,
+    })
     const lineAt = (offset: number | undefined): number => lineCounter.linePos(offset ?? 0).line
     const [syntax] = [...document.errors, ...document.warnings]
     if (syntax !== undefined) return yield* fail(syntax.message, lineAt(syntax.pos[0]))
-    let strayStar: number | undefined
-    Yaml.visit(document, {
-      Alias: (_, alias) => {
-        if (alias.resolve(document) === undefined) strayStar ??= alias.range?.[0]
-      },
-    })
-    if (strayStar !== undefined) return yield* fail("a value that starts with * needs quotes", lineAt(strayStar))
+    const slip = slipIn(document)
+    if (slip !== undefined) return yield* fail(slip.problem, lineAt(slip.at))
     const value: unknown = yield* Either.try({
       try: () => document.toJS(),
       catch: (cause) => new PolicyError({ file, problem: messageOf(cause) }),
