@@ -48,9 +48,13 @@ export class ApprovalDenied extends Schema.TaggedError<ApprovalDenied>()("Approv
 export class ApprovalTimeout extends Schema.TaggedError<ApprovalTimeout>()("ApprovalTimeout", {
   ...call,
   deadline: Schema.String,
+  /** The deadline may still seem to lie ahead. */
+  clock_set_back: Schema.optional(Schema.Boolean),
 }) {
   override get message(): string {
-    return `${this.tool} was denied: its request for approval expired at ${this.deadline}`
+    return this.clock_set_back
+      ? `${this.tool} was denied: its request for approval has expired, and the clock was set back. A retry asks anew`
+      : `${this.tool} was denied: its request for approval expired at ${this.deadline}`
   }
 }
 
@@ -154,3 +158,6 @@ export const messageOf = (error: unknown): string =>
   Predicate.hasProperty(error, "message") && typeof error.message === "string" && error.message !== ""
     ? error.message
     : String(error)
+
+/** The code of an error from the system or a database driver, such as `ENOSPC`. Empty if it has none. */
+export const codeOf = (error: unknown): string => (Predicate.hasProperty(error, "code") ? String(error.code) : "")

@@ -13,6 +13,12 @@ export const after = (timestamp: string, duration: Duration.DurationInput): stri
 
 export const millisBetween = (from: string, to: string): number => Date.parse(to) - Date.parse(from)
 
+/** How far the clocks of machines that share a store may differ. */
+const SKEW_MILLIS = 5 * 60_000
+
+/** Whether the clock has been set back to before a past moment, so that nobody can tell how long ago that was. */
+export const isSetBack = (past: string, now: string): boolean => millisBetween(now, past) > SKEW_MILLIS
+
 const UNIT_MILLIS: Readonly<Record<string, number>> = { ms: 1, s: 1e3, m: 6e4, h: 36e5, d: 864e5 }
 const SPAN = /^(\d{1,6}(?:\.\d+)?) ?(ms|s|m|h|d)$/i
 

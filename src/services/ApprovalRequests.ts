@@ -23,7 +23,11 @@ export const Resolution = Schema.Union(
     approver: Schema.String,
     answer: Answer,
   }),
-  Schema.Struct({ kind: Schema.Literal("expired"), action: Schema.String }),
+  Schema.Struct({
+    kind: Schema.Literal("expired"),
+    action: Schema.String,
+    clock_set_back: Schema.optional(Schema.Boolean),
+  }),
 )
 export type Resolution = typeof Resolution.Type
 
@@ -100,6 +104,14 @@ const make = Effect.gen(function* () {
     }))
   })
 
+  /** Its deadline lies ahead only because the clock was set back: past the request, or past the session's later events. */
+  const isRevived = Effect.fnUntraced(function* ({ id, session, requested_at, deadline }: ApprovalRequest) {
+    if (Time.isSetBack(requested_at, yield* Time.now)) return true
+    const later = yield* sql`SELECT 1 FROM events WHERE session = ${session} AND at >= ${deadline}
+      AND seq > (SELECT seq FROM events WHERE subject = ${id} AND type = 'approval.requested' LIMIT 1) LIMIT 1`
+    return later.length > 0
+  })
+
   const openIds = Effect.flatMap(Time.now, (now) =>
     idRows(sql`SELECT id FROM approval_requests WHERE deadline > ${now} ORDER BY requested_at, id`),
   )
@@ -122,7 +134,7 @@ const make = Effect.gen(function* () {
 
   const leave = Effect.fnUntraced(function* (request: ApprovalRequest, answer: Answer, also: ReadonlyArray<Approver>) {
     const isOpen = (yield* openIds).some(({ id }) => id === request.id)
-    if (!isOpen) return yield* new NotFound({ kind: "open request", id: request.id })
+    if (!isOpen || (yield* isRevived(request))) return yield* new NotFound({ kind: "open request", id: request.id })
     const verdict = authenticate(request, answer, yield* approversOf(request, also))
     if (Either.isLeft(verdict)) {
       yield* record(request, "approval.signature_rejected", { problem: verdict.left })
@@ -142,10 +154,11 @@ const make = Effect.gen(function* () {
       yield* sql`DELETE FROM approval_answers WHERE id = ${id}`
     }
     const genuine = answers.flatMap(({ verdict }) => (Either.isRight(verdict) ? [verdict.right] : []))
-    const isLate = (yield* Time.now) >= request.deadline
+    const isDue = (yield* Time.now) >= request.deadline
+    const isLate = isDue || (yield* isRevived(request))
     const chosen = genuine.find(({ answer }) => answer.kind === "denied") ?? (isLate ? undefined : genuine[0])
     if (chosen !== undefined) return { kind: chosen.answer.kind, action, approver: chosen.name, answer: chosen.answer }
-    return isLate ? { kind: "expired" as const, action } : undefined
+    return isLate ? { kind: "expired" as const, action, ...(!isDue && { clock_set_back: true }) } : undefined
   })
 
   const close = Effect.fnUntraced(function* (id: string) {
@@ -184,6 +197,7 @@ const make = Effect.gen(function* () {
     pending: read(
       openIds.pipe(
         Effect.flatMap(Effect.forEach(({ id }) => load(id))),
+        Effect.flatMap(Effect.filter(isRevived, { negate: true })),
         Effect.flatMap(
           Effect.filter((request) =>
             Effect.map(answersTo(request, []), (answers) => answers.every(({ verdict }) => Either.isLeft(verdict))),

@@ -1,8 +1,10 @@
+import * as Clock from "effect/Clock"
 import * as Context from "effect/Context"
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
+import * as Struct from "effect/Struct"
 import type { ApprovalRequest } from "../domain/ApprovalRequest.ts"
 import { ApprovalDenied, ApprovalRequired, ApprovalTimeout, type StoreError } from "../domain/Errors.ts"
 import { newId } from "../domain/Hash.ts"
@@ -43,6 +45,9 @@ export class Approvals extends Context.Tag("effect-lodestar/Approvals")<
 >() {}
 
 const DEFAULT_DEADLINE = Duration.hours(1)
+
+/** Milliseconds that keep their pace when the clock is set. */
+const steadyMillis = Effect.map(Clock.currentTimeNanos, (nanos) => Number(nanos / 1_000_000n))
 
 const make = Effect.gen(function* () {
   const requests = yield* ApprovalRequests
@@ -90,20 +95,28 @@ const make = Effect.gen(function* () {
   const settle = Effect.fnUntraced(function* (
     request: ApprovalRequest,
     hold: Hold,
-    until: string,
+    until: number,
     options: WaitOptions,
   ) {
     const changed = yield* store.watch
     const resolve = requests.resolve(request, hold.action, inProcess)
     let resolution: Option.Option<Resolution> = yield* resolve
     if (Option.isSome(resolution)) return resolution
+    const toDeadline = Effect.map(Time.now, (now) => Time.millisBetween(now, request.deadline))
+    // A little later, so that a clock which nobody has set comes first.
+    const due = (yield* toDeadline) + (yield* steadyMillis) + 100
     yield* options.onHold?.(request) ?? Effect.void
     const answered = yield* Effect.forkScoped(ask(request, hold))
     const stirred = Effect.repeat(Effect.zipRight(changed, requests.isStirred(request)), { until: (is) => is })
-    const end = until < request.deadline ? until : request.deadline
-    for (let now = yield* Time.now; Option.isNone(resolution); now = yield* Time.now) {
-      if (now >= end) return yield* resolve
-      yield* stirred.pipe(Effect.raceFirst(answered), Effect.timeoutOption(Time.millisBetween(now, end)))
+    while (Option.isNone(resolution)) {
+      const now = yield* steadyMillis
+      const left = Math.min(until - now, due - now, yield* toDeadline)
+      if (left <= 0) {
+        const last = yield* resolve
+        // Its time is up, whatever the clock has been set to since.
+        return Option.isNone(last) && now >= due ? yield* Effect.zipRight(requests.withdraw(request.id), resolve) : last
+      }
+      yield* stirred.pipe(Effect.raceFirst(answered), Effect.timeoutOption(left))
       resolution = yield* resolve
     }
     return resolution
@@ -112,7 +125,7 @@ const make = Effect.gen(function* () {
   const obtain: Approvals["Type"]["obtain"] = Effect.fnUntraced(function* (session, hold, options) {
     const { action, tool } = hold
     const wait = options.wait ?? (resolver === undefined ? Duration.zero : Duration.infinity)
-    const until = Time.after(yield* Time.now, Duration.min(wait, Duration.days(365)))
+    const until = (yield* steadyMillis) + Duration.toMillis(Duration.min(wait, Duration.days(365)))
     while (true) {
       const request = yield* open(session, hold)
       const { id, deadline } = request
@@ -123,7 +136,9 @@ const make = Effect.gen(function* () {
       if (resolution === undefined) {
         return yield* new ApprovalRequired({ action, tool, request: id, reasons: forAgent(hold.reasons), deadline })
       }
-      if (resolution.kind === "expired") return yield* new ApprovalTimeout({ action, tool, deadline })
+      if (resolution.kind === "expired") {
+        return yield* new ApprovalTimeout({ action, tool, deadline, ...Struct.pick(resolution, "clock_set_back") })
+      }
       const { approver, answer } = resolution
       if (resolution.kind === "denied")
         return yield* new ApprovalDenied({ action, tool, approver, reason: answer.reason })

@@ -55,6 +55,10 @@ export class StandingGrants extends Context.Tag("effect-lodestar/StandingGrants"
 const usageRows = rows(Schema.Struct({ uses: Schema.Int, revoked: Schema.Int }))
 const grantRows = rows(Schema.Struct({ terms: Schema.parseJson(StandingGrant.ApproverGrant) }))
 
+/** Named by its terms, so signing the policy again resets no count and undoes no revocation. */
+const idOf = (project: string, terms: PolicyGrant): string =>
+  digest([project, { ...terms, because: undefined }]).slice(0, 20)
+
 const make = Effect.gen(function* () {
   const { sql, read, write } = yield* Store
   const { document } = yield* ActivePolicy
@@ -74,17 +78,14 @@ const make = Effect.gen(function* () {
     const all: Array<Standing> = []
     for (const terms of document.standing_grants ?? []) {
       if (terms.expires <= now || (tool !== undefined && !Gate.isAbout(terms, tool))) continue
-      // Named by its terms, so signing the policy again resets no count and undoes no revocation.
-      all.push({
-        source: "policy",
-        terms,
-        ...(yield* usageOf(digest([project, { ...terms, because: undefined }]).slice(0, 20))),
-      })
+      all.push({ source: "policy", terms, ...(yield* usageOf(idOf(project, terms))) })
     }
     for (const { terms } of yield* grantRows(
       sql`SELECT terms FROM standing_grants WHERE project = ${project} AND expires > ${now}`,
     )) {
       if (terms.project !== project || terms.expires <= now || (tool ?? terms.tool) !== terms.tool) continue
+      const [issued] = yield* ledger.about(terms.id, ["standing_grant.issued"])
+      if (issued !== undefined && Time.isSetBack(issued.at, now)) continue
       const approver = StandingGrant.signerOf(terms, [...(yield* keyring.pinned), ...(document.approvers ?? [])])
       if (approver !== undefined) all.push({ source: "approver", terms, approver, ...(yield* usageOf(terms.id)) })
     }
@@ -96,7 +97,21 @@ const make = Effect.gen(function* () {
       all.filter(({ revoked, uses, terms }) => !revoked && uses < terms.max_uses),
     )
 
+  const markRevoked = (id: string) =>
+    sql`INSERT INTO standing_usage (id, uses, revoked) VALUES (${id}, 0, 1)
+      ON CONFLICT (id) DO UPDATE SET revoked = 1 WHERE standing_usage.revoked <> 1`
+
+  /** For good, so that setting the clock back does not bring them back. */
+  const retireExpired = Effect.fnUntraced(function* (project: string) {
+    const now = yield* Time.now
+    yield* sql`DELETE FROM standing_grants WHERE project = ${project} AND expires <= ${now}`
+    for (const terms of document.standing_grants ?? []) {
+      if (terms.expires <= now) yield* markRevoked(idOf(project, terms))
+    }
+  })
+
   const spend = Effect.fnUntraced(function* (project: string, call: Gate.Call, ruling: Ruling) {
+    yield* retireExpired(project)
     const grant = (yield* live(project, call.tool)).find((it) =>
       it.source === "policy"
         ? StandingGrant.policyGrantCovers(it.terms, call)
@@ -137,7 +152,7 @@ const make = Effect.gen(function* () {
 
   const revoke = Effect.fnUntraced(function* (author: Author, id: string) {
     const grant = yield* byPrefix("standing grant in this project", id, yield* unexpired(author.project, undefined))
-    yield* sql`INSERT INTO standing_usage (id, uses, revoked) VALUES (${grant.id}, 0, 1) ON CONFLICT (id) DO UPDATE SET revoked = 1`
+    yield* markRevoked(grant.id)
     // The single grant that came with it is still unspent if the retry ran under this one.
     if (grant.source === "approver") yield* requests.withdraw(grant.terms.request)
     yield* ledger.append(author, {
