@@ -10,7 +10,7 @@ import * as Layer from "effect/Layer"
 import * as Predicate from "effect/Predicate"
 import * as Redacted from "effect/Redacted"
 import Pg from "pg"
-import { messageOf, StoreError } from "../domain/Errors.ts"
+import { codeOf, messageOf, StoreError } from "../domain/Errors.ts"
 import { digest, sha256 } from "../domain/Hash.ts"
 import * as Store from "../services/Store.ts"
 import { expectCurrent, migrate } from "./migrations/index.ts"
@@ -126,14 +126,20 @@ const commit = (connection: Connection): Effect.Effect<void, SqlError> =>
       : failure("a statement failed, so its transaction was rolled back"),
   )
 
+/** Its own words for these speak of sockets, or of an administrator's command. */
+const NOT_RUNNING = ["ECONNREFUSED", "57P03"]
+const HUNG_UP = ["ECONNRESET", "EPIPE", "57P01", "57P02"]
+
 const explaining =
   (limits: Limits) =>
   ({ cause }: SqlError): string => {
-    const code = Predicate.hasProperty(cause, "code") ? cause.code : undefined
+    const code = codeOf(cause)
     if (code === DEADLOCK_DETECTED) return Store.DEADLOCK
-    return code === LOCK_NOT_AVAILABLE
-      ? `another process has kept it locked for ${limits.lockMillis / 1000} s`
-      : messageOf(cause instanceof AggregateError ? cause.errors[0] : cause)
+    if (code === LOCK_NOT_AVAILABLE) return `another process has kept it locked for ${limits.lockMillis / 1000} s`
+    const said = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause)
+    if (NOT_RUNNING.includes(code)) return `the server is not running, or not ready (${said})`
+    const hasHungUp = HUNG_UP.includes(code) || /terminated unexpectedly|is not queryable/.test(said)
+    return hasHungUp ? `the server closed the connection (${said})` : said
   }
 
 const READ_ONLY: Pg.PoolConfig = {

@@ -1,4 +1,4 @@
-import { closeSync, fdatasyncSync, openSync, realpathSync } from "node:fs"
+import { closeSync, fdatasyncSync, openSync, realpathSync, statSync } from "node:fs"
 import * as path from "node:path"
 import type { Connection } from "@effect/sql/SqlConnection"
 import { SqlError } from "@effect/sql/SqlError"
@@ -7,42 +7,59 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Layer from "effect/Layer"
-import * as Predicate from "effect/Predicate"
-import * as Schedule from "effect/Schedule"
-import { messageOf, StoreError } from "../domain/Errors.ts"
-import { Home } from "../services/Home.ts"
+import * as Random from "effect/Random"
+import { codeOf, messageOf, StoreError } from "../domain/Errors.ts"
+import { DISK_FULL, Home, obstacleAt } from "../services/Home.ts"
 import * as Store from "../services/Store.ts"
 import { expectCurrent, migrate } from "./migrations/index.ts"
 import * as SqliteConnection from "./SqliteConnection.ts"
 import * as Turns from "./Turns.ts"
 
 const LOCK_WAIT_SECONDS = 10
+const LONGEST_PAUSE_MILLIS = 32
+const LONG_LOG_BYTES = 16 * 2 ** 20
 const IN_MEMORY = ":memory:"
 
-const isBusy = ({ cause }: SqlError): boolean =>
-  Predicate.hasProperty(cause, "code") && String(cause.code).startsWith("SQLITE_BUSY")
+const isBusy = (error: SqlError): boolean => codeOf(error.cause).startsWith("SQLITE_BUSY")
+
+const pause = (millis: number): Effect.Effect<void> => Effect.withClock(Effect.sleep(millis), Clock.make())
 
 /**
- * SQLite's own busy handler blocks the event loop and backs off until a writer starves, so waiting is done here, at a
- * short, even pace. It goes by the real clock, as the other process does.
+ * SQLite's own busy handler blocks the event loop and backs off until a writer starves, so waiting is done here, at
+ * an even pace after a few quick tries. A faster one would take the processor from the holder of the lock.
  */
 const whenFree = <A>(effect: Effect.Effect<A, SqlError>): Effect.Effect<A, SqlError> =>
-  Effect.catchIf(effect, isBusy, () =>
-    Effect.retry(effect, {
-      while: isBusy,
-      schedule: Schedule.spaced("2 millis").pipe(
-        Schedule.jitteredWith({ min: 0, max: 2 }),
-        Schedule.upTo(`${LOCK_WAIT_SECONDS} seconds`),
-      ),
-    }).pipe(Effect.withClock(Clock.make())),
-  )
+  Effect.catchIf(effect, isBusy, () => {
+    const end = performance.now() + LOCK_WAIT_SECONDS * 1000
+    const again = (tries: number): Effect.Effect<A, SqlError> =>
+      Random.nextRange(0, Math.min(2 ** tries, LONGEST_PAUSE_MILLIS)).pipe(
+        Effect.flatMap(pause),
+        Effect.zipRight(effect),
+        Effect.catchIf(
+          (error) => isBusy(error) && performance.now() < end,
+          () => again(tries + 1),
+        ),
+      )
+    return again(1)
+  })
 
 /** A pragma acts when it is prepared, so it must bypass the statement cache. */
 const pragma = (connection: Connection, setting: string): Effect.Effect<unknown, SqlError> =>
   whenFree(connection.executeUnprepared(`PRAGMA ${setting}`, [], undefined))
 
-const explain = (error: SqlError): string =>
-  isBusy(error) ? `another process has kept it locked for ${LOCK_WAIT_SECONDS} s` : messageOf(error.cause)
+/** Of a full or read-only disk, SQLite may say no more than "disk I/O error" or "unable to open database file". */
+const explaining =
+  (filename: string) =>
+  (error: SqlError): string => {
+    if (isBusy(error)) return `another process has kept it locked for ${LOCK_WAIT_SECONDS} s`
+    if (codeOf(error.cause) === "SQLITE_FULL") return DISK_FULL
+    const isOfDisk = /^(?:SQLITE_(?:IOERR|CANTOPEN|READONLY)|EROFS)/.test(codeOf(error.cause)) && filename !== IN_MEMORY
+    return (
+      (isOfDisk ? (obstacleAt(path.dirname(filename)) ?? obstacleAt(filename)) : undefined) ?? messageOf(error.cause)
+    )
+  }
+
+const logOf = (filename: string): string => `${realpathSync.native(filename)}-wal`
 
 /**
  * Syncs the write-ahead log after a commit, which is all that `synchronous = FULL` adds. That setting cannot change
@@ -51,7 +68,7 @@ const explain = (error: SqlError): string =>
 const syncLog = (filename: string): Effect.Effect<void, SqlError> =>
   Effect.try({
     try: () => {
-      const log = openSync(`${realpathSync.native(filename)}-wal`, "r+")
+      const log = openSync(logOf(filename), "r+")
       try {
         fdatasyncSync(log)
       } finally {
@@ -72,16 +89,40 @@ const compact = Effect.fnUntraced(function* (connection: Connection) {
   yield* whenFree(emptyLog)
 })
 
+/**
+ * SQLite starts its log afresh only after a checkpoint that no write overtook, so among busy writers it grows without
+ * end. One that had to wait for the lock and finds the log long keeps the lock idle for a moment, and then empties it.
+ */
+const beginning = (connection: Connection, filename: string) => {
+  // Immediate, because a deferred transaction that reads first fails when another writer gets in between.
+  const atOnce = Store.execute(connection, "BEGIN IMMEDIATE")
+  const isLogLong = Effect.orElseSucceed(
+    Effect.try(() => statSync(logOf(filename)).size > LONG_LOG_BYTES),
+    () => false,
+  )
+  // A long read by another program defeats it, so it is not tried at every write.
+  let nextTry = 0
+  const emptyLog = Effect.gen(function* () {
+    if (performance.now() < nextTry || !(yield* isLogLong)) return
+    nextTry = performance.now() + 1000
+    yield* pause(25)
+    yield* Store.execute(connection, "ROLLBACK")
+    yield* pragma(connection, "wal_checkpoint(TRUNCATE)")
+    yield* whenFree(atOnce)
+  })
+  return { atOnce, patiently: Effect.catchIf(atOnce, isBusy, () => Effect.zipRight(whenFree(atOnce), emptyLog)) }
+}
+
 const make = Effect.fnUntraced(function* (filename: string, readonly: boolean) {
+  const explain = explaining(filename)
   const unusable = (error: SqlError): StoreError => new StoreError({ location: filename, problem: explain(error) })
   const connection = yield* Effect.mapError(SqliteConnection.open(filename, readonly), unusable)
   const turns = yield* Turns.make
   // Those queued behind a writer that gave up have waited as long as it did, so they try only once more.
   let hasGivenUp = false
-  // Immediate, because a deferred transaction that reads first fails when another writer gets in between.
-  const attempt = Store.execute(connection, "BEGIN IMMEDIATE")
+  const { atOnce, patiently } = beginning(connection, filename)
   const begin = Effect.suspend(() =>
-    Effect.onExit(hasGivenUp ? attempt : whenFree(attempt), (exit) =>
+    Effect.onExit(hasGivenUp ? atOnce : patiently, (exit) =>
       Effect.sync(() => {
         hasGivenUp = Exit.isFailure(exit) && turns.waiting("") > 0
       }),

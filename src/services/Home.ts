@@ -1,3 +1,4 @@
+import { accessSync, constants, existsSync, statfsSync } from "node:fs"
 import { homedir } from "node:os"
 import * as path from "node:path"
 import type { PlatformError } from "@effect/platform/Error"
@@ -8,7 +9,7 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
-import { StoreError } from "../domain/Errors.ts"
+import { codeOf, StoreError } from "../domain/Errors.ts"
 import { newId } from "../domain/Hash.ts"
 import { describe } from "../domain/Schemas.ts"
 
@@ -44,6 +45,21 @@ export const when =
       () => Effect.succeed(fallback),
     )
 
+export const DISK_FULL = "the disk is full"
+
+/** Why nothing can be written there, if the file system says. A failed write often reports something else. */
+export const obstacleAt = (location: string): string | undefined => {
+  if (!existsSync(location) && location !== path.dirname(location)) return obstacleAt(path.dirname(location))
+  try {
+    accessSync(location, constants.W_OK)
+    const { bavail, blocks } = statfsSync(location)
+    return bavail === 0 && blocks > 0 ? DISK_FULL : undefined
+  } catch (error) {
+    if (codeOf(error) === "EROFS") return "it is on a read-only file system"
+    return codeOf(error) === "EACCES" ? `this user may not write to ${location}` : undefined
+  }
+}
+
 const STICKY = 0o1000
 
 const make = Effect.fnUntraced(function* (requested: string | undefined) {
@@ -51,6 +67,11 @@ const make = Effect.fnUntraced(function* (requested: string | undefined) {
   const wanted = path.resolve(requested ?? (yield* configuredPath))
   const failure = (name: string) => (error: PlatformError) =>
     new StoreError({ location: path.join(wanted, name), problem: error.description ?? error.message })
+  const failedWrite = (name: string) => (error: PlatformError) => {
+    const location = path.join(wanted, name)
+    const problem = codeOf(error.cause) === "ENOSPC" ? DISK_FULL : obstacleAt(location)
+    return problem === undefined ? failure(name)(error) : new StoreError({ location, problem })
+  }
 
   const root = yield* Effect.gen(function* () {
     yield* fs.makeDirectory(wanted, { recursive: true, mode: 0o700 })
@@ -63,7 +84,7 @@ const make = Effect.fnUntraced(function* (requested: string | undefined) {
     }
     if (mode & 0o077) yield* fs.chmod(wanted, mode & 0o700)
     return yield* fs.realPath(wanted)
-  }).pipe(Effect.mapError((error) => (error._tag === "StoreError" ? error : failure("")(error))))
+  }).pipe(Effect.mapError((error) => (error._tag === "StoreError" ? error : failedWrite("")(error))))
 
   const publish = <A>(
     name: string,
@@ -79,7 +100,7 @@ const make = Effect.fnUntraced(function* (requested: string | undefined) {
       yield* handle.writeAll(Buffer.from(`${JSON.stringify(json, null, 2)}\n`))
       yield* handle.sync
       return yield* place(draft, file)
-    }).pipe(Effect.scoped, Effect.mapError(failure(name)))
+    }).pipe(Effect.scoped, Effect.mapError(failedWrite(name)))
 
   return Home.of({
     path: root,
