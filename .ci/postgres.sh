@@ -32,3 +32,5 @@ pg initdb -U lodestar -A scram-sha-256 --pwfile=password -E UTF8 --locale=C --lo
 pg pg_ctl -s -w -l log -o "-h 127.0.0.1 -p $port -k '' -c fsync=off -c max_connections=300" start
 
 export LODESTAR_TEST_DATABASE_URL="postgres://lodestar:$password@127.0.0.1:$port/postgres"
+# For the test that stops a server, which starts one of its own.
+export LODESTAR_TEST_POSTGRES_BIN="$scratch/tools/bin"
