@@ -112,6 +112,21 @@ timedScenario("the time spent waiting is set apart", function* () {
   expect(otlp.span("execute_tool slow").attributes["lodestar.approval.wait_ms"]).toBe(3000)
 })
 
+timedScenario("a clock that is set back gives no negative wait", function* () {
+  const otlp = yield* collector()
+  yield* Effect.gen(function* () {
+    const held = yield* Effect.makeLatch()
+    const start = yield* TestClock.currentTimeMillis
+    yield* TestClock.adjust("1 second")
+    const options = { wait: "3 seconds", onHold: () => held.open }
+    const call = yield* Effect.fork(Kernel.call(recordingTool("slow", "L4"), {}, options))
+    yield* held.await
+    yield* TestClock.setTime(start)
+    yield* Fiber.interrupt(call)
+  }).pipe(otlp.exporting())
+  expect(otlp.span("execute_tool slow").attributes["lodestar.approval.wait_ms"]).toBe(0)
+})
+
 scenario("above the ceiling, nothing leaves but metadata and a hash that confirms no guess", function* () {
   const otlp = yield* collector()
   const call = failsWith("Broke", Kernel.call(chatty("confidential"), { text: "buy Initech" }))

@@ -129,8 +129,10 @@ const make = Effect.fnUntraced(function* (ceiling: Sensitivity) {
     const measured = Effect.onExit(approval, (exit) =>
       Effect.flatMap(Clock.currentTimeMillis, (end) => {
         const resolution = resolutionOf(exit)
-        call?.annotate({ [ATTRIBUTE.resolution]: resolution, [ATTRIBUTE.waited]: end - start, ...requestOf(exit) })
-        return meters.waited(action, resolution, end - start)
+        // The clock may have been set back meanwhile.
+        const waited = Math.max(0, end - start)
+        call?.annotate({ [ATTRIBUTE.resolution]: resolution, [ATTRIBUTE.waited]: waited, ...requestOf(exit) })
+        return meters.waited(action, resolution, waited)
       }),
     )
     if (call === undefined) return yield* measured
