@@ -1,5 +1,6 @@
 import * as Effect from "effect/Effect"
 import { isContent } from "../domain/ArgumentNames.ts"
+import { LOST_TEXT } from "../domain/Erasure.ts"
 import type { StoreError } from "../domain/Errors.ts"
 import * as Json from "../domain/Json.ts"
 import { documentsOf, type Passage, passagesOf } from "../domain/provenance/Result.ts"
@@ -18,6 +19,15 @@ export const make = Effect.gen(function* () {
   const reading = yield* Reading
   const sightings = yield* Sightings
 
+  /** What was erased or pruned cannot be compared any more, so anything may have come from it. */
+  const lostSource = (session: SessionInfo): Effect.Effect<Sighting | undefined, StoreError> =>
+    Effect.map(sightings.find(session.id, [LOST_TEXT]), (found) => {
+      const observation = found(LOST_TEXT, "text")?.first
+      return observation === undefined
+        ? undefined
+        : { observation, source: "an erased call", field: "", line: 0, quote: "" }
+    })
+
   /** The line that `text` shares a run of words with, leaving out runs that the user or `excused` has too. */
   const copiedLine = Effect.fnUntraced(function* (
     session: SessionInfo,
@@ -31,12 +41,13 @@ export const make = Effect.gen(function* () {
     )
     const runs = new Set(Values.runsOf(text, length).filter((run) => !allowed.has(run)))
     if (runs.size === 0) return undefined
-    return yield* reading.lineLike(session, text, (line, next) =>
+    const line = yield* reading.lineLike(session, text, (line, next) =>
       // The runs that start on this line, as text is often wrapped.
       Values.runsOf(`${line} ${next}`, length)
         .slice(0, Values.tokens(line).length)
         .some((run) => runs.has(run)),
     )
+    return line ?? (yield* lostSource(session))
   })
 
   /** The items in which `author` stands alone in a field, as a sender does. */
@@ -55,6 +66,7 @@ export const make = Effect.gen(function* () {
     seen: Seen,
     parts: ReadonlyArray<Passage>,
   ) {
+    if ((yield* lostSource(session)) !== undefined) return true
     const results = yield* Effect.forEach(new Set([seen.first, seen.latest]), reading.observation)
     const theirs = results
       .flatMap(({ output }) => documentsOf(output))

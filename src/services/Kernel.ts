@@ -14,6 +14,7 @@ import {
   type StoreError,
   WrongPhase,
 } from "../domain/Errors.ts"
+import { isWhole } from "../domain/Event.ts"
 import { digest } from "../domain/Hash.ts"
 import type { Definition, Tool } from "../domain/Tool.ts"
 import { Admission, type AdmitOptions, type CallOptions } from "./Admission.ts"
@@ -130,9 +131,9 @@ const make = Effect.gen(function* () {
         if (last?.type !== "action.approved" && last?.type !== "action.asked") {
           return yield* wrong(last?.type.replace("action.", "") ?? "unknown here")
         }
-        const action = yield* Schema.decodeUnknown(Action)(
-          history.find(({ type }) => type === "action.proposed")?.payload,
-        )
+        const proposed = history.find((event) => event.type === "action.proposed" && isWhole(event))
+        if (proposed === undefined) return yield* wrong("erased")
+        const action = yield* Schema.decodeUnknown(Action)(proposed.payload)
         if (action.tool !== tool.name) return yield* wrong(`a call of ${action.tool}`)
         if (last.type === "action.asked") {
           // It ran, so the user agreed.

@@ -13,6 +13,7 @@ import { Ledger } from "./Ledger.ts"
 import { rows, Store } from "./Store.ts"
 
 const savedRows = rows(Schema.Struct({ seq: Schema.Int, progress: Schema.parseJson(Sequence.Progress) }))
+const prunedRows = rows(Schema.Struct({ pruned_to: Schema.Int }))
 const decodeCall = Schema.decodeUnknown(Proposal.pick("tool", "contract"))
 const decodeObservation = Schema.decodeUnknown(Observation.pick("action", "tool", "source", "failed", "sensitivity"))
 const decodeOutcome = Schema.decodeUnknown(Outcome)
@@ -43,6 +44,10 @@ export const make = Effect.fnUntraced(function* (rules: Sequence.Rules) {
       ),
     )
 
+  /** Nothing says any more what was returned, so it may have been a secret. */
+  const afterLoss = (progress: Sequence.Progress, seq: number): Sequence.Progress =>
+    Sequence.afterCall(rules, progress, { ...ERASED_CALL, seq, source: "an erased call", succeeded: false })
+
   const after = Effect.fnUntraced(function* (progress: Sequence.Progress, event: Event, proposed: Event | undefined) {
     const { type, payload, seq } = event
     const subject = event.subject ?? ""
@@ -51,11 +56,7 @@ export const make = Effect.fnUntraced(function* (rules: Sequence.Rules) {
       return proposal === undefined ? ERASED_CALL : yield* decodeCall(proposal.payload)
     })
 
-    if (!isWhole(event)) {
-      // Nothing says any more what it returned, so it may have been a secret.
-      const unknown = { ...ERASED_CALL, seq, source: "an erased call", succeeded: false }
-      return type === "observation.recorded" ? Sequence.afterCall(rules, progress, unknown) : progress
-    }
+    if (!isWhole(event)) return type === "observation.recorded" ? afterLoss(progress, seq) : progress
     if (type === "observation.recorded") {
       const { action, tool, source, failed, sensitivity } = yield* decodeObservation(payload)
       const { contract } = yield* callOf(action)
@@ -82,6 +83,12 @@ export const make = Effect.fnUntraced(function* (rules: Sequence.Rules) {
       sql`SELECT seq, progress FROM sequence_progress WHERE session = ${session} AND rules = ${key}`,
     )
     let { seq, progress } = saved ?? { seq: -1, progress: Sequence.START }
+    for (const { pruned_to } of yield* prunedRows(
+      sql`SELECT pruned_to FROM sessions WHERE session = ${session} AND pruned_to > ${seq}`,
+    )) {
+      progress = afterLoss(progress, pruned_to)
+      seq = pruned_to
+    }
     let proposed: Event | undefined
     for (let isBehind = true; isBehind; ) {
       const page = yield* ledger.next(session, seq, TELLING)

@@ -87,7 +87,7 @@ const observe = Effect.fnUntraced(function* (adapters, variables, calls) {
     Logger.withMinimumLogLevel(LogLevel.All),
     Effect.withConfigProvider(ConfigProvider.fromJson(variables)),
   )
-  expect(seen.filter((span) => span?.name === "Kernel.call").length).toBe(exits.length)
+  expect(seen.filter((span) => span?.name?.startsWith("execute_tool ")).length).toBe(exits.length)
   const spans = seen.map((it) => (it?._tag === "Span" ? [it.name, it.attributes, it.events, it.status] : it))
   const failures = exits.filter(Exit.isFailure).map(({ cause }) => Cause.pretty(cause, { renderErrorCause: true }))
   const text = inspect([spans, exits, failures, yield* events()], {
