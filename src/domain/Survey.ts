@@ -20,6 +20,8 @@ export interface Disk {
   readonly list: (folder: string) => ReadonlyArray<Entry>
   /** `unseen` where there is no disk to look at. */
   readonly kind: (path: string) => "folder" | "file" | "absent" | "unseen"
+  /** Undefined unless it is a plain file of at most 1 MiB that can be read. */
+  readonly text?: (path: string) => string | undefined
 }
 
 export interface Surroundings {

@@ -1,4 +1,4 @@
-import { lstatSync, readdirSync, readlinkSync, statSync } from "node:fs"
+import { lstatSync, readdirSync, readFileSync, readlinkSync, statSync } from "node:fs"
 import { homedir } from "node:os"
 import * as path from "node:path"
 import * as Context from "effect/Context"
@@ -53,6 +53,13 @@ const disk: Disk = {
     if (entry === undefined) return "absent"
     return entry.isDirectory() ? "folder" : "file"
   },
+  text: (location) =>
+    Either.getOrUndefined(
+      Either.try(() => {
+        const entry = statSync(location)
+        return entry.isFile() && entry.size <= 2 ** 20 ? readFileSync(location, "utf8") : undefined
+      }),
+    ),
 }
 
 export const layer: Layer.Layer<PathResolver> = Layer.succeed(PathResolver, {

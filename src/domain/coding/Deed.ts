@@ -4,6 +4,13 @@
  */
 export type Access = "look" | "read" | "use" | "run" | "write"
 
+/** A search that prints lines. `only` and `except` are words for the names of files. */
+export interface Search {
+  readonly patterns: ReadonlyArray<string>
+  readonly only: ReadonlyArray<string>
+  readonly except: ReadonlyArray<string>
+}
+
 export interface FileDeed {
   readonly kind: "file"
   readonly access: Access
@@ -13,6 +20,8 @@ export interface FileDeed {
   readonly deep: boolean
   /** Set if all of it surely goes, as opposed to perhaps being written over. */
   readonly removes?: boolean
+  /** Set if the folder's hidden and ignored files are searched too. */
+  readonly search?: Search
   /** The command or tool, in a word or two. */
   readonly by: string
 }

@@ -9,6 +9,7 @@ import { shorten } from "../Text.ts"
 import type { FileDeed, Gravity } from "./Deed.ts"
 import { expander } from "./Files.ts"
 import { credentialStores, GUARDED_NAMES, guardedAs } from "./Guarded.ts"
+import { secretFinder } from "./Sought.ts"
 
 export interface Risk {
   readonly gravity: Gravity
@@ -170,6 +171,12 @@ export const fileJudge = (
       : []
   }
 
+  const secretsShown = secretFinder(disk, (file) => secretAt(policy.secrets?.paths ?? [], file, places) !== undefined)
+  const searchRisks = (deed: FileDeed): Array<Risk> =>
+    (deed.search === undefined ? [] : secretsShown(deed.path, deed.search)).flatMap(
+      (file) => readRisk(deed, file) ?? [],
+    )
+
   return (deed) => {
     const word = deed.path.slice(0, Paths.PATH_MAX)
     if (STREAMS.test(word) && deed.access !== "run") return { locations: [], risks: [] }
@@ -192,6 +199,7 @@ export const fileJudge = (
       risks: [
         ...doubtOf(deed, matches),
         ...found.flatMap(({ location, isReal }) => riskAt(deed, location, isReal) ?? []),
+        ...searchRisks(deed),
       ],
     }
   }

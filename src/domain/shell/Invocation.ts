@@ -1,4 +1,4 @@
-import type { Access, Gravity } from "../coding/Deed.ts"
+import type { Access, Gravity, Search } from "../coding/Deed.ts"
 import type { Disk } from "../Survey.ts"
 import { list } from "./Word.ts"
 
@@ -19,6 +19,7 @@ export interface Invocation {
   readonly touch: (access: Access, words: ReadonlyArray<string>, deep?: boolean) => void
   /** Tells the rest of the line of something that the disk cannot show yet. */
   readonly note: (what: "folders" | "links", words: ReadonlyArray<string>) => void
+  readonly searches: (folders: ReadonlyArray<string>, search: Search) => void
   readonly removes: (words: ReadonlyArray<string>) => void
   /** `problem` follows the name: "publishes commits". */
   readonly raise: (gravity: Gravity, problem: string) => void

@@ -77,6 +77,12 @@ const invocation = (
     note: (what, paths) => {
       for (const it of paths.flatMap(resolved)) shell.made[what].add(it)
     },
+    searches: (folders, search) => {
+      for (const folder of folders.flatMap(resolved)) {
+        shell.spend(8 * folder.length + search.patterns.join().length)
+        shell.deeds.push({ kind: "file", access: "look", path: folder, deep: false, search, by: name })
+      }
+    },
     removes: (paths) => {
       for (const word of paths) touch(shell, name, "write", word, true, true)
       for (const it of paths.flatMap(resolved)) shell.made.removed.add(it)

@@ -1,6 +1,7 @@
+import type { Search } from "../../coding/Deed.ts"
 import { each, type Invocation, type Program, type Table } from "../Invocation.ts"
-import { parse } from "../Options.ts"
-import { ANY, DEEP, fromFilter, fromGlob, isUnknown, NUMBER, STAR, UNKNOWN } from "../Word.ts"
+import { type Options, parse } from "../Options.ts"
+import { ANY, DEEP, fromFilter, fromGlob, isLiteral, isUnknown, NUMBER, STAR, shown, UNKNOWN } from "../Word.ts"
 import { someLines } from "./Readers.ts"
 import { apply, files, orHere, type Usage } from "./Usage.ts"
 
@@ -12,14 +13,29 @@ const below = (it: Invocation, roots: ReadonlyArray<string>, names: ReadonlyArra
 
 const CONTEXT = "-A -B -C -m -e --regexp --max-count --after-context --before-context"
 
+const soughtBy = ({ args }: Invocation, { operands, has, values }: Options): Search => {
+  const patterns = has("-e --regexp") ? values("-e --regexp") : operands.slice(0, 1)
+  const names = (globs: ReadonlyArray<string>): Array<string> => globs.map((glob) => fromGlob(glob, ANY))
+  // A file that fits neither is searched unless `--include` comes first.
+  const onlyIncludes = args.find((word) => /^--(?:inc|exc(?!lude-dir))/.test(word))?.startsWith("--inc")
+  // Globs are read widely here, and in any letter case, which must not leave out more than the program does.
+  const excluded = values("--exclude").filter((glob) => /^[a-z.*]+$/.test(shown(glob)))
+  return {
+    patterns: has("-v --invert-match -f --file -z --null-data -U --multiline --passthru") ? [""] : patterns,
+    only: onlyIncludes ? names(values("--include")) : [],
+    except: has("--include") ? [] : names(excluded),
+  }
+}
+
 const search =
   (usage: Usage, choosing: string, isAlwaysRecursive: boolean): Program =>
   (it) => {
-    const { operands, has, values } = apply(it, {
+    const options = apply(it, {
       ...usage,
       valued: `${CONTEXT} ${choosing} ${usage.valued}`,
       reads: "-f --file",
     })
+    const { operands, has, values } = options
     const onlyLists = it.args.includes("--files")
     const given = files(
       onlyLists || it.args.some((word) => /^--(?:file|regexp)\b(?!-)/.test(word)) || has("-e -f")
@@ -37,6 +53,13 @@ const search =
     if (onlyLists || has("-l -L --files-with-matches")) {
       const names = chosen.length > 0 ? chosen : [isAlwaysRecursive && !has("--hidden -u -.") ? STAR : ANY]
       return (isRecursive ? below(it, roots, names) : roots).join("\n")
+    }
+    const skipsIgnored = isAlwaysRecursive && !has("-u --unrestricted --no-ignore --no-ignore-vcs")
+    if (isRecursive && !skipsIgnored && !has("-c --count -q --quiet")) {
+      it.searches(
+        roots.filter((root) => isLiteral(root) && it.kind(root) === "folder"),
+        soughtBy(it, options),
+      )
     }
     if (has("-c --count")) return given.length < 2 && !isRecursive ? NUMBER : UNKNOWN
     return given.length === 0 && it.args.every((word) => /^(?:[^-]|-[viEFwxez]+$)/.test(word)) ? someLines(it) : UNKNOWN
