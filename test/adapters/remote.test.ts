@@ -98,8 +98,9 @@ const observe = Effect.fnUntraced(function* (adapters, variables, calls) {
   return {
     failures,
     text,
+    // All but the kernel's own, which have the call's arguments and reasons while those are within the ceiling.
     attributes: inspect(
-      seen.map((span) => span?.attributes),
+      seen.map((span) => [...(span?.attributes ?? [])].filter(([key]) => !/^(?:gen_ai|lodestar)\./.test(key))),
       { maxArrayLength: null },
     ),
   }
@@ -207,7 +208,7 @@ describe.skipIf(noPostgres)("on Postgres", () => {
     expect(textOf(yield* call("sql.query", { statement: "SELECT upper(content) FROM chunks" }))).toContain("ALPHA")
   })
 
-  scenario("neither a password nor a statement reaches a span", function* () {
+  scenario("no password reaches a span, and the driver adds no statement to one", function* () {
     const url = new URL(yield* chunkDatabase([]))
     const calls = { "sql.query": { statement: "SELECT 'a private value'" }, "vector.query": { embedding: [1, 0, 0] } }
     expect((yield* observe(databaseAdapters, { DB: url.href }, calls)).attributes).not.toContain("SELECT")
