@@ -9,12 +9,14 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Layer from "effect/Layer"
 import * as Logger from "effect/Logger"
+import * as Predicate from "effect/Predicate"
 import * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
 import type { Agent } from "../adapters/hosts/hooks/Agent.ts"
 import * as Conversation from "../adapters/hosts/hooks/Conversation.ts"
 import { agents, BadEvent, readEvent } from "../adapters/hosts/hooks/Events.ts"
 import { govern } from "../adapters/hosts/hooks/Govern.ts"
+import { wholeText } from "../adapters/hosts/WholeText.ts"
 import { messageOf } from "../domain/Errors.ts"
 import type { Call, Event, Objection } from "../domain/hooks/Event.ts"
 import { isOfServer } from "../domain/hooks/ServerTools.ts"
@@ -52,23 +54,13 @@ type Flags = ReturnType<typeof parse>
 /** An event holds both a call's arguments and its result. */
 const MOST_EVENT_BYTES = 2 * MAX_BYTES
 
-const standardInput: Effect.Effect<string, BadEvent> = Effect.async((resume) => {
-  const chunks: Array<Buffer> = []
-  let bytes = 0
-  process.stdin
-    .on("data", (chunk: Buffer) => {
-      bytes += chunk.length
-      if (bytes <= MOST_EVENT_BYTES) chunks.push(chunk)
-    })
-    .on("error", (error) => resume(new BadEvent({ problem: messageOf(error) })))
-    .on("end", () =>
-      resume(
-        bytes > MOST_EVENT_BYTES
-          ? new BadEvent({ problem: `it is larger than ${MOST_EVENT_BYTES / 2 ** 20} MiB` })
-          : Effect.succeed(new TextDecoder().decode(Buffer.concat(chunks))),
-      ),
-    )
-})
+const standardInput: Effect.Effect<string, BadEvent> = Effect.suspend(() =>
+  wholeText(process.stdin, MOST_EVENT_BYTES),
+).pipe(
+  Effect.mapError(messageOf),
+  Effect.filterOrFail(Predicate.isString, () => `it is larger than ${MOST_EVENT_BYTES / 2 ** 20} MiB`),
+  Effect.mapError((problem) => new BadEvent({ problem })),
+)
 
 const MOST_REASON_CHARS = 2000
 

@@ -1,4 +1,4 @@
-import { createHmac, hash, randomBytes } from "node:crypto"
+import { createHmac, hash, randomBytes, timingSafeEqual } from "node:crypto"
 import * as Effect from "effect/Effect"
 import { canonical } from "./Json.ts"
 
@@ -12,6 +12,10 @@ export const shortDigest = (value: unknown): string => digest(value).slice(0, 32
 
 /** A digest that only a holder of the key can test a guess against. */
 export const keyedDigest = (key: string, text: string): string => createHmac("sha256", key).update(text).digest("hex")
+
+/** Takes the same time wherever the two differ. */
+export const isSameSecret = (left: string, right: string): boolean =>
+  timingSafeEqual(Buffer.from(sha256(left)), Buffer.from(sha256(right)))
 
 // Asking the system for a few bytes costs as much as asking for many, and a call needs about twenty ids and salts.
 // Keys are longer, and never wait here.

@@ -1,4 +1,5 @@
 import * as Schema from "effect/Schema"
+import { Sensitivity } from "./Contract.ts"
 import { Keyword } from "./Schemas.ts"
 
 export const Origin = Keyword("user", "operator", "belief", "record", "text", "unknown")
@@ -17,6 +18,8 @@ export const Sighting = Schema.Struct({
   /** From 1, within the field. 0 when the value is masked in the record, and so cannot be shown. */
   line: Schema.Number,
   quote: Schema.String,
+  /** That of the result. Older records lack it. */
+  sensitivity: Schema.optional(Sensitivity.schema),
 })
 export type Sighting = typeof Sighting.Type
 

@@ -121,7 +121,8 @@ const make = Effect.gen(function* () {
     if (source === undefined)
       return mention.isPhrase ? yield* reading.lineLike(session, value, mention.isIn) : undefined
     const observation = yield* reading.observation(source.first)
-    const masked: Sighting = { observation: observation.id, source: observation.source, field: "", line: 0, quote: "" }
+    const { id, source: call, sensitivity } = observation
+    const masked: Sighting = { observation: id, source: call, sensitivity, field: "", line: 0, quote: "" }
     const isWhole = (line: string): boolean => Values.keyOf(line) === mention.keys[0]
     return findLine(observation, value, isWhole) ?? findLine(observation, value, mention.isIn) ?? masked
   })

@@ -14,7 +14,7 @@ import type { Ending } from "../domain/Ending.ts"
 import type { SessionInfo } from "../domain/Session.ts"
 import { shorten } from "../domain/Text.ts"
 import * as Attributes from "../domain/telemetry/Attributes.ts"
-import { type Disclosure, isShown } from "../domain/telemetry/Disclosure.ts"
+import { type Disclosure, isShown, sensitivityOf } from "../domain/telemetry/Disclosure.ts"
 import * as Discretion from "../domain/telemetry/Discretion.ts"
 import * as Meters from "../domain/telemetry/Meters.ts"
 import { Secrets } from "./Secrets.ts"
@@ -117,7 +117,7 @@ const make = Effect.fnUntraced(function* (ceiling: Sensitivity) {
       [ATTRIBUTE.enforced]: session.enforce,
       ...Attributes.ofAction(action, disclosure),
     })
-    if (!isShown(action.contract.sensitivity, disclosure)) return
+    if (!isShown(sensitivityOf(action.contract, action.trace.targets), disclosure)) return
     if (call.description !== "") call.annotate({ [ATTRIBUTE.description]: mask(call.description) })
     // Some values are masked for where they stand or came from, and would not be recognised in the tool's own spans.
     if (!JSON.stringify(action.arguments).includes("[masked ")) call.disclose()

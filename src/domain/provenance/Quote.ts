@@ -26,6 +26,7 @@ export const findLine = (observation: Observation, value: string, holds: LineTes
       field,
       line: index + 1,
       quote: excerpt(lines[index] ?? "", value),
+      sensitivity: observation.sensitivity,
     }
   }
   return undefined

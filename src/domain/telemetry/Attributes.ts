@@ -2,7 +2,7 @@ import { type Action, verdictOf } from "../Action.ts"
 import * as Json from "../Json.ts"
 import { decisive } from "../Ruling.ts"
 import { shorten } from "../Text.ts"
-import { type Disclosure, isShown, reasonsWithin, withheldHash } from "./Disclosure.ts"
+import { type Disclosure, isShown, reasonsWithin, sensitivityOf, withheldHash } from "./Disclosure.ts"
 
 export type Attributes = Readonly<Record<string, string | number | boolean | ReadonlyArray<string>>>
 
@@ -76,6 +76,11 @@ export const ofAction = (action: Action, disclosure: Disclosure): Attributes => 
     [ATTRIBUTE.untrustedRead]: trace.untrusted_read,
     [ATTRIBUTE.policy]: action.policy_hash,
     ...(standing_grant !== undefined && { [ATTRIBUTE.standingGrant]: standing_grant }),
-    ...content(ATTRIBUTE.arguments, action.arguments, { id, sensitivity: contract.sensitivity }, disclosure),
+    ...content(
+      ATTRIBUTE.arguments,
+      action.arguments,
+      { id, sensitivity: sensitivityOf(contract, trace.targets) },
+      disclosure,
+    ),
   }
 }

@@ -1,5 +1,5 @@
 import { isWithin } from "../Ceiling.ts"
-import type { Contract, Sensitivity } from "../Contract.ts"
+import { type Contract, Sensitivity } from "../Contract.ts"
 import * as Json from "../Json.ts"
 import { reasonsOf } from "../provenance/Reasons.ts"
 import type { Reason } from "../Ruling.ts"
@@ -24,6 +24,10 @@ export interface Judged {
   readonly reasons: ReadonlyArray<Reason>
   readonly targets: ReadonlyArray<Target>
 }
+
+/** A call's arguments are as sensitive as the call, and as every result that one of its targets came from. */
+export const sensitivityOf = (contract: Contract, targets: ReadonlyArray<Target>): Sensitivity =>
+  Sensitivity.max(contract.sensitivity, ...targets.map(({ seen }) => seen?.sensitivity))
 
 const IN_GENERAL: Readonly<Partial<Record<Reason["source"], string>>> = {
   provenance: "nobody vouches for one of its targets",
@@ -55,7 +59,8 @@ export const reasonsWithin = ({ contract, reasons, targets }: Judged, disclosure
       it.source === source ? [it.message] : [],
     )
   const wording = (reason: Reason): Array<string> => {
-    if (!isShown(contract.sensitivity, disclosure) || reason.source === "secret_flow") return [inGeneral(reason)]
+    if (!isShown(sensitivityOf(contract, targets), disclosure) || reason.source === "secret_flow")
+      return [inGeneral(reason)]
     if (reason.source !== "provenance") return [reason.message]
     const messages = reworded(reason)
     return messages.length > 0 ? messages : [inGeneral(reason)]

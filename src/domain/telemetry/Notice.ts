@@ -1,7 +1,7 @@
 import type { ApprovalRequest } from "../ApprovalRequest.ts"
 import * as Json from "../Json.ts"
 import { count, printable, shorten } from "../Text.ts"
-import { type Disclosure, isShown, reasonsWithin, withheldHash } from "./Disclosure.ts"
+import { type Disclosure, isShown, reasonsWithin, sensitivityOf, withheldHash } from "./Disclosure.ts"
 
 const MOST_LINES = 6
 /** With `MOST_LINES`, this keeps a section under Slack's 3,000 characters. */
@@ -29,9 +29,10 @@ const listed = (items: ReadonlyArray<string>): Array<string> => [
 ]
 
 const argumentLines = (request: ApprovalRequest, disclosure: Disclosure): Array<string> => {
-  const { action, arguments: given, contract } = request
-  if (!isShown(contract.sensitivity, disclosure)) {
-    return [`Its arguments are ${contract.sensitivity}, and withheld: ${withheldHash(action, given, disclosure)}`]
+  const { action, arguments: given, contract, targets } = request
+  const sensitivity = sensitivityOf(contract, targets)
+  if (!isShown(sensitivity, disclosure)) {
+    return [`Its arguments are ${sensitivity}, and withheld: ${withheldHash(action, given, disclosure)}`]
   }
   const entries = Json.isObject(given) ? Object.entries(given) : [["value", given] as const]
   return ["Arguments:", ...listed(entries.map(([name, value]) => `${name}: ${JSON.stringify(value)}`))]

@@ -3,22 +3,6 @@ import * as Effect from "effect/Effect"
 import { createParser } from "eventsource-parser"
 import { MAX_BYTES } from "../../../domain/Json.ts"
 
-/** Undefined for a body over the limit, whose bytes are dropped as they come. Fails if it is cut short. */
-export const textOf = (body: Readable): Effect.Effect<string | undefined, Error> =>
-  Effect.async((resume) => {
-    const chunks: Array<Buffer> = []
-    let size = 0
-    body.on("data", (chunk: Buffer) => {
-      size += chunk.length
-      if (size <= MAX_BYTES) chunks.push(chunk)
-    })
-    body.once("end", () =>
-      resume(Effect.succeed(size > MAX_BYTES ? undefined : new TextDecoder().decode(Buffer.concat(chunks)))),
-    )
-    body.on("error", (error) => resume(Effect.fail(error)))
-    return Effect.sync(() => body.destroy())
-  })
-
 /** Where a stream of server-sent events has got to. */
 export interface Position {
   readonly lastId?: string | undefined

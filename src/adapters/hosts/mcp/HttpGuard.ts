@@ -1,7 +1,6 @@
-import { timingSafeEqual } from "node:crypto"
 import type { IncomingHttpHeaders } from "node:http"
 import * as Redacted from "effect/Redacted"
-import { sha256 } from "../../../domain/Hash.ts"
+import { isSameSecret } from "../../../domain/Hash.ts"
 import { isLoopbackHost, isOwnOrigin } from "../Loopback.ts"
 
 export interface Access {
@@ -22,7 +21,7 @@ export const isLocal = (address: string): boolean => isLoopbackHost(bracketed(ad
 
 const presents = (authorization: string | undefined, token: Redacted.Redacted): boolean => {
   const given = /^Bearer +(.+)$/i.exec(authorization ?? "")?.[1] ?? ""
-  return timingSafeEqual(Buffer.from(sha256(given)), Buffer.from(sha256(Redacted.value(token))))
+  return isSameSecret(given, Redacted.value(token))
 }
 
 /** On another address than loopback the machine's names are unknown, and it is the token that keeps web pages out. */

@@ -8,8 +8,8 @@ import type { Scope } from "effect/Scope"
 import { messageOf } from "../../../domain/Errors.ts"
 import { mismatchIn } from "../../../domain/mcp/MirroredHeaders.ts"
 import { HANDSHAKE_REVISIONS, isStateless, STATELESS_REVISION } from "../../../domain/mcp/Revisions.ts"
+import { wholeText } from "../WholeText.ts"
 import * as Conversation from "./Conversation.ts"
-import * as HttpBody from "./HttpBody.ts"
 import * as HttpCallers from "./HttpCallers.ts"
 import { type Access, bracketed, rejectionOf } from "./HttpGuard.ts"
 import { sendJson } from "./HttpStreams.ts"
@@ -58,7 +58,7 @@ const messageIn = Effect.fnUntraced(function* (request: IncomingMessage) {
   if (!/^application\/json\b/i.test(request.headers["content-type"] ?? "")) {
     return yield* decline(415, "the Content-Type must be application/json")
   }
-  const text = yield* Effect.orElse(HttpBody.textOf(request), () => decline(400, "the body was cut short"))
+  const text = yield* Effect.orElse(wholeText(request), () => decline(400, "the body was cut short"))
   return yield* Either.mapLeft(
     JsonRpc.parse({ text }),
     (problem): Declined => ({ status: text === undefined ? 413 : 400, reply: Results.unreadable(problem) }),

@@ -8,6 +8,7 @@ import { launchOf } from "../../../domain/mcp/Identity.ts"
 import { headersOf } from "../../../domain/mcp/MirroredHeaders.ts"
 import { isStateless } from "../../../domain/mcp/Revisions.ts"
 import type { HttpEntry } from "../../../domain/mcp/ServersFile.ts"
+import { wholeText } from "../WholeText.ts"
 import * as HttpBody from "./HttpBody.ts"
 import * as Inbox from "./Inbox.ts"
 import * as JsonRpc from "./JsonRpc.ts"
@@ -133,9 +134,7 @@ export const connect = Effect.fnUntraced(function* (entry: HttpEntry): Effect.fn
       yield* Effect.sleep(position.retryMillis ?? RECONNECT_MILLIS)
       return yield* follow(position, request.id)
     }
-    const text = yield* Effect.mapError(HttpBody.textOf(response), (cause) =>
-      failure(`broke off (${messageOf(cause)})`),
-    )
+    const text = yield* Effect.mapError(wholeText(response), (cause) => failure(`broke off (${messageOf(cause)})`))
     if (statusCode === 200) inbox.take({ text }, response, request.id)
     else yield* onRefusal(request, statusCode, text)
   })

@@ -1,10 +1,9 @@
-import { timingSafeEqual } from "node:crypto"
 import type { Headers } from "@effect/platform/Headers"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Redacted from "effect/Redacted"
-import { randomHex, sha256 } from "../../../domain/Hash.ts"
+import { isSameSecret, randomHex } from "../../../domain/Hash.ts"
 import { isLoopbackHost, isOwnOrigin } from "../Loopback.ts"
 
 export interface Knock {
@@ -29,9 +28,6 @@ export class Access extends Context.Tag("effect-lodestar/viewer/Access")<
   }
 >() {}
 
-const isSame = (left: string, right: string): boolean =>
-  timingSafeEqual(Buffer.from(sha256(left)), Buffer.from(sha256(right)))
-
 export const layer: Layer.Layer<Access> = Layer.effect(
   Access,
   Effect.map(randomHex(24), (secret) => ({
@@ -41,7 +37,7 @@ export const layer: Layer.Layer<Access> = Layer.effect(
         return { status: 403, problem: "The viewer answers only its own page, at 127.0.0.1 or localhost" }
       }
       if (method !== "GET" && method !== "HEAD") return { status: 405, problem: "The viewer only reads" }
-      return isSame(token ?? authorization.replace(/^Bearer /i, ""), secret)
+      return isSameSecret(token ?? authorization.replace(/^Bearer /i, ""), secret)
         ? undefined
         : { status: 401, problem: "Open the link that `lodestar view` printed; it holds the token" }
     },
