@@ -3,7 +3,7 @@
 import { writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { NodeFileSystem } from "@effect/platform-node"
-import { Effect, Layer, ManagedRuntime, Schema, Stream } from "effect"
+import { Effect, Layer, ManagedRuntime, Record, Schema, Stream } from "effect"
 import { agents, readEvent } from "../src/adapters/hosts/hooks/Events.ts"
 import * as Transcripts from "../src/adapters/hosts/replay/Transcripts.ts"
 import * as Condition from "../src/domain/Condition.ts"
@@ -46,6 +46,9 @@ const TEXTS: Record<string, Shape> = {
   "key headers": many("-----BEGIN PRIVATE KEY-----\n"),
   "open tags": many("<system-reminder>"),
 }
+
+/** Longer ones name no file. */
+const PATHS = Record.map(TEXTS, (make) => (size: number) => make(size / 20))
 
 const POLICIES: Record<string, Shape> = {
   rules: many('  - { tool: t#, where: { path: { path: "src/#/**" } }, then: deny }\n', "rules:\n"),
@@ -105,7 +108,8 @@ const policy = (text: string) => PolicyText.parse("lodestar.yaml", text)
 const SUBJECTS: Record<string, readonly [Record<string, Shape>, (input: string) => unknown]> = {
   policy: [POLICIES, policy],
   shell: [COMMANDS, judge],
-  path: [TEXTS, condition({ path: ["**/*.pem", "src/**/a*b*c"] })],
+  "path (a twentieth of each size)": [PATHS, condition({ path: ["**/*.pem", "*a*b", "src/**/keys/**"] })],
+  "overlong path": [TEXTS, condition({ path: ["**/*.pem"] })],
   URL: [TEXTS, (text) => [condition({ host: ["*.example.com"] })(text), Values.keyOf(text), Values.linksIn(text)]],
   transcript: [TEXTS, transcript],
   "hook event": [TEXTS, hookEvent],

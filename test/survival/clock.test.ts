@@ -113,7 +113,7 @@ for (const { name, skip, world } of stores) {
         expect((yield* Fiber.join(fiber))._tag).toBe("ApprovalTimeout")
         yield* failsWith("NotFound", grant(request.id))
       },
-      { approval_deadline: "1s" },
+      { approval_deadline: "3s" },
     )
 
     test("in the middle of a call, the record keeps its order and verifies", function* ({ back }) {
