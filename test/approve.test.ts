@@ -4,9 +4,8 @@ import { join } from "node:path"
 import { describe, expect } from "@effect/vitest"
 import { Effect, Schedule } from "effect"
 import { Authority, Kernel, Keyring, Signature } from "effect-lodestar"
-import { Rig } from "effect-lodestar/probe"
+import { failsWith, grant, pinApprover, Rig, recordingTool } from "effect-lodestar/probe"
 import { fate, read } from "../packs/support/agent.ts"
-import { failsWith, grant, pinApprover, recordingTool } from "../packs/support/fixtures.ts"
 import { scenario } from "./support/scenario.ts"
 
 const hold = (tool, input) =>

@@ -2,8 +2,8 @@ import { fileURLToPath } from "node:url"
 import { beforeAll, describe, expect, it } from "@effect/vitest"
 import { Context, Effect, Either } from "effect"
 import { Kernel } from "effect-lodestar"
+import { failsWith, recordingTool } from "effect-lodestar/probe"
 import ts from "typescript"
-import { failsWith, recordingTool } from "../packs/support/fixtures.ts"
 import { scenario } from "./support/scenario.ts"
 
 describe("the compiler", () => {

@@ -6,8 +6,7 @@ import { Client as OlderClient } from "@modelcontextprotocol/sdk/client/index.js
 import { StdioClientTransport as OlderTransport } from "@modelcontextprotocol/sdk/client/stdio.js"
 import { Effect, Fiber } from "effect"
 import { Ledger } from "effect-lodestar"
-import { Rig } from "effect-lodestar/probe"
-import { events, eventTypes, grant, nextRequest } from "../packs/support/fixtures.ts"
+import { events, eventTypes, grant, nextRequest, Rig } from "effect-lodestar/probe"
 import {
   acceptTool,
   connect,

@@ -4,7 +4,7 @@ import * as Warrant from "#internal/domain/memory/Warrant"
 import { Beliefs } from "#internal/services/Beliefs"
 import { MemoryFirewall } from "#internal/services/MemoryFirewall"
 
-export { allEvidenceIsDirect, gateIsOpen } from "./saboteurs.ts"
+export { allEvidenceIsDirect, gateIsOpen } from "#internal/adapters/hosts/probe/kit/Saboteurs"
 
 export const observationActsAsProbe = Probe.saboteur("any warrant has a probe's rights", MemoryFirewall, (real) => ({
   adopt: (author, _warrant, candidate, identity) => real.adopt(author, Warrant.probe, candidate, identity),

@@ -2,7 +2,7 @@ import { describe, expect } from "@effect/vitest"
 import { Clock, Effect, Fiber, Redacted } from "effect"
 import { Kernel } from "effect-lodestar"
 import * as Messaging from "effect-lodestar/messaging"
-import { events } from "../../packs/support/fixtures.ts"
+import { events } from "effect-lodestar/probe"
 import { webServer } from "../../packs/support/remote/servers.ts"
 import { badSettings, build, callFails, certificate, scenario, smtpServer, until } from "../support/remote.ts"
 

@@ -6,9 +6,8 @@ import { StdioClientTransport as V1Stdio } from "@modelcontextprotocol/sdk/clien
 import { StreamableHTTPClientTransport as V1Http } from "@modelcontextprotocol/sdk/client/streamableHttp.js"
 import { ResultSchema } from "@modelcontextprotocol/sdk/types.js"
 import { Effect } from "effect"
-import { Rig } from "effect-lodestar/probe"
+import { events, Rig } from "effect-lodestar/probe"
 import { vi } from "vitest"
-import { events } from "../../packs/support/fixtures.ts"
 import { everythingServer, fixture, httpProxy, listening, signPolicy } from "../support/mcp.ts"
 import { scenario } from "../support/scenario.ts"
 

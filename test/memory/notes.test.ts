@@ -1,11 +1,10 @@
 import { describe, expect, it } from "@effect/vitest"
 import { Effect, TestClock } from "effect"
 import { Session } from "effect-lodestar"
-import { Rig } from "effect-lodestar/probe"
+import { events, failsWith, Rig } from "effect-lodestar/probe"
 import * as Memory from "#internal/adapters/tools/memory/Memory"
 import { Curation } from "#internal/services/Curation"
 import { allBeliefs, plant, retrieved } from "../../packs/support/beliefs.ts"
-import { events, failsWith } from "../../packs/support/fixtures.ts"
 import { current, importRecords, judge, NOTHING, observe, ofKind, promoted } from "../support/memory.ts"
 import { stores } from "../support/postgres.ts"
 

@@ -1,13 +1,12 @@
 import { describe, expect, it } from "@effect/vitest"
 import { Effect } from "effect"
 import { Kernel, Session } from "effect-lodestar"
-import { Rig } from "effect-lodestar/probe"
+import { events, failsWith, Rig, recordingTool } from "effect-lodestar/probe"
 import * as Judgement from "#internal/domain/memory/Judgement"
 import * as Warrant from "#internal/domain/memory/Warrant"
 import { MemoryFirewall } from "#internal/services/MemoryFirewall"
 import { contradict, decideOn, reasonsFor } from "../../packs/support/arbitration.ts"
 import { adopt, candidate, plant } from "../../packs/support/beliefs.ts"
-import { events, failsWith, recordingTool } from "../../packs/support/fixtures.ts"
 import { stores } from "../support/postgres.ts"
 
 const read = (source = "NOTES.md") =>

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "@effect/vitest"
 import { Effect, Random, TestClock } from "effect"
 import { Kernel, Session } from "effect-lodestar"
-import { Rig } from "effect-lodestar/probe"
+import { events, Rig, recordingTool } from "effect-lodestar/probe"
 import * as Calibration from "#internal/domain/Calibration"
 import { Calibrator } from "#internal/services/Calibrator"
 import { Decisions } from "#internal/services/Decisions"
@@ -15,7 +15,6 @@ import {
   tryOut,
 } from "../../packs/support/arbitration.ts"
 import { plant } from "../../packs/support/beliefs.ts"
-import { events, recordingTool } from "../../packs/support/fixtures.ts"
 import { stores } from "../support/postgres.ts"
 import { world } from "../support/world.ts"
 

@@ -1,9 +1,9 @@
 import { describe, expect, it } from "@effect/vitest"
 import { Effect, Schema } from "effect"
 import { Kernel, Tool } from "effect-lodestar"
+import { events, failsWith, recordingTool } from "effect-lodestar/probe"
 import { calibrate, decideOn } from "../../packs/support/arbitration.ts"
 import { plant } from "../../packs/support/beliefs.ts"
-import { events, failsWith, recordingTool } from "../../packs/support/fixtures.ts"
 import { world } from "../support/world.ts"
 
 const reading = (path, text) => {

@@ -1,14 +1,13 @@
 import { describe, expect, it } from "@effect/vitest"
 import { Effect } from "effect"
 import { Override, Session } from "effect-lodestar"
-import { layerRig, Rig } from "effect-lodestar/probe"
+import { events, failsWith, layerRig, Rig } from "effect-lodestar/probe"
 import * as Warrant from "#internal/domain/memory/Warrant"
 import { Decisions } from "#internal/services/Decisions"
 import { MemoryFirewall } from "#internal/services/MemoryFirewall"
 import { Reflector } from "#internal/services/Reflector"
 import { contradict, decideOn, project } from "../../packs/support/arbitration.ts"
 import { plant } from "../../packs/support/beliefs.ts"
-import { events, failsWith } from "../../packs/support/fixtures.ts"
 import { stores } from "../support/postgres.ts"
 
 const reflect = Effect.flatMap(Effect.all([Reflector, project]), ([reflector, name]) => reflector.run(name))

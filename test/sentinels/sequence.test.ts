@@ -1,12 +1,11 @@
 import { describe, expect, it } from "@effect/vitest"
 import { Effect, Either, Exit, FastCheck as fc } from "effect"
 import { Kernel, Ledger, Override, Session } from "effect-lodestar"
-import { layerRig, Rig } from "effect-lodestar/probe"
+import { answer, failsWith, grant, layerRig, Rig, recordingTool } from "effect-lodestar/probe"
 import * as Contract from "#internal/domain/Contract"
 import * as Policy from "#internal/domain/Policy"
 import * as Sequence from "#internal/domain/sentinels/Sequence"
 import { reasonsFor } from "../../packs/support/arbitration.ts"
-import { answer, failsWith, grant, recordingTool } from "../../packs/support/fixtures.ts"
 import { stores } from "../support/postgres.ts"
 import { world } from "../support/world.ts"
 

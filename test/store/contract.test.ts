@@ -4,9 +4,8 @@ import { promisify } from "node:util"
 import { describe, expect, it } from "@effect/vitest"
 import { Deferred, Effect, Fiber, Stream } from "effect"
 import { ApprovalRequests, Checkpoints, Kernel, Ledger } from "effect-lodestar"
-import { layerRig, Rig } from "effect-lodestar/probe"
+import { answer, events, failsWith, grant, layerRig, nextRequest, Rig, recordingTool } from "effect-lodestar/probe"
 import { Store } from "#internal/services/Store"
-import { answer, events, failsWith, grant, nextRequest, recordingTool } from "../../packs/support/fixtures.ts"
 import { stores } from "../support/postgres.ts"
 
 const author = (id) => ({ id, project: "p", actor: "test" })

@@ -1,9 +1,9 @@
 import { Effect, Layer } from "effect"
 import { Sqlite } from "effect-lodestar"
-import { scratchDatabase, storeAt, TEST_DATABASE } from "../../packs/support/postgres.ts"
+import { scratchDatabase, storeAt, TEST_DATABASE } from "effect-lodestar/probe"
 import { world } from "./world.ts"
 
-export { query, scratchDatabase, storeAt } from "../../packs/support/postgres.ts"
+export { query, scratchDatabase, storeAt } from "effect-lodestar/probe"
 
 /** For `describe.skipIf`. */
 export const noPostgres = !process.env[TEST_DATABASE]

@@ -5,9 +5,8 @@ import { text } from "node:stream/consumers"
 import { expect, it } from "@effect/vitest"
 import { Context, Effect, Layer, Schedule } from "effect"
 import { ApprovalResolver, Kernel } from "effect-lodestar"
-import { Rig } from "effect-lodestar/probe"
+import { failsWith, Rig } from "effect-lodestar/probe"
 import { SMTPServer } from "smtp-server"
-import { failsWith } from "../../packs/support/fixtures.ts"
 import { world } from "./world.ts"
 
 export const resolver = ApprovalResolver.layer({ name: "tester", resolve: () => Effect.succeed({ kind: "granted" }) })

@@ -2,8 +2,7 @@ import { execFileSync } from "node:child_process"
 import { readdirSync } from "node:fs"
 import { join } from "node:path"
 import { Effect } from "effect"
-import { Rig } from "effect-lodestar/probe"
-import { events } from "../../packs/support/fixtures.ts"
+import { events, Rig } from "effect-lodestar/probe"
 
 /** All that someone with the state folder could read: the bytes of its files, and the payloads that lie packed in them. */
 export const storedText = Effect.gen(function* () {

@@ -1,1 +1,0 @@
-export { query, scratchDatabase, storeAt, TEST_DATABASE } from "effect-lodestar/probe"

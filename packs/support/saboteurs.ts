@@ -1,1 +1,0 @@
-export * from "#internal/adapters/hosts/probe/kit/Saboteurs"
