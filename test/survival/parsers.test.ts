@@ -221,7 +221,7 @@ describe("URLs", () => {
     return [
       fc.tuple(network, fc.nat(255), fc.nat(255), fc.constantFrom(...spellings)),
       ([start, third, fourth, spell]) => {
-        const host = Address.hostOf(new URL(`http://${spell([...start, third, fourth])}/`))
+        const host = Address.dialledHost(new URL(`http://${spell([...start, third, fourth])}/`))
         expect(Address.isAllowed(host, [])).toBe(false)
       },
     ]
