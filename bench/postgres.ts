@@ -8,8 +8,9 @@ import { compare, inTurns, scratchFolder } from "./support/measure.ts"
 const TURN_MILLIS = 3000
 
 const callsPerSecond = (callers: ReadonlyArray<ChildProcess>) => async (): Promise<number> => {
-  const counts = await Promise.all(callers.map((caller) => caller.send(TURN_MILLIS) && once(caller, "message")))
-  return counts.flat().reduce((sum: number, count) => sum + Number(count), 0) / (TURN_MILLIS / 1000)
+  for (const caller of callers) caller.send(TURN_MILLIS)
+  const answers = await Promise.all(callers.map((caller) => once(caller, "message")))
+  return answers.reduce((sum, [count]) => sum + Number(count), 0) / (TURN_MILLIS / 1000)
 }
 
 const measure = async (url: string): Promise<void> => {

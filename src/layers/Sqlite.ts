@@ -18,6 +18,8 @@ import * as Turns from "./Turns.ts"
 const LOCK_WAIT_SECONDS = 10
 const LONGEST_PAUSE_MILLIS = 32
 const LONG_LOG_BYTES = 16 * 2 ** 20
+/** The system caches the file too, and a proxy stays up for days. */
+const CACHE_KIB = 2000
 const IN_MEMORY = ":memory:"
 
 const isBusy = (error: SqlError): boolean => codeOf(error.cause).startsWith("SQLITE_BUSY")
@@ -143,7 +145,9 @@ const make = Effect.fnUntraced(function* (filename: string, readonly: boolean) {
     watch: Effect.succeed(Effect.sleep("100 millis")),
   })
   // A reader too has to wait while another process recovers or closes the log.
-  const settings = readonly ? ["journal_mode"] : ["journal_mode = WAL", "synchronous = NORMAL"]
+  const settings = readonly
+    ? ["journal_mode"]
+    : ["journal_mode = WAL", "synchronous = NORMAL", `cache_size = -${CACHE_KIB}`]
   yield* Effect.mapError(
     Effect.forEach(settings, (setting) => pragma(connection, setting)),
     unusable,

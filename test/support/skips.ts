@@ -12,6 +12,9 @@ export const skips: Reporter = {
     const named = (pattern) => skipped.filter((test) => pattern.test(test.fullName))
     const [database, browser] = [named(/postgres/i), named(/Chromium/)]
     const probes = skipped.filter((test) => /probes\.test/.test(test.module.moduleId))
+    const local = named(/file system of its own|work in (?:bash|zsh|fish)|^stored as/)
+    if (local.length > 0)
+      banner("These were skipped; docs/development.md says what they need:", ...local.map((test) => test.fullName))
     if (process.env.LODESTAR_TEST_NO_SKIPS) {
       const required = [...new Set([...database, ...probes, ...browser])]
       if (required.length === 0) return
