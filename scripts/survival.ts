@@ -1,4 +1,5 @@
 // The long versions of the tests in test/survival, one after another: all, or those named. See docs/survival.md.
+// @effect-diagnostics processEnv:off
 import { spawnSync } from "node:child_process"
 import { randomInt } from "node:crypto"
 import { readdirSync } from "node:fs"
