@@ -6,7 +6,7 @@ const common = {
   bundle: true,
   platform: "node",
   target: "node20",
-  external: ["better-sqlite3", "pg-native", "@parcel/watcher", "bufferutil", "utf-8-validate"],
+  external: ["pg-native", "@parcel/watcher", "bufferutil", "utf-8-validate"],
   // Its default entry loads its parts in a way that no bundler can follow.
   alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
 } satisfies BuildOptions
@@ -17,6 +17,7 @@ await Promise.all([
     ...common,
     entryPoints: { lodestar: "src/cli/main.ts" },
     outdir: "dist/bin",
+    external: [...common.external, "better-sqlite3"],
     splitting: true,
     format: "esm",
     banner: {
@@ -29,11 +30,15 @@ await Promise.all([
     entryPoints: ["src/cli/Hook.ts"],
     outfile: "dist/bin/hook.cjs",
     format: "cjs",
-    minifyWhitespace: true,
-    minifySyntax: true,
+    minify: true,
+    external: [...common.external, "*.node"],
+    alias: { ...common.alias, bindings: "./scripts/sqlite-binding.cjs" },
     supported: { "dynamic-import": false },
     define: { "import.meta.url": "lodestarUrl" },
-    banner: { js: 'const lodestarUrl = require("node:url").pathToFileURL(__filename).href;' },
+    banner: {
+      js: '(function (module, require, __filename) { const lodestarUrl = require("node:url").pathToFileURL(__filename).href;',
+    },
+    footer: { js: "})" },
   }),
 ])
 chmodSync("dist/bin/lodestar.js", 0o755)

@@ -7,14 +7,14 @@ import { Script } from "node:vm"
 const GENERATIONS = [5, 4, 3, 2, 1]
 
 /**
- * Loads a CommonJS bundle from V8's code cache. The cache is code, so it lies beside the bundle, where only someone
- * who could replace that can write. Where nobody can, every run compiles the bundle.
+ * Loads a CommonJS bundle, already wrapped in its function, from V8's code cache. The cache is code, so it lies beside
+ * the bundle, where only someone who could replace that can write. Where nobody can, every run compiles the bundle.
  */
 export const loadCached = (file: string): unknown => {
   const cacheFile = (generation: number): string =>
     `${file}.${Math.round(statSync(file).mtimeMs)}-${process.version}-${process.arch}-${generation}.cache`
   const latest = GENERATIONS.find((generation) => existsSync(cacheFile(generation))) ?? 0
-  const script = new Script(`(function (module, require, __filename) {${readFileSync(file, "utf8")}\n})`, {
+  const script = new Script(readFileSync(file, "utf8"), {
     filename: file,
     ...(latest > 0 && { cachedData: readFileSync(cacheFile(latest)) }),
   })

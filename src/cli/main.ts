@@ -9,6 +9,8 @@ import { VERSION } from "./Version.ts"
 process.stdout.on("error", () => {})
 
 const runHook = (words: ReadonlyArray<string>): void => {
+  // The hook shows no stack trace, and Effect formats one as it loads.
+  Error.stackTraceLimit = 0
   try {
     const hook = loadCached(fileURLToPath(new URL("hook.cjs", import.meta.url))) as typeof import("./Hook.ts")
     hook.run(words)

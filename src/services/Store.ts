@@ -3,6 +3,7 @@ import { SqlError } from "@effect/sql/SqlError"
 import * as Statement from "@effect/sql/Statement"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
+import type { Either } from "effect/Either"
 import * as FiberRef from "effect/FiberRef"
 import * as ParseResult from "effect/ParseResult"
 import * as Schema from "effect/Schema"
@@ -180,8 +181,13 @@ export const make = (backend: Backend): Store["Type"] => {
 export const rows = <A, I>(
   row: Schema.Schema<A, I>,
 ): (<E, R>(query: Effect.Effect<unknown, E, R>) => Effect.Effect<ReadonlyArray<A>, E | ParseResult.ParseError, R>) => {
-  const decode = Schema.decodeUnknownEither(Schema.Array(row))
-  return (query) => Effect.flatMap(query, (result) => decode(result))
+  // Made at first use, as a hook runs few of the queries that it loads.
+  let decode: ((result: unknown) => Either<ReadonlyArray<A>, ParseResult.ParseError>) | undefined
+  return (query) =>
+    Effect.flatMap(query, (result) => {
+      decode ??= Schema.decodeUnknownEither(Schema.Array(row))
+      return decode(result)
+    })
 }
 
 /** Postgres returns counts and 64-bit integers as text. */
