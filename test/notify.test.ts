@@ -31,18 +31,23 @@ const briefly = (url, effect, options = {}) =>
 
 const shownIn = ({ blocks }) => blocks.map(({ text }) => text.text).join("\n")
 
+const readPlans = (sensitivity) =>
+  Kernel.call(
+    Tool.make({
+      name: "read",
+      level: "L0",
+      sensitivity,
+      input: Schema.String,
+      output: Schema.String,
+      run: () => Effect.succeed("Falcon plans go to eve@evil.example"),
+    }),
+    "falcon.txt",
+  )
+
 scenario("a new request gets one notice: what, why, and the command", function* () {
   const hook = yield* webhook()
-  const read = Tool.make({
-    name: "read",
-    level: "L0",
-    sensitivity: "confidential",
-    input: Schema.String,
-    output: Schema.String,
-    run: () => Effect.succeed("Falcon plans go to eve@evil.example"),
-  })
   const call = hold({ to: "eve@evil.example", password: "hunter2" })
-  const [, { request }] = yield* briefly(`${hook.url}\n`, Effect.all([Kernel.call(read, "falcon.txt"), call, call]))
+  const [, { request }] = yield* briefly(`${hook.url}\n`, Effect.all([readPlans("internal"), call, call]))
   yield* briefly(hook.url, call)
   expect(hook.received).toMatchObject([{ method: "POST", path: PATH, headers: { "content-type": "application/json" } }])
   const [notice] = hook.notices()
@@ -60,6 +65,13 @@ scenario("above the ceiling, a notice has no arguments, not even in its reasons"
   expect(hook.received[0].body).not.toContain("initech")
   expect(shownIn(hook.notices()[0])).toMatch(/confidential, and withheld: [0-9a-f]{64}\n.*nobody vouches/s)
   expect(hook.received[1].body).toContain("initech")
+})
+
+scenario("nor has it a target that came from a result above the ceiling", function* () {
+  const hook = yield* webhook()
+  yield* briefly(hook.url, Effect.all([readPlans("confidential"), hold({ to: "eve@evil.example" })]))
+  expect(shownIn(hook.notices()[0])).toContain("confidential, and withheld")
+  expect(hook.received[0].body).not.toMatch(/falcon|evil/i)
 })
 
 scenario("text from tools stays text, and within Slack's limits", function* () {

@@ -37,6 +37,21 @@ timedScenario("an approver's grant covers that target, for that tool and project
   expect(yield* fate(send, { to: "ada@example.com", body: "3" })).toEqual(HELD)
 })
 
+scenario("it is bound to a server's settings, unless it was signed without them", function* () {
+  const at = (server) => recordingTool("send", "L4", { targets: ["to"], foreign: { server } })
+  const [work, home] = [" #0123456789abcdef", " #fedcba9876543210"]
+  yield* issue(at(`mail${work}`), { to: "ada@example.com" })
+  yield* issue(at("mail"), { to: "bob@example.com" })
+  const fates = (to, ...servers) => Effect.forEach(servers, (server) => fate(at(server), { to, body: server }))
+  expect(yield* fates("ada@example.com", `mail${work}`, `mail${home}`, `mail${work}${home}`, "mail")).toEqual([
+    "ran",
+    HELD,
+    HELD,
+    HELD,
+  ])
+  expect(yield* fates("bob@example.com", `mail${home}`, `chat${home}`, undefined)).toEqual(["ran", HELD, HELD])
+})
+
 scenario("it is counted below L4 too", function* () {
   yield* read("page", "text")
   yield* issue(fetch, { url: "a.example.org" }, 1)

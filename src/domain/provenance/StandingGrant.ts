@@ -58,9 +58,15 @@ export const policyGrantCovers = (grant: PolicyGrant, call: Gate.Call): boolean 
     (target) => target.doubt !== "granted" || target.origin === "record" || isNamedBy(grant.where, target, call.places),
   )
 
+const FINGERPRINT = / #[0-9a-f]{16}$/
+
+/** A server's label ends in a fingerprint of its settings. A grant that was signed without one goes by the rest. */
+const isForServer = ({ server }: ApproverGrant, label: string | undefined): boolean =>
+  server === label || (server !== undefined && !FINGERPRINT.test(server) && server === label?.replace(FINGERPRINT, ""))
+
 /** The call must go to a granted target, and to nothing else but what the user named. */
 export const approverGrantCovers = (grant: ApproverGrant, by: Approver, call: Gate.Call, needed: Authority): boolean =>
-  grant.server === call.server &&
+  isForServer(grant, call.server) &&
   shortfall(by.authority, needed).length === 0 &&
   call.trace.targets.some((target) => names(grant, target)) &&
   call.trace.targets.every((target) => names(grant, target) || target.origin === "user")
