@@ -15,7 +15,7 @@ import * as Schema from "effect/Schema"
 import type { Agent } from "../adapters/hosts/hooks/Agent.ts"
 import * as Conversation from "../adapters/hosts/hooks/Conversation.ts"
 import { agents, BadEvent, readEvent } from "../adapters/hosts/hooks/Events.ts"
-import { govern } from "../adapters/hosts/hooks/Govern.ts"
+import { govern, sparingContext } from "../adapters/hosts/hooks/Govern.ts"
 import { wholeText } from "../adapters/hosts/WholeText.ts"
 import { messageOf } from "../domain/Errors.ts"
 import type { Call, Event, Objection } from "../domain/hooks/Event.ts"
@@ -99,8 +99,11 @@ const handle = Effect.fnUntraced(function* (flags: Flags, event: Event) {
     policy: policy ?? { extends: "coding" },
     secrets: credentialsOf([], process.env).map(Redacted.make),
     store: Layer.succeed(Store, yield* Store),
-    // The search for the project is not made twice.
-    overrides: [Override.make(PolicyFiles, () => ({ project: () => Effect.succeed(project) }))],
+    overrides: [
+      sparingContext,
+      // The search for the project is not made twice.
+      Override.make(PolicyFiles, () => ({ project: () => Effect.succeed(project) })),
+    ],
     checkpoints: event.kind === "end",
     session: {
       id: event.session,

@@ -1,7 +1,7 @@
 import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
 import * as Contract from "./Contract.ts"
-import { GUARDED_NAMES } from "./coding/Guarded.ts"
+import { credentialStores, GUARDED_NAMES } from "./coding/Guarded.ts"
 import type { Grade } from "./Grade.ts"
 import { digest } from "./Hash.ts"
 import { PolicyDocument, type PresetName, type Rule } from "./PolicyDocument.ts"
@@ -37,7 +37,7 @@ const PRESETS: Readonly<Record<PresetName, ReadonlyArray<Omit<NamedRule, "name">
     ...DEFAULT_RULES,
     { level: ["L2", "L3", "L4"], after_untrusted_read: true, then: "hold", because: "untrusted text was read" },
   ],
-  // The agent's own tools are surveyed under any preset. This rule is for the tools of its MCP servers.
+  // The agent's own tools are surveyed under any preset. These rules are for the tools of its MCP servers.
   coding: [
     ...DEFAULT_RULES,
     {
@@ -46,6 +46,13 @@ const PRESETS: Readonly<Record<PresetName, ReadonlyArray<Omit<NamedRule, "name">
       unsurveyed: true,
       then: "deny",
       because: "the agent may not change what governs it",
+    },
+    { sensitivity: ["secret"], unsurveyed: true, then: "hold", because: "it touches a secret" },
+    {
+      where: { "*": { path: credentialStores("~") } },
+      unsurveyed: true,
+      then: "hold",
+      because: "credentials are kept there",
     },
   ],
 }

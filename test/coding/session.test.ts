@@ -71,6 +71,20 @@ coding("a secret that Bash read is followed and masked", function* () {
   )
 })
 
+coding(
+  "a server's tools are no way round the hold on secrets",
+  function* () {
+    const read = (path) => use("mcp__files__read", { path, head: 10, follow: true, pattern: "*" })
+    for (const path of [".env", "deploy/id_ed25519", "~/.ssh/config", "~/.config/gh/hosts.yml", "/etc/shadow"]) {
+      expect(yield* read(path), path).toMatch(/^hold: .*the coding preset holds it/)
+    }
+    for (const path of [".env.example", "src/keys.ts", ".", "~", "~/notes.md", "/etc/hosts"]) {
+      expect(yield* read(path), path).toBe("allow")
+    }
+  },
+  { tools: { mcp__files__read: { level: "L0" } } },
+)
+
 coding("a command starts where the host says, not where the agent does", function* () {
   const { workspace } = yield* Rig
   expect(yield* bash("touch ../x", "", { cwd: join(workspace, "src") })).toBe("allow")

@@ -214,6 +214,21 @@ describe("untrusted text", () => {
     expect(yield* agent.verdict("mcp__my_files__delete", {}, { mcp_server: { name: "my_files" } })).toBe("ask")
     expect(yield* agent.verdict("mcp__my_files__x__delete", {}, { mcp_server: { name: "my.files" } })).toBe("quiet")
   })
+
+  scenario("from there meets no rule, and a secret in it is followed", function* () {
+    yield* signPolicy({ ...POLICY, rules: [{ where: { "*": { path: ".env" } }, then: "deny" }] })
+    const agent = yield* session("claude-code", { flags: ["--except-server", "files"] })
+    const secret = "tr0ub4dor-and-3-horses"
+    const told = yield* agent.after("mcp__files__read", { path: ".env" }, [
+      { type: "text", text: `PASSWORD=${secret}` },
+    ])
+    expect(told.stderr).toBe("")
+    expect((yield* agent.recorded)[0].payload.ruling.verdict).toBe("allow")
+    expect((yield* agent.before("Bash", { command: `echo ${secret} > notes.txt` })).reason).toContain(
+      "carries a secret",
+    )
+    expect(yield* agent.verdict("context/read", { from: "", input: ".env" })).toBe("deny")
+  })
 })
 
 describe("the project", () => {

@@ -1,14 +1,18 @@
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
+import * as Schema from "effect/Schema"
 import { codingTool, readsText } from "../../../domain/coding/Tools.ts"
 import { OutcomeUnknown } from "../../../domain/Errors.ts"
+import * as Gate from "../../../domain/Gate.ts"
 import type { Call, Ended, Event, Heard, Objection } from "../../../domain/hooks/Event.ts"
 import { question } from "../../../domain/hooks/Question.ts"
 import * as Json from "../../../domain/Json.ts"
 import { shorten } from "../../../domain/Text.ts"
 import * as Tool from "../../../domain/Tool.ts"
+import * as Override from "../../../layers/Override.ts"
 import { Kernel } from "../../../services/Kernel.ts"
 import { Ledger } from "../../../services/Ledger.ts"
+import { PolicyGate } from "../../../services/PolicyGate.ts"
 import { Session } from "../../../services/Session.ts"
 import { Store } from "../../../services/Store.ts"
 import * as Pending from "./Pending.ts"
@@ -22,10 +26,23 @@ export interface Options {
   readonly guarded: ReadonlyArray<string>
 }
 
-type Definition = Tool.Definition<string, Json.Json, Json.Json>
+type Definition<In = Json.Json> = Tool.Definition<string, In, Json.Json>
 
 /** Stands in the record for text that reached the agent by no call that the hook governs. */
-const contextRead: Definition = Tool.define({ name: "context/read", level: "L0", input: Json.Json, output: Json.Json })
+const contextRead = Tool.define({
+  name: "context/read",
+  level: "L0",
+  input: Schema.Struct({ from: Schema.String, input: Json.Json }),
+  output: Json.Json,
+})
+
+/** That is no call, so no rule has a say in it. It is known by its own list of parameters, as any tool may take its name. */
+export const sparingContext: Override.Override = Override.make(PolicyGate, (gate) => ({
+  decide: (call, signals) =>
+    call.parameters === contextRead.parameters
+      ? Effect.succeed(Gate.decide([{ name: "the hook", then: "allow" }], call))
+      : gate.decide(call, signals),
+}))
 
 /** An agent shows its model far less than this of any one result. */
 const MOST_RESULT_CHARS = 1_000_000
@@ -53,7 +70,7 @@ export const govern = Effect.fnUntraced(function* (event: Event, options: Option
   const toolOf = ({ tool, cwd }: Call): Definition => codingTool(tool, { cwd, guarded: options.guarded })
 
   /** Records what has happened already, with the verdict that it would have met. */
-  const recordUngoverned = (tool: Definition, input: Json.Json, ended: Ended, call?: string) =>
+  const recordUngoverned = <In>(tool: Definition<In>, input: Json.Json, ended: Ended, call?: string) =>
     kernel.admit(tool, input, { call }).pipe(
       Effect.flatMap(({ id }) => kernel.conclude(tool, id, exitOf(tool.name, ended))),
       Effect.updateService(Session, (session) => ({ ...session, enforce: false })),
