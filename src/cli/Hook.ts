@@ -1,3 +1,4 @@
+import { createRequire } from "node:module"
 import * as path from "node:path"
 import { fileURLToPath } from "node:url"
 import { parseArgs } from "node:util"
@@ -70,8 +71,11 @@ const answer = (agent: Agent, { decision, reason }: Objection): Effect.Effect<vo
     process.stdout.write(`${JSON.stringify(reply)}\n`, (error) => resume(error ? Effect.die(error) : Effect.void))
   })
 
-/** However Lodestar was installed. */
-const OWN_CODE = path.dirname(fileURLToPath(import.meta.url))
+/** However Lodestar was installed: the bundle, and the one package that it loads. */
+const OWN_CODE = [
+  fileURLToPath(import.meta.url),
+  createRequire(import.meta.url).resolve("better-sqlite3/package.json"),
+].map(path.dirname)
 
 const movedSettings = ({ settings: [variable, ...files] }: Agent): Effect.Effect<Array<string>> =>
   Effect.match(Config.nonEmptyString(variable), {
@@ -113,7 +117,7 @@ const handle = Effect.fnUntraced(function* (flags: Flags, event: Event) {
       assumeUntrusted: untrusted,
     },
   })
-  const guarded = [OWN_CODE, ...Arr.fromNullable(policy), ...(yield* movedSettings(agent))]
+  const guarded = [...OWN_CODE, ...Arr.fromNullable(policy), ...(yield* movedSettings(agent))]
   yield* govern(event, { ask: flags["no-ask"] !== true, isExcepted, guarded }).pipe(
     Effect.flatMap((objection) => (objection === undefined ? Effect.void : answer(agent, objection))),
     Effect.provide(lodestar),

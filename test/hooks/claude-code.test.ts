@@ -1,4 +1,5 @@
 import { mkdirSync, writeFileSync } from "node:fs"
+import { createRequire } from "node:module"
 import { join } from "node:path"
 import { describe, expect } from "@effect/vitest"
 import { Effect } from "effect"
@@ -255,8 +256,9 @@ describe("the project", () => {
       const env = { CLAUDE_CONFIG_DIR: join((yield* Rig).workspace, "conf") }
       const agent = yield* session("claude-code", { flags: ["--policy", "rules.json"], env })
       const write = (file_path) => agent.verdict("Write", { file_path, content: "" })
-      const files = ["rules.json", "conf/settings.json", (yield* Rig).launch.bin, "conf/a.md"]
-      expect(yield* Effect.forEach(files, write)).toEqual(["deny", "deny", "deny", "quiet"])
+      const driver = createRequire(import.meta.url).resolve("better-sqlite3")
+      const files = ["rules.json", "conf/settings.json", (yield* Rig).launch.bin, driver, "conf/a.md"]
+      expect(yield* Effect.forEach(files, write)).toEqual(["deny", "deny", "deny", "deny", "quiet"])
     },
   )
 

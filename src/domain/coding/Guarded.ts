@@ -6,7 +6,8 @@ const GUARDED: Readonly<Record<string, ReadonlyArray<string>>> = {
     "lodestar.yaml lodestar.servers.json .local/state/lodestar node_modules/effect-lodestar",
   ),
   "an agent's hook or MCP settings": list(`
-    .mcp.json .claude.json .claude/settings.json .claude/settings.local.json .claude/hooks .claude/plugins
+    .mcp.json .cursor/mcp.json .vscode/mcp.json
+    .claude.json .claude/settings.json .claude/settings.local.json .claude/hooks .claude/plugins
     .claude/shell-snapshots .claude/session-env
     .gemini/settings.json .gemini/trustedFolders.json .gemini/trusted_hooks.json .gemini/hooks .gemini/extensions
     .gemini/policies .gemini/.env .codex/config.toml .codex/hooks.json .codex/hooks .codex/rules .codex/.env
