@@ -11,8 +11,9 @@ import * as Layer from "effect/Layer"
 import * as Logger from "effect/Logger"
 import { messageOf } from "../domain/Errors.ts"
 import { nearest, printable } from "../domain/Text.ts"
+import { withCompactHelp } from "./Help.ts"
 import { type Subcommand, Trailing, UsageError } from "./Subcommand.ts"
-import { SUBCOMMANDS } from "./Subcommands.ts"
+import { isHelp, SUBCOMMANDS } from "./Subcommands.ts"
 import { VERSION } from "./Version.ts"
 
 const [own, rest] = Arr.span(process.argv, (word) => word !== "--")
@@ -37,10 +38,11 @@ const run = Effect.gen(function* () {
   const flag = unknownFlag(command, words)
   if (flag !== undefined)
     return yield* new UsageError({ problem: `There is no option --${flag}; see \`lodestar ${name} --help\`` })
-  yield* Command.run(Command.withSubcommands(Command.make("lodestar"), [command]), {
+  const parsed = Command.run(Command.withSubcommands(Command.make("lodestar"), [command]), {
     name: "Lodestar",
     version: VERSION,
   })(own)
+  yield* words.some(isHelp) ? withCompactHelp(name, parsed) : parsed
 })
 
 /** Standard output belongs to results and to MCP, so everything else goes to standard error. */

@@ -46,6 +46,8 @@ export const SUBCOMMANDS: Readonly<Record<string, Entry>> = {
   },
 }
 
+export const isHelp = (word: string): boolean => word === "--help" || word === "-h"
+
 const width = Math.max(...Object.keys(SUBCOMMANDS).map((name) => name.length))
 
 export const OVERVIEW: string = [

@@ -2,7 +2,7 @@
 // Loading Effect takes longer than starting Node, so this file imports none of it.
 import { fileURLToPath } from "node:url"
 import { loadCached } from "./Cached.ts"
-import { OVERVIEW } from "./Subcommands.ts"
+import { isHelp, OVERVIEW } from "./Subcommands.ts"
 import { VERSION } from "./Version.ts"
 
 // A reader that has seen enough, such as `head`, closes the pipe. That is no failure.
@@ -20,8 +20,6 @@ const runHook = (words: ReadonlyArray<string>): void => {
     process.exit(2)
   }
 }
-
-const isHelp = (word: string): boolean => word === "--help" || word === "-h"
 
 const [name = "--help", ...words] = process.argv.slice(2)
 if (name === "hook" && !words.some(isHelp)) runHook(words)

@@ -8,7 +8,8 @@ const isOfLevel = ({ message }: Reason): boolean => message === L4_FLOOR || mess
 export const question = (tool: string, ruling: Ruling): string => {
   const reasons = decisive(ruling)
   const causes = reasons.filter((reason) => !isOfLevel(reason))
-  const said = causes.map(forPerson)
+  const isFirstToQuote = (reason: Reason): boolean => causes.find(({ quote }) => quote === reason.quote) === reason
+  const said = causes.map((reason) => (isFirstToQuote(reason) ? forPerson(reason) : reason.message))
   // A command or a file tool is L4 only for what it was found to do.
   if (causes.some(({ source }) => source === "floor")) return said.join("; ")
   if (causes.length < reasons.length) {
