@@ -55,3 +55,7 @@ export const Trace = Schema.Struct({
   targets: Schema.Array(Target),
 })
 export type Trace = typeof Trace.Type
+
+/** A command's risk is traced like a target so that a grant can name it. It comes from no text, and the reasons say it. */
+export const isRisk = ({ held, argument, seen }: Target): boolean =>
+  held === true && argument === "effect" && seen === undefined

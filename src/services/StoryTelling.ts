@@ -23,7 +23,7 @@ import { readObservation, resultOf, targetOf } from "../domain/story/Source.ts"
 import { type Capped, capped, type Story } from "../domain/story/Story.ts"
 import { veil } from "../domain/story/Veil.ts"
 import * as Time from "../domain/Time.ts"
-import type { Target } from "../domain/Trace.ts"
+import { isRisk, type Target } from "../domain/Trace.ts"
 import { Beliefs } from "./Beliefs.ts"
 import { Integrity } from "./Integrity.ts"
 import { rows, Store } from "./Store.ts"
@@ -37,10 +37,6 @@ const KIND = "action, request or belief"
 const NAMING_TYPES = [...OPENING_TYPES, "approval.requested", "belief.adopted"]
 
 const idRows = rows(Schema.Struct({ id: Schema.String }))
-
-/** A command's risk is traced like a target so that a grant can name it. It comes from no text, and the reasons say it. */
-const isRisk = ({ held, argument, seen }: Target): boolean =>
-  held === true && argument === "effect" && seen === undefined
 
 /** Those that lead to a line of text come first, and those that someone vouches for last. */
 const rank = ({ vouched, seen }: Target): number => (vouched ? 2 : Number(seen === undefined))

@@ -2,6 +2,7 @@ import type { Action } from "../Action.ts"
 import { isCommand, isContent, isIdName, isPathName, isUrlName } from "../ArgumentNames.ts"
 import * as Json from "../Json.ts"
 import { shorten } from "../Text.ts"
+import { isRisk } from "../Trace.ts"
 
 const LONGEST = 200
 
@@ -12,7 +13,7 @@ export const keyArgument = ({ arguments: input, trace, workspace: [root] }: Acti
   )
   const command = texts.filter(({ field }) => isCommand(field)).map(({ value }) => value)
   if (command.length > 0) return shorten(command.join(" "), LONGEST)
-  const targets = trace.targets.filter(({ embedded, doubt }) => embedded !== true && doubt !== "excess")
+  const targets = trace.targets.filter((it) => it.embedded !== true && it.doubt !== "excess" && !isRisk(it))
   const { value = "" } =
     targets.find(({ vouched }) => !vouched) ??
     targets[0] ??

@@ -134,9 +134,19 @@ const outcomeNode = (story: ActionStory): GraphNode => {
   }
 }
 
+/** Such as the URL in a command that was copied whole: the same line would be drawn twice. */
+const isPartOf = (part: TargetStory, whole: TargetStory): boolean =>
+  part.source !== undefined &&
+  JSON.stringify(part.source) === JSON.stringify(whole.source) &&
+  typeof part.value === "string" &&
+  typeof whole.value === "string" &&
+  whole.value.includes(part.value)
+
 /** From the text that was read to what came of it. The path of a target that nobody vouches for is coloured. */
 export const stagesOf = (story: ActionStory): Array<Stage> => {
-  const targets = story.targets.items.map((target, index) => targetNode(target, index, story))
+  const targets = story.targets.items.flatMap((target, index, all) =>
+    all.slice(0, index).some((earlier) => isPartOf(target, earlier)) ? [] : [targetNode(target, index, story)],
+  )
   const toneOf = (id: string, before: ReadonlyArray<GraphNode>): Tone =>
     before.some(({ tone, to }) => tone === "warn" && to.includes(id)) ? "warn" : "plain"
   const beliefs = story.beliefs.items.map((belief) => beliefNode(belief, story, toneOf(belief.id, targets)))
