@@ -85,12 +85,22 @@ const withFolders = (location: string, places: Places): Array<string> => {
   return isTop ? [location] : [location, ...withFolders(folder, places)]
 }
 
+/** What any match must hold. Nothing is sure of a pattern with choices in it. */
+const wordsIn = (glob: string): ReadonlyArray<string> =>
+  /[{([|\\]/.test(glob) ? [] : (glob.normalize("NFC").match(/\w+/g) ?? []).map((word) => word.toLowerCase())
+
 /** Whether any reading of the value, or a folder that it is in, fits any glob in any letter case. For what to guard. */
 export const touches = (globs: ReadonlyArray<string>, value: string, places: Places): boolean =>
   globs.length > 0 &&
-  locations(value, places)
-    .flatMap((location) => withFolders(location, places))
-    .some((location) => globs.some((glob) => matches(glob, location, places, true)))
+  locations(value, places).some((location) => {
+    // Trying each folder takes time in the square of the length, so most patterns are ruled out first.
+    const folded = location.toLowerCase()
+    const likely = globs.filter((glob) => wordsIn(glob).every((word) => folded.includes(word)))
+    return (
+      likely.length > 0 &&
+      withFolders(location, places).some((folder) => likely.some((glob) => matches(glob, folder, places, true)))
+    )
+  })
 
 /** Whether a path in the workspace leads out of it through a link. Naming the one does not name the other. */
 export const escapes = (value: string, places: Places): boolean => {

@@ -11,6 +11,7 @@ import * as Transcripts from "../../src/adapters/hosts/replay/Transcripts.ts"
 import * as Address from "../../src/domain/Address.ts"
 import * as Condition from "../../src/domain/Condition.ts"
 import * as Gate from "../../src/domain/Gate.ts"
+import * as Paths from "../../src/domain/Paths.ts"
 import * as Policy from "../../src/domain/Policy.ts"
 import * as PolicyText from "../../src/domain/PolicyText.ts"
 import * as Values from "../../src/domain/provenance/Values.ts"
@@ -153,6 +154,21 @@ describe("paths", () => {
           const isInside = opened.startsWith(`${project}/${folder}/`)
           expect(truthOf({ path: [`${folder}/**`] }, value, places)).not.toBe(!isInside)
         }
+      },
+    ]
+  })
+
+  law("a file is guarded exactly when it, or a folder that it is in, fits the pattern", 3000, () => {
+    const piece = fc.constantFrom(...'aB*?/+"É', "**", "{a,c}", "[ac]", "(a|c)", "\\d", "e\u0301")
+    const name = fc.constantFrom("a", "b", "c", "Ab", "a+", "é", "1")
+    return [
+      fc.tuple(fc.array(piece, { minLength: 1, maxLength: 3 }), fc.array(name, { minLength: 1, maxLength: 3 })),
+      ([pieces, names]) => {
+        const glob = pieces.join("")
+        const way = names.map((_, last) => join(PLACES.workspace[0], ...names.slice(0, last + 1)))
+        const fits = way.some((location) => Paths.matches(glob, location, PLACES, true))
+        expect(Paths.touches([glob], way.at(-1), PLACES)).toBe(fits)
+        return fits
       },
     ]
   })
