@@ -5,6 +5,7 @@ import { Chunk, Console, Effect, Layer, Stream } from "effect"
 import { Kernel, Ledger, Session } from "effect-lodestar"
 import { layerRig, Rig, read, recordingTool } from "effect-lodestar/probe"
 import { Store } from "../src/services/Store.ts"
+import { median } from "./support/measure.ts"
 
 const LARGE = Number(process.argv[2] ?? 1_000_000)
 const SMALL = Math.min(10_000, LARGE / 10)
@@ -62,8 +63,6 @@ const ledgerOf = Effect.fnUntraced(function* (size: number) {
   }
   return { id, run }
 })
-
-const median = (values: ReadonlyArray<number>): number => values.toSorted((a, b) => a - b)[values.length >> 1] ?? 0
 
 await Effect.gen(function* () {
   const [small, large] = [yield* ledgerOf(SMALL), yield* ledgerOf(LARGE)]
