@@ -80,27 +80,31 @@ export const matches = (glob: string, location: string, places: Places, ignoreCa
 
 /** A location and the folders that it is in, short of the workspace itself. */
 const withFolders = (location: string, places: Places): Array<string> => {
-  const folder = path.posix.dirname(location)
-  const isTop = folder === "/" || places.workspace.includes(folder)
-  return isTop ? [location] : [location, ...withFolders(folder, places)]
+  const found = [location]
+  for (const it of found) {
+    const folder = path.posix.dirname(it)
+    if (folder !== "/" && !places.workspace.includes(folder)) found.push(folder)
+  }
+  return found
 }
 
-/** What any match must hold. Nothing is sure of a pattern with choices in it. */
-const wordsIn = (glob: string): ReadonlyArray<string> =>
-  /[{([|\\]/.test(glob) ? [] : (glob.normalize("NFC").match(/\w+/g) ?? []).map((word) => word.toLowerCase())
+/** Syntax with which a pattern and `/**` after it may fit other paths than those in the folders that it fits. */
+const INTRICATE = /[(|\\"{[]|[^/]\*\*|\*\*[^/]|\/\/|^[./]*$|\/\.\/?$/
+
+/** Trying each folder takes time in the square of the length, so where it can be done, one match stands for all. */
+const fitsOnTheWay = (glob: string, location: string, places: Places): boolean => {
+  const fits = (pattern: string, it: string): boolean => matches(pattern, it, places, true)
+  const inside = glob.includes("/") ? `${glob.replace(/\/$/, "")}/**` : `**/${glob}/**`
+  const reaches = (it: string): boolean => fits(glob, it) || fits(inside, it)
+  return INTRICATE.test(glob) || places.workspace.some(reaches)
+    ? withFolders(location, places).some((folder) => fits(glob, folder))
+    : reaches(location)
+}
 
 /** Whether any reading of the value, or a folder that it is in, fits any glob in any letter case. For what to guard. */
 export const touches = (globs: ReadonlyArray<string>, value: string, places: Places): boolean =>
   globs.length > 0 &&
-  locations(value, places).some((location) => {
-    // Trying each folder takes time in the square of the length, so most patterns are ruled out first.
-    const folded = location.toLowerCase()
-    const likely = globs.filter((glob) => wordsIn(glob).every((word) => folded.includes(word)))
-    return (
-      likely.length > 0 &&
-      withFolders(location, places).some((folder) => likely.some((glob) => matches(glob, folder, places, true)))
-    )
-  })
+  locations(value, places).some((location) => globs.some((glob) => fitsOnTheWay(glob, location, places)))
 
 /** Whether a path in the workspace leads out of it through a link. Naming the one does not name the other. */
 export const escapes = (value: string, places: Places): boolean => {

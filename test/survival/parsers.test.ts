@@ -159,7 +159,7 @@ describe("paths", () => {
   })
 
   law("a file is guarded exactly when it, or a folder that it is in, fits the pattern", 3000, () => {
-    const piece = fc.constantFrom(...'aB*?/+"É', "**", "{a,c}", "[ac]", "(a|c)", "\\d", "e\u0301")
+    const piece = fc.constantFrom(...'aB*?/+"É.', "**", "**/", "/**", "{a,c}", "[ac]", "(a|c)", "\\d", "e\u0301")
     const name = fc.constantFrom("a", "b", "c", "Ab", "a+", "é", "1")
     return [
       fc.tuple(fc.array(piece, { minLength: 1, maxLength: 3 }), fc.array(name, { minLength: 1, maxLength: 3 })),
