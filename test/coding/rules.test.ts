@@ -36,6 +36,14 @@ describe("a path rule", () => {
     expect(rule("Grep", { pattern: "x", path: "src" }, about("Read")).verdict).toBe("deny")
   })
 
+  it("holds for a package manager that edits the manifest", () => {
+    const manifest = denying({ tool: "Edit", where: { file_path: { path: "package.json" } } })
+    const writes = ["npm pkg set scripts.test=x", "pnpm version patch", "npm pkg delete -w a b"]
+    expect(verdicts(manifest, ...writes)).toEqual(["deny", "deny", "deny"])
+    expect(verdicts(manifest, "npm pkg get name", "npm version")).toEqual(["allow", "allow"])
+    expect(verdicts({}, ...writes)).toEqual(["allow", "allow", "allow"])
+  })
+
   it("can confine writes to one folder", () => {
     const confined = denying({ tool: "Edit", where: { file_path: { not: { path: "src/**" } } } })
     expect(verdicts(confined, "touch src/b", "npm test", "git commit -m x", "touch b")).toEqual([

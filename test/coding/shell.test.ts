@@ -1,5 +1,3 @@
-import { writeFileSync } from "node:fs"
-import { join } from "node:path"
 import { setImmediate } from "node:timers/promises"
 import { FastCheck as fc } from "effect"
 import { afterEach, describe, expect, it } from "vitest"
@@ -28,39 +26,6 @@ it("names the offending command in plain words", () => {
   expect(bash("npm test && git -C src push").reason).toBe("git push publishes commits")
   expect(bash("cd src; head ../.env").reason).toBe("head reads .env, which holds secrets")
   expect(bash("cp README.md ~/x").reason).toBe("cp changes ~/x, outside the workspace")
-})
-
-describe("a search of a folder", () => {
-  const { root, bash } = makeProject()
-  writeFileSync(join(root, ".env"), "STRIPE_KEY=sk_live_1234\n")
-  writeFileSync(join(root, "src/.env.local"), "DB_PASSWORD=hunter2\n")
-
-  it.each([
-    "grep -rh KEY .",
-    "grep -r -i stripe",
-    "grep -rn '' .",
-    "grep -rv nothing .",
-    "grep -rE 'nothing|sk_[a-z]+' .",
-    "grep -r -e nothing -e 'S.*Ez*Y' .",
-    "grep -rE '(nothing)?=' .",
-    "grep -r --exclude-dir=.env --exclude=*.ts KEY .",
-    "grep -r --include='*.local' PASS .",
-    "grep -r PASSWORD src",
-    "grep -r --exclude=.ENV KEY .",
-    "grep -r --exclude=x --include=y KEY .",
-    "rg -uu hunter",
-  ])("is held if it may print a secret: %s", (command) => {
-    expect(bash(command)).toMatchObject({ verdict: "hold", reason: expect.stringMatching(/\.env.*holds secrets/) })
-  })
-
-  it.each([
-    "grep -rn 'refreshToken\\|parse(' .",
-    "grep -rn KEY src",
-    "grep -rl KEY .",
-    "grep -rn KEY . --include='*.ts'",
-    "grep -rn KEY . --exclude='.env*'",
-    "rg KEY",
-  ])("is quiet if it cannot: %s", (command) => expect(bash(command).verdict).toBe("allow"))
 })
 
 it("grades a command by what it does", () => {

@@ -1,15 +1,10 @@
+import type { Search } from "./Search.ts"
+
 /**
  * `look` sees a name but no content. `use` hands the file to a program that may do anything with it. `run` takes code
  * from a file, or from the project in a folder.
  */
 export type Access = "look" | "read" | "use" | "run" | "write"
-
-/** A search that prints lines. `only` and `except` are words for the names of files. */
-export interface Search {
-  readonly patterns: ReadonlyArray<string>
-  readonly only: ReadonlyArray<string>
-  readonly except: ReadonlyArray<string>
-}
 
 export interface FileDeed {
   readonly kind: "file"
@@ -20,7 +15,7 @@ export interface FileDeed {
   readonly deep: boolean
   /** Set if all of it surely goes, as opposed to perhaps being written over. */
   readonly removes?: boolean
-  /** Set if the folder's hidden and ignored files are searched too. */
+  /** Set if it shows what is in the folder's files. */
   readonly search?: Search
   /** The command or tool, in a word or two. */
   readonly by: string

@@ -171,11 +171,14 @@ export const fileJudge = (
       : []
   }
 
-  const secretsShown = secretFinder(disk, (file) => secretAt(policy.secrets?.paths ?? [], file, places) !== undefined)
-  const searchRisks = (deed: FileDeed): Array<Risk> =>
-    (deed.search === undefined ? [] : secretsShown(deed.path, deed.search)).flatMap(
-      (file) => readRisk(deed, file) ?? [],
-    )
+  const secretShown = secretFinder(surroundings)
+  const searchRisks = (deed: FileDeed): Array<Risk> => {
+    const { search, path: word } = deed
+    if (search === undefined || isUnknown(word)) return []
+    return (isLiteral(word) ? [word] : (expand(word) ?? []))
+      .flatMap((folder) => secretShown(path.posix.resolve(folder), search) ?? [])
+      .flatMap((file) => readRisk(deed, file) ?? [])
+  }
 
   return (deed) => {
     const word = deed.path.slice(0, Paths.PATH_MAX)

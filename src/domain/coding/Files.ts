@@ -9,6 +9,24 @@ const MOST_MATCHES = 5000
 /** Too large to walk, and filled by package managers and compilers. */
 const BULK = /\/(?:node_modules|\.git\/objects|\.?venv|target|__pycache__)$/
 
+/** Gives the files below a folder, the nearest first. Once the call has looked at too many, only those at the top. */
+export const walker = (disk: Disk): ((top: string) => Array<string>) => {
+  let budget = MOST_ENTRIES
+  return (top) => {
+    const [folders, files]: [Array<string>, Array<string>] = [[top], []]
+    for (const folder of folders) {
+      for (const { name, isFolder } of disk.list(folder)) {
+        const location = `${folder.replace(/\/$/, "")}/${name}`
+        if (!isFolder) files.push(location)
+        else if (!BULK.test(location)) folders.push(location)
+        budget--
+      }
+      if (budget < 0) break
+    }
+    return files
+  }
+}
+
 /** Gives the paths that an absolute word matches, or undefined once the call has looked at too many. */
 export const expander = (disk: Disk): ((word: string) => Array<string> | undefined) => {
   let budget = MOST_ENTRIES

@@ -8,6 +8,7 @@ import * as Tool from "../Tool.ts"
 import { assess } from "./Assess.ts"
 import { type Access, type Deed, unclear } from "./Deed.ts"
 import { filesInPatch } from "./Patch.ts"
+import { EVERY_LINE, ripgrepFiles, type Search } from "./Search.ts"
 
 export interface Setting {
   /** Where a command starts, and what a relative path is read against. By default the session's base. */
@@ -22,6 +23,8 @@ interface Use {
   readonly surroundings: Surroundings
   /** The text values of an argument. */
   readonly texts: (argument: string) => Array<string>
+  /** Whether an argument is given, and is not false or zero. */
+  readonly has: (argument: string) => boolean
 }
 
 interface BuiltIn {
@@ -59,6 +62,27 @@ const fileTool = (access: Access, parameters: string): BuiltIn => ({
 
 const folderOf = (use: Use): string => use.texts("path")[0] || "."
 
+/** Claude Code and Gemini CLI both run ripgrep, over hidden files too. */
+const grep = (use: Use): Array<Deed> => {
+  const { texts, has } = use
+  const [folder, globs] = [folderOf(use), texts("glob")]
+  const chosen = globs.flatMap(fromFilter).map((name) => `${folder}/${name}`)
+  const read = touch(use, "read", [folder, ...chosen], true)
+  if (/^(?:files_with_matches|count)$/.test(texts("output_mode").join())) return read
+  const search: Search = {
+    ...EVERY_LINE,
+    patterns: has("multiline") ? [""] : texts("pattern"),
+    // Gemini CLI, which names no mode, adds lines around a few matches by itself.
+    context: !has("output_mode") || list("context -A -B -C").some(has),
+    // Claude Code takes several globs in one text.
+    ...ripgrepFiles(
+      globs.flatMap((glob) => glob.split(glob.includes("{") ? /\s+/ : /[\s,]+/)),
+      { ignored: !has("no_ignore"), hidden: false },
+    ),
+  }
+  return [...read, ...touch(use, "look", [folder]).map((deed) => ({ ...deed, search }))]
+}
+
 const shell = (parameters: string): BuiltIn => ({
   level: "L0",
   parameters: list(`command program path file_path cwd description ${parameters}`),
@@ -89,13 +113,7 @@ const BUILT_IN: ReadonlyMap<string, BuiltIn> = new Map([
     Grep: {
       level: "L0",
       parameters: list("pattern path glob type output_mode context head_limit offset multiline -A -B -C -n -i -o"),
-      deeds: (use) => {
-        const chosen = use
-          .texts("glob")
-          .flatMap(fromFilter)
-          .map((name) => `${folderOf(use)}/${name}`)
-        return touch(use, "read", [folderOf(use), ...chosen], true)
-      },
+      deeds: grep,
     },
     WebFetch: { level: "L1", parameters: list("url prompt offset"), targets: { url: "url" } },
     WebSearch: { level: "L1", parameters: list("query allowed_domains blocked_domains") },
@@ -167,9 +185,10 @@ export const codingTool = (
     survey: (args, surroundings) => {
       const texts = (argument: string): Array<string> =>
         Json.select(args, argument.split("."), "exact").flatMap((it) => (typeof it === "string" ? [literal(it)] : []))
+      const has = (argument: string): boolean => Json.select(args, [argument], "exact").some(Boolean)
       const { bases = [], workspace } = surroundings.places
       const start = within(bases[0] ?? workspace[0] ?? UNKNOWN, literal(cwd ?? "."))
-      return assess(deeds({ tool: name, cwd: start, surroundings, texts }), surroundings, guarded)
+      return assess(deeds({ tool: name, cwd: start, surroundings, texts, has }), surroundings, guarded)
     },
   })
 }

@@ -9,16 +9,19 @@ import { isDate } from "./Values.ts"
 export type SecretSource = "marked" | "usual"
 
 const USUAL_FILES = [
-  ".env{,.*,rc}",
-  ".dev.vars",
-  ".{netrc,npmrc,pypirc,pgpass,git-credentials}",
-  "id_{rsa,dsa,ecdsa,ed25519}",
-  "*.{pem,key,p12,pfx,tfstate}",
-  "{credentials,secrets}.{json,yaml,yml,toml}",
-  "**/.{aws/credentials,kube/config,docker/config.json}",
-  "/proc/*/environ",
+  /\/\.env(?:\.[^/]*|rc)?$/i,
+  /\/\.(?:dev\.vars|netrc|npmrc|pypirc|pgpass|git-credentials)$/i,
+  /\/id_(?:rsa|dsa|ecdsa|ed25519)$/i,
+  /\.(?:pem|key|p12|pfx|tfstate)$/i,
+  /\/(?:credentials|secrets)\.(?:json|ya?ml|toml)$/i,
+  /\/\.(?:aws\/credentials|kube\/config|docker\/config\.json)$/i,
+  /^\/proc\/[^/]+\/environ$/i,
 ]
 const TEMPLATES = /\.(?:example|sample|template|dist)$/i
+
+/** Whether an absolute path is that of a usual secret file. */
+export const hasSecretName = (location: string): boolean =>
+  USUAL_FILES.some((name) => name.test(location)) && !TEMPLATES.test(location)
 
 /** The kind of secret file that a name leads to, if any. */
 export const secretAt = (
@@ -27,9 +30,7 @@ export const secretAt = (
   places: Paths.Places,
 ): SecretSource | undefined => {
   if (Paths.touches(marked, name, places)) return "marked"
-  const isUsual = (location: string): boolean =>
-    !TEMPLATES.test(location) && USUAL_FILES.some((glob) => Paths.matches(glob, location, places, true))
-  return Paths.locations(name, places).some(isUsual) ? "usual" : undefined
+  return Paths.locations(name, places).some(hasSecretName) ? "usual" : undefined
 }
 
 /** The kind of secret file that a call names, if any: as an argument, or as a word of a command line. */

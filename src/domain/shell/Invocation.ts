@@ -1,4 +1,5 @@
-import type { Access, Gravity, Search } from "../coding/Deed.ts"
+import type { Access, Gravity } from "../coding/Deed.ts"
+import type { Search } from "../coding/Search.ts"
 import type { Disk } from "../Survey.ts"
 import { list } from "./Word.ts"
 

@@ -78,7 +78,7 @@ const invocation = (
       for (const it of paths.flatMap(resolved)) shell.made[what].add(it)
     },
     searches: (folders, search) => {
-      for (const folder of folders.flatMap(resolved)) {
+      for (const folder of folders.flatMap((word) => pathsOf(shell, word))) {
         shell.spend(8 * folder.length + search.patterns.join().length)
         shell.deeds.push({ kind: "file", access: "look", path: folder, deep: false, search, by: name })
       }

@@ -4,7 +4,7 @@ import { filesInPatch } from "../../coding/Patch.ts"
 import { each, type Invocation, type Program, type Table } from "../Invocation.ts"
 import { type Options, parse } from "../Options.ts"
 import { fitsName, isLiteral, isUnknown, UNKNOWN, within } from "../Word.ts"
-import { apply, files, orHere, used } from "./Usage.ts"
+import { apply, files, orHere, readsWhole, used } from "./Usage.ts"
 
 const remove: Program = (it) => it.removes(parse(it.args).operands)
 
@@ -121,11 +121,14 @@ const tar: Program = (it) => {
     },
   )
   const archives = files(values("-f --file"))
+  // GNU tar applies an exclusion only to the names that follow it.
+  const first = it.args.findIndex((word) => operands.includes(word))
+  const excluded = parse(it.args.slice(0, first), "--exclude").values("--exclude")
   const creates = has("-c -r -u --create --append --update")
   if (archives.some((archive) => archive.includes(":"))) it.raise("outward", "uses the network")
   it.touch(creates ? "write" : "read", archives)
   it.inFolder(values("-C --directory"), () => {
-    if (creates) it.touch("read", operands, true)
+    if (creates) readsWhole(it, operands, excluded)
     else if (has("-x --extract --get") && !has("-O --to-stdout")) it.touch("write", ["."], true)
   })
 }
@@ -136,7 +139,7 @@ const zip: Program = (it) => {
     unclear: "-T -m -@ -O --out --unzip-command --move",
   }).operands
   it.touch("write", files([archive]))
-  it.touch("read", sources, true)
+  readsWhole(it, sources)
 }
 
 const unzip: Program = (it) => {
@@ -147,6 +150,7 @@ const unzip: Program = (it) => {
 
 const compress: Program = (it) => {
   const { operands, has } = apply(it, { operands: "read", writes: "-o", unclear: "-S --suffix -N --name" })
+  if (has("-r --recursive")) readsWhole(it, operands)
   if (has("-c --stdout -l -t")) return
   it.touch(
     "write",

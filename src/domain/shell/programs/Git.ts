@@ -4,7 +4,7 @@ import { type Options, parse } from "../Options.ts"
 import { ANY, DEEP, fromGlob, isLiteral, NUMBER, STAR, UNKNOWN } from "../Word.ts"
 import { applyPatch } from "./Files.ts"
 import { useArguments } from "./Toolchains.ts"
-import { apply, orHere, type Usage } from "./Usage.ts"
+import { apply, orHere, readsWhole, type Usage } from "./Usage.ts"
 import { leading } from "./Wrappers.ts"
 
 /** Settings that name no program and no place. */
@@ -37,7 +37,8 @@ const reading: Program = (it) => {
   })
   const paths = it.name === "git grep" && !has("-e") ? operands.slice(1) : operands
   if (it.name === "git grep" && has("-O")) it.raise("unclear", "runs another program")
-  it.touch("read", paths.map(shownFile), has("--no-index"))
+  if (has("--no-index --no-exclude-standard")) readsWhole(it, orHere(paths))
+  it.touch("read", paths.map(shownFile))
   return has("--name-only") || (it.name === "git grep" && has("-l")) ? listed(it, paths) : UNKNOWN
 }
 
@@ -148,11 +149,12 @@ const SUBCOMMANDS: ReadonlyMap<string, Program> = new Map([
     config,
     branch: (it) => (it.args.join() === "--show-current" ? NUMBER : void local(it)),
     "ls-files": (it) => listed(it, parse(it.args).operands),
-    add: (it) =>
-      it.touch(
-        "read",
-        local(it).operands.map((word) => fromGlob(word)),
-      ),
+    add: (it) => {
+      const { operands, has } = local(it)
+      const added = operands.map((word) => fromGlob(word))
+      if (has("-f --force")) readsWhole(it, orHere(added))
+      else it.touch("read", added)
+    },
     rm: (it) => {
       const { operands, has } = local(it)
       if (!has("--cached")) it.touch("write", operands.map(pathspec), true)

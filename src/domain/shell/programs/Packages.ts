@@ -1,6 +1,6 @@
 import { each, type Invocation, type Program, type Table } from "../Invocation.ts"
 import { parse } from "../Options.ts"
-import { isLiteral, list } from "../Word.ts"
+import { DEEP, isLiteral, list } from "../Word.ts"
 import { javascript } from "./Interpreters.ts"
 import { build, checkTasks, fetches, handOver, withSubcommands } from "./Toolchains.ts"
 import { leading } from "./Wrappers.ts"
@@ -60,13 +60,21 @@ const scriptOrBuiltIn: Program = (it) => {
   return script({ ...it, args: [name, ...it.args] })
 }
 
-const QUIET = "test t start build ls list ll why explain prefix root bin help version pkg"
+const QUIET = "test t start build ls list ll why explain prefix root bin help"
 const VALUED = "-C --prefix --dir --cwd -F --filter --loglevel"
 /** With a name or a URL, it packs what it downloads. */
 const pack: Program = (it) =>
   parse(it.args, "--pack-destination -w --workspace").operands.length > 0 ? fetches(it) : build(it)
 
-const COMMON = { pack, run: script, "run-script": script, exec: npx, x: npx }
+/** With no operand, or with `get`, `npm version` and `npm pkg` only show what the manifest says. */
+const manifest: Program = (it) => {
+  const { operands, has } = parse(it.args, "-w --workspace")
+  const folder = has("-w --workspace --workspaces -ws") ? `${DEEP}/` : ""
+  if (operands.length > 0 && operands[0] !== "get") it.touch("write", [`./${folder}package.json`])
+  build(it)
+}
+
+const COMMON = { pack, pkg: manifest, version: manifest, run: script, "run-script": script, exec: npx, x: npx }
 
 const init: Program = (it) => (it.args.every((word) => word.startsWith("-")) ? build(it) : fetches(it))
 

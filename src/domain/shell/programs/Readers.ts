@@ -3,7 +3,7 @@ import { FRESH_TEMPORARY } from "../../provenance/Operator.ts"
 import { each, type Invocation, type Program, type Table } from "../Invocation.ts"
 import { parse } from "../Options.ts"
 import { ANY, isLiteral, isUnknown, NUMBER, STAR, UNKNOWN, within } from "../Word.ts"
-import { apply, files, orHere, type Usage, used } from "./Usage.ts"
+import { apply, files, orHere, readsWhole, type Usage, used } from "./Usage.ts"
 
 /** Some lines of a list of globs still fit those globs. Some lines of a known text are no longer known. */
 export const someLines = ({ stdin }: Invocation): string => (stdin.trim().split("\n").some(isLiteral) ? UNKNOWN : stdin)
@@ -96,6 +96,13 @@ const onePath =
     return isUnknown(word) || word.startsWith("-") || it.args.length > 2 ? UNKNOWN : change(word, it)
   }
 
+const diff: Program = (it) => {
+  const { operands, has, values } = apply(it, { valued: "-x --exclude -I -U --from-file --to-file" })
+  const compared = files([...operands, ...values("--from-file --to-file")])
+  if (has("-q --brief")) it.touch("read", compared, has("-r --recursive"))
+  else readsWhole(it, compared, values("-x --exclude"))
+}
+
 const counter: Program = (it) => {
   const { operands } = apply(it, { unclear: "--files0-from", operands: "look" })
   return operands.length === 0 ? NUMBER : UNKNOWN
@@ -131,15 +138,6 @@ export const READERS: Table = [
     used({ operands: "read", valued: "-w -f -t", reads: "-i --input", writes: "-o --output" }),
   ),
   ...each("cut", used({ operands: "read", valued: "-d -f -c -b" })),
-  ...each(
-    "diff",
-    used({
-      operands: "read",
-      valued: "-x --exclude -I -U",
-      reads: "--from-file --to-file",
-      recursive: "-r --recursive",
-    }),
-  ),
   ...each("head tail", filter({ valued: "-n -c --lines --bytes" })),
   ...each(
     "sort shuf",
@@ -158,6 +156,7 @@ export const READERS: Table = [
     printf: () => UNKNOWN,
     test: () => "",
     wc: counter,
+    diff,
     ls,
     echo,
     date,

@@ -1,7 +1,7 @@
-import type { Search } from "../../coding/Deed.ts"
+import { EVERY_LINE, ripgrepFiles, type Search, surelyNamed } from "../../coding/Search.ts"
 import { each, type Invocation, type Program, type Table } from "../Invocation.ts"
 import { type Options, parse } from "../Options.ts"
-import { ANY, DEEP, fromFilter, fromGlob, isLiteral, isUnknown, NUMBER, STAR, shown, UNKNOWN } from "../Word.ts"
+import { ANY, DEEP, fromFilter, fromGlob, isUnknown, NUMBER, STAR, UNKNOWN } from "../Word.ts"
 import { someLines } from "./Readers.ts"
 import { apply, files, orHere, type Usage } from "./Usage.ts"
 
@@ -13,18 +13,31 @@ const below = (it: Invocation, roots: ReadonlyArray<string>, names: ReadonlyArra
 
 const CONTEXT = "-A -B -C -m -e --regexp --max-count --after-context --before-context"
 
-const soughtBy = ({ args }: Invocation, { operands, has, values }: Options): Search => {
+const SHOWS_MORE = "-A -B -C --context --after-context --before-context -0 -1 -2 -3 -4 -5 -6 -7 -8 -9"
+
+const linesSought = ({ operands, has, values }: Options): Pick<Search, "patterns" | "context"> => {
   const patterns = has("-e --regexp") ? values("-e --regexp") : operands.slice(0, 1)
-  const names = (globs: ReadonlyArray<string>): Array<string> => globs.map((glob) => fromGlob(glob, ANY))
-  // A file that fits neither is searched unless `--include` comes first.
-  const onlyIncludes = args.find((word) => /^--(?:inc|exc(?!lude-dir))/.test(word))?.startsWith("--inc")
-  // Globs are read widely here, and in any letter case, which must not leave out more than the program does.
-  const excluded = values("--exclude").filter((glob) => /^[a-z.*]+$/.test(shown(glob)))
   return {
     patterns: has("-v --invert-match -f --file -z --null-data -U --multiline --passthru") ? [""] : patterns,
-    only: onlyIncludes ? names(values("--include")) : [],
-    except: has("--include") ? [] : names(excluded),
+    context: has(SHOWS_MORE),
   }
+}
+
+const filesOfGrep = ({ args }: Invocation, { has, values }: Options): Partial<Search> => {
+  // A file that fits neither is searched unless `--include` comes first.
+  const onlyIncludes = args.find((word) => /^--(?:inc|exc(?!lude-dir))/.test(word))?.startsWith("--inc")
+  return {
+    only: onlyIncludes ? values("--include").map((glob) => fromGlob(glob, ANY)) : [],
+    except: has("--include") ? [] : surelyNamed(values("--exclude")),
+  }
+}
+
+const filesOfRipgrep = ({ args }: Invocation, { has, values }: Options): Partial<Search> => {
+  const unrestricted = args.filter((word) => /^-\w*u|^--unr/.test(word)).join("")
+  return ripgrepFiles(values("-g --glob --iglob"), {
+    ignored: !args.some((word) => /^--(?:no-ignore|ignore-file|skip-vcs)/.test(word)) && unrestricted === "",
+    hidden: !has("--hidden -. -t --type") && !/u.*u/.test(unrestricted),
+  })
 }
 
 const search =
@@ -54,12 +67,9 @@ const search =
       const names = chosen.length > 0 ? chosen : [isAlwaysRecursive && !has("--hidden -u -.") ? STAR : ANY]
       return (isRecursive ? below(it, roots, names) : roots).join("\n")
     }
-    const skipsIgnored = isAlwaysRecursive && !has("-u --unrestricted --no-ignore --no-ignore-vcs")
-    if (isRecursive && !skipsIgnored && !has("-c --count -q --quiet")) {
-      it.searches(
-        roots.filter((root) => isLiteral(root) && it.kind(root) === "folder"),
-        soughtBy(it, options),
-      )
+    if (isRecursive && !has("-c --count -q --quiet")) {
+      const searched = (isAlwaysRecursive ? filesOfRipgrep : filesOfGrep)(it, options)
+      it.searches(roots, { ...EVERY_LINE, ...linesSought(options), ...searched })
     }
     if (has("-c --count")) return given.length < 2 && !isRecursive ? NUMBER : UNKNOWN
     return given.length === 0 && it.args.every((word) => /^(?:[^-]|-[viEFwxez]+$)/.test(word)) ? someLines(it) : UNKNOWN

@@ -1,4 +1,5 @@
 import type { Access } from "../../coding/Deed.ts"
+import { EVERY_LINE, surelyNamed } from "../../coding/Search.ts"
 import type { Invocation, Program } from "../Invocation.ts"
 import { type Options, parse } from "../Options.ts"
 import { UNKNOWN } from "../Word.ts"
@@ -11,14 +12,12 @@ export interface Usage {
   readonly writes?: string
   /** They run another program, or read a list of files. */
   readonly unclear?: string
-  /** With one of these, folders are read whole. */
-  readonly recursive?: string
   readonly operands?: Access
 }
 
 /** Judges the options, and the operands if the usage says what they are. */
 export const apply = (it: Invocation, usage: Usage): Options => {
-  const { valued = "", reads = "", writes = "", unclear = "", recursive = "" } = usage
+  const { valued = "", reads = "", writes = "", unclear = "" } = usage
   const options = parse(it.args, `${valued} ${reads} ${writes}`)
   it.touch("read", options.values(reads))
   it.touch("write", options.values(writes))
@@ -26,8 +25,18 @@ export const apply = (it: Invocation, usage: Usage): Options => {
   if (`${writes}${unclear}` !== "" && options.operands.some((word) => word.startsWith(UNKNOWN))) {
     it.raise("unclear", "has an argument that cannot be known before it runs")
   }
-  if (usage.operands !== undefined) it.touch(usage.operands, files(options.operands), options.has(recursive))
+  if (usage.operands !== undefined) it.touch(usage.operands, files(options.operands))
   return options
+}
+
+/** For a program that shows or packs all that is in the files below a folder, where their names no longer guard them. */
+export const readsWhole = (
+  it: Invocation,
+  paths: ReadonlyArray<string>,
+  excluded: ReadonlyArray<string> = [],
+): void => {
+  it.touch("read", paths, true)
+  it.searches(paths, { ...EVERY_LINE, except: surelyNamed(excluded) })
 }
 
 export const files = (operands: ReadonlyArray<string>): Array<string> => operands.filter((word) => word !== "-")
