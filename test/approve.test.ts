@@ -115,7 +115,7 @@ describe.skipIf(!String(spawnSync("script", ["--version"]).stdout).includes("uti
         Effect.retry(Schedule.spaced("30 millis").pipe(Schedule.upTo("30 seconds"))),
         Effect.andThen(() => {
           screen = screen.slice(screen.indexOf(prompt) + prompt.length)
-          child.stdin.write(keys)
+          if (keys !== "") child.stdin.write(keys)
         }),
       )
     const send = recordingTool("send", "L4", { targets: ["to"] })

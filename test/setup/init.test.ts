@@ -242,7 +242,7 @@ describe.skipIf(!String(spawnSync("script", ["--version"]).stdout).includes("uti
     return async (prompt, keys = "") => {
       await vi.waitFor(() => expect(screen).toContain(prompt), 60_000)
       screen = screen.slice(screen.indexOf(prompt) + prompt.length)
-      child.stdin.write(keys)
+      if (keys !== "") child.stdin.write(keys)
     }
   }
 
