@@ -1,4 +1,6 @@
 import { schnorr, secp256k1 } from "@noble/curves/secp256k1.js"
+import { bech32 } from "@scure/base"
+import * as Either from "effect/Either"
 import * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
 import { sha256 } from "./Hash.ts"
@@ -69,24 +71,10 @@ export const matches = (filter: Filter, event: Event): boolean =>
     event.tags.some(([name, value = ""]) => name === letter && values.includes(value)),
   )
 
-const BECH32 = "qpzry9x8gf2tvdw0s3jn54khce6mua7l"
-const GENERATORS = [0x3b6a57b2, 0x26508e6d, 0x1ea119fa, 0x3d4233dd, 0x2a1462b3]
-
-/** NIP-19: 52 words of five bits, then the six words of a BIP-173 checksum. */
+/** NIP-19. */
 const fromNsec = (nsec: string): string | undefined => {
-  const words = Array.from(nsec.slice("nsec1".length), (char) => BECH32.indexOf(char))
-  const prefix = [...Buffer.from("nsec")]
-  const checksum = [...prefix.map((code) => code >> 5), 0, ...prefix.map((code) => code & 31), ...words].reduce(
-    (sum, word) =>
-      GENERATORS.reduce(
-        (next, generator, bit) => ((sum >> (25 + bit)) & 1 ? next ^ generator : next),
-        ((sum & 0x1ffffff) << 5) ^ word,
-      ),
-    1,
-  )
-  if (words.length !== 58 || words.includes(-1) || checksum !== 1) return undefined
-  const value = words.slice(0, 52).reduce((total, word) => (total << 5n) | BigInt(word), 0n)
-  return (value >> 4n).toString(16).padStart(64, "0")
+  const decoded = Either.getOrUndefined(Either.try(() => bech32.decodeToBytes(nsec)))
+  return decoded?.prefix === "nsec" ? hex(decoded.bytes) : undefined
 }
 
 /** A secret key as hex, from hex or from `nsec1…`. */
