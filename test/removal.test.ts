@@ -16,6 +16,7 @@ import {
 } from "effect-lodestar"
 import { allBeliefs, events, failsWith, fate, layerRig, pinApprover, Rig, recordingTool } from "effect-lodestar/probe"
 import * as Tombstone from "#internal/domain/Tombstone"
+import { curatorSession } from "#internal/domain/Upkeep"
 import * as EventRows from "#internal/services/EventRows"
 import * as Removal from "#internal/services/Removal"
 import { judge, observe, ofKind } from "./support/memory.ts"
@@ -212,6 +213,17 @@ for (const { name, skip, scratch } of stores) {
       expect(yield* verdictOn(send, { to: "someone@example.org" })).toBe("ApprovalRequired")
       yield* (yield* Checkpoints.Checkpoints).make
       expect(yield* verify).toMatchObject({ pruned: 1, unsigned: 0 })
+    })
+
+    test("by age spares the history of memory, and no session that is only named like it", function* ({ lodestar }) {
+      const curator = curatorSession((yield* Session.Session).project)
+      for (const id of [curator, "memory-experiment"]) yield* Session.named(id)(Kernel.hear("hello"))
+      yield* lodestar("log", "prune", "--older-than", "0s", "--yes")
+      const sessions = JSON.parse((yield* lodestar("log", "sessions", "--json")).stdout)
+      expect(Object.fromEntries(sessions.map(({ id, pruned }) => [id, pruned]))).toEqual({
+        [curator]: false,
+        "memory-experiment": true,
+      })
     })
 
     test("keeps no name of a call that read a secret", function* ({ lodestar }) {

@@ -217,7 +217,7 @@ scenario("with no tracer, no span is made and the arguments are not looked at", 
     },
   }
   const inside = Effect.zipRight(telemetry.ruled(yield* Session.Session, action), Effect.option(Effect.currentSpan))
-  expect((yield* telemetry.around({ name: "quiet", description: "" }, undefined)(inside))._tag).toBe("None")
+  expect((yield* telemetry.around({ name: "quiet", description: "" })(inside))._tag).toBe("None")
 })
 
 scenario("a server cannot make series without end", function* () {

@@ -1,14 +1,13 @@
 import * as Effect from "effect/Effect"
-import { digest } from "../domain/Hash.ts"
+import { curatorSession } from "../domain/Upkeep.ts"
 import * as Lodestar from "../layers/Lodestar.ts"
 import { Curation } from "../services/Curation.ts"
 import * as Session from "../services/Session.ts"
 import { withoutPolicy } from "./Stack.ts"
 
-/** All that people do to a project's memory goes into one session of the record. */
 const asCurator = <A, E, R>(effect: Effect.Effect<A, E, R>) =>
   Effect.flatMap(Session.Session, ({ project }) =>
-    Session.named(`memory-${digest(project).slice(0, 12)}`, { actor: "operator" })(effect),
+    Session.named(curatorSession(project), { actor: "operator" })(effect),
   )
 
 /** For commands that apply the policy's `memory` or `secrets` section. */

@@ -1,8 +1,8 @@
-import * as Options from "@effect/cli/Options"
 import * as Effect from "effect/Effect"
 import { printable } from "../domain/Text.ts"
+import { flag } from "./Flags.ts"
 
-export const jsonOption = Options.boolean("json").pipe(Options.withDescription("Print only JSON."))
+export const jsonOption = flag("json", "Print only JSON.")
 
 /** Waits until the text is taken, so that a slow reader does not make it pile up in memory. */
 export const write = (text: string): Effect.Effect<void> =>

@@ -13,7 +13,7 @@ import * as Signature from "../domain/Signature.ts"
 import { Home } from "../services/Home.ts"
 import { Keyring } from "../services/Keyring.ts"
 import { hasTerminal } from "./Ask.ts"
-import { optional } from "./Stack.ts"
+import { flag, optional } from "./Flags.ts"
 import { CommandFailed, UsageError } from "./Subcommand.ts"
 
 export const keyOption = optional(
@@ -24,8 +24,9 @@ export const keyOption = optional(
 const fromEnvironment = (name: string): Effect.Effect<Option.Option<string>> =>
   Effect.option(Config.nonEmptyString(name))
 
-export const noPassphraseOption = Options.boolean("no-passphrase").pipe(
-  Options.withDescription("Store the key unprotected. Any program of yours can then approve calls."),
+export const noPassphraseOption = flag(
+  "no-passphrase",
+  "Store the key unprotected. Any program of yours can then approve calls.",
 )
 
 /** From `LODESTAR_PASSPHRASE`, else asked at the terminal. `remedy` is for when there is neither. */

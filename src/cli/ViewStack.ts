@@ -14,8 +14,8 @@ import * as Database from "../layers/Database.ts"
 import * as Views from "../layers/Views.ts"
 import * as Home from "../services/Home.ts"
 import { Store } from "../services/Store.ts"
+import { optionAs, optional } from "./Flags.ts"
 import { write } from "./Output.ts"
-import { optionAs, optional } from "./Stack.ts"
 import { CommandFailed, UsageError } from "./Subcommand.ts"
 
 export const sessionArgument = Args.text({ name: "SESSION" }).pipe(

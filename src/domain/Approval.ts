@@ -32,6 +32,8 @@ const issued = new WeakMap<object, Binding>()
 const TAG = Context.GenericTag<unknown, object>("effect-lodestar/Approval")
 const tag = <Name extends string>() => TAG as Context.Tag<Approval<Name>, object>
 
+export const isInsideTool: Effect.Effect<boolean> = Effect.map(Effect.serviceOption(TAG), Option.isSome)
+
 /** Runs `effect` with a token for one tool and one input. The token dies with the effect, spent or not. */
 export const provide = <Name extends string, A, E, R>(
   effect: Effect.Effect<A, E, R | Approval<Name>>,

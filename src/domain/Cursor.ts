@@ -1,6 +1,4 @@
 import * as Schema from "effect/Schema"
-import { sha256 } from "./Hash.ts"
-import type { Author } from "./Session.ts"
 
 /** The events of one session after `from_seq`, up to and including `to_seq`. */
 const Range = Schema.Struct({
@@ -12,10 +10,3 @@ const Range = Schema.Struct({
 /** What a pass over the ledger read. There is no order among sessions, so it is a range in each. */
 export const Cursor = Schema.Array(Range)
 export type Cursor = typeof Cursor.Type
-
-/** Passes of one kind write to one session per project, apart from any agent's. */
-export const passAuthor = (kind: "calibration" | "reflection", project: string): Author => ({
-  id: `${kind}-${sha256(project).slice(0, 12)}`,
-  project,
-  actor: `lodestar-${kind}`,
-})

@@ -13,7 +13,7 @@ import type { Author } from "../domain/Session.ts"
 import * as Time from "../domain/Time.ts"
 import { Keyring } from "./Keyring.ts"
 import { Ledger } from "./Ledger.ts"
-import { rows, Store } from "./Store.ts"
+import { idRows, rows, Store } from "./Store.ts"
 
 /** How a request ended. It is the payload of `approval.granted`, `approval.denied` and `approval.expired`. */
 export const Resolution = Schema.Union(
@@ -64,7 +64,6 @@ export class ApprovalRequests extends Context.Tag("effect-lodestar/ApprovalReque
   }
 >() {}
 
-const idRows = rows(Schema.Struct({ id: Schema.String }))
 const answerRows = rows(Schema.Struct({ id: Schema.String, answer: Schema.String }))
 const decodeAnswer = Schema.decodeUnknownEither(Schema.parseJson(Answer))
 const ENDINGS = ["approval.granted", "approval.denied", "approval.expired"]

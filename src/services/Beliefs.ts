@@ -15,7 +15,7 @@ import { topicOf } from "../domain/memory/Topic.ts"
 import * as Words from "../domain/memory/Words.ts"
 import * as BeliefIndex from "./BeliefIndex.ts"
 import * as EventRows from "./EventRows.ts"
-import { atMost, rows, Store } from "./Store.ts"
+import { atMost, rows, Store, startingWith } from "./Store.ts"
 
 type Found = Effect.Effect<ReadonlyArray<Belief>, StoreError>
 type Done = Effect.Effect<void, StoreError>
@@ -185,9 +185,7 @@ const make = Effect.gen(function* () {
     get,
     find: (project, id) =>
       Effect.flatMap(
-        isId(id)
-          ? where(sql`id BETWEEN ${id} AND ${id.padEnd(40, "f")} AND project = ${project} LIMIT 2`)
-          : Effect.succeed([]),
+        isId(id) ? where(sql`id ${startingWith(sql, id)} AND project = ${project} LIMIT 2`) : Effect.succeed([]),
         (found) => byPrefix("belief in this project", id, found),
       ),
     list: (selection, limit = 2 ** 31 - 1) =>

@@ -98,7 +98,7 @@ const make = Effect.gen(function* () {
         )
         const exit = yield* Effect.exit(restore(approved))
         const ending = yield* endingOf(definition, exit)
-        yield* telemetry.ended(cleared.action, ending)
+        yield* telemetry.ended(ending)
         yield* Effect.mapError(
           outcomes.record(session, definition, cleared, ending),
           ({ message }) =>
@@ -109,14 +109,14 @@ const make = Effect.gen(function* () {
         )
         return yield* ending.invalid === undefined ? exit : Effect.fail(ending.invalid)
       }),
-    ).pipe(telemetry.around(tool.definition, options.call))
+    ).pipe(telemetry.around(tool.definition))
 
   const admit: Kernel["Type"]["admit"] = (tool, raw, options = {}) =>
     Effect.gen(function* () {
       const session = yield* Session
       const cleared = yield* admission.clear(session, tool, raw, options)
       return { ...cleared.action, asked: cleared.asked }
-    }).pipe(telemetry.around(tool, options.call))
+    }).pipe(telemetry.around(tool))
 
   const conclude: Kernel["Type"]["conclude"] = Effect.fnUntraced(function* (tool, id, exit) {
     const session = yield* Session

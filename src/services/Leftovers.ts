@@ -7,11 +7,10 @@ import * as Json from "../domain/Json.ts"
 import { ANY_TEXT } from "./Reading.ts"
 import { Secrets } from "./Secrets.ts"
 import { digestFor } from "./Sightings.ts"
-import { rows, Store } from "./Store.ts"
+import { idRows, rows, Store } from "./Store.ts"
 
 type Holds = (value: Json.Json) => boolean
 
-const idRows = rows(Schema.Struct({ id: Schema.String }))
 const textRows = rows(Schema.Struct({ text: Schema.String }))
 const answerRows = rows(Schema.Struct({ request: Schema.String, answer: Schema.String }))
 const progressRows = rows(Schema.Struct({ rules: Schema.String, progress: Schema.parseJson(Json.Json) }))

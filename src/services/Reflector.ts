@@ -3,7 +3,6 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
-import { passAuthor } from "../domain/Cursor.ts"
 import type { NotAuthorized, NotFound, StoreError } from "../domain/Errors.ts"
 import { newId } from "../domain/Hash.ts"
 import { byPrefix } from "../domain/Ids.ts"
@@ -13,12 +12,13 @@ import { FirewallRefused, type Move } from "../domain/memory/Lifecycle.ts"
 import * as Warrant from "../domain/memory/Warrant.ts"
 import * as Reflection from "../domain/Reflection.ts"
 import * as Time from "../domain/Time.ts"
+import { passAuthor } from "../domain/Upkeep.ts"
 import { Beliefs } from "./Beliefs.ts"
 import { Decisions } from "./Decisions.ts"
 import { Ledger } from "./Ledger.ts"
 import { MemoryFirewall, type Why } from "./MemoryFirewall.ts"
 import * as ReflectionFindings from "./ReflectionFindings.ts"
-import { rows, Store } from "./Store.ts"
+import { idRows, rows, Store } from "./Store.ts"
 
 type Refused = FirewallRefused | NotAuthorized | NotFound | StoreError
 
@@ -41,7 +41,6 @@ export class Reflector extends Context.Tag("effect-lodestar/Reflector")<
 >() {}
 
 const cursorRows = rows(Schema.Struct({ session: Schema.String, seq: Schema.Int }))
-const passRows = rows(Schema.Struct({ id: Schema.String }))
 
 const make = Effect.gen(function* () {
   const beliefs = yield* Beliefs
@@ -95,7 +94,7 @@ const make = Effect.gen(function* () {
 
   const accept = Effect.fnUntraced(function* (project: string, id: string) {
     const author = passAuthor("reflection", project)
-    const passes = yield* passRows(
+    const passes = yield* idRows(
       sql`SELECT subject AS id FROM events WHERE session = ${author.id} AND type = 'reflection.completed' AND salt IS NOT NULL`,
     )
     const pass = yield* byPrefix("reflection pass in this project", id, passes)

@@ -24,7 +24,7 @@ import { Keyring } from "./Keyring.ts"
 import { Ledger, type SessionSummary } from "./Ledger.ts"
 import * as Leftovers from "./Leftovers.ts"
 import { Secrets } from "./Secrets.ts"
-import { rows, Store } from "./Store.ts"
+import { idRows, rows, Store, startingWith } from "./Store.ts"
 
 /** What an erasure would remove. */
 export interface Plan {
@@ -63,7 +63,6 @@ export class Removal extends Context.Tag("effect-lodestar/Removal")<
   }
 >() {}
 
-const idRows = rows(Schema.Struct({ id: Schema.String }))
 const recordRows = rows(Schema.Struct({ id: Schema.String, record: Schema.String }))
 const decodeOutcome = Schema.decodeUnknownOption(Outcome)
 const decodeSource = Schema.decodeUnknownOption(Observation.pick("source"))
@@ -118,7 +117,7 @@ const make = Effect.gen(function* () {
   })
 
   const about = Effect.fnUntraced(function* (prefix: string) {
-    const inRange = sql`BETWEEN ${prefix} AND ${prefix.padEnd(40, "f")}`
+    const inRange = startingWith(sql, prefix)
     const candidates = yield* read(
       idRows(
         sql`SELECT subject AS id FROM events WHERE subject ${inRange} UNION SELECT id FROM beliefs WHERE id ${inRange} LIMIT 2`,

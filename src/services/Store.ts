@@ -190,8 +190,14 @@ export const rows = <A, I>(
     })
 }
 
+export const idRows = rows(Schema.Struct({ id: Schema.String }))
+
 /** Postgres returns counts and 64-bit integers as text. */
 export const Count = Schema.Union(Schema.Number, Schema.NumberFromString)
 
 /** As text, since SQLite plans a statement anew each time that its limit is a parameter. */
 export const atMost = (count: number): Statement.Fragment => Statement.unsafeFragment(`LIMIT ${Math.trunc(count)}`)
+
+/** After a column of hexadecimal ids: those that start so. Unlike `LIKE`, a range uses the index in both databases. */
+export const startingWith = (sql: Statement.Constructor, prefix: string): Statement.Fragment =>
+  sql`BETWEEN ${prefix} AND ${prefix.padEnd(40, "f")}`

@@ -2,7 +2,6 @@ import * as Arr from "effect/Array"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import * as Schema from "effect/Schema"
 import * as Stream from "effect/Stream"
 import type { Sensitivity } from "../domain/Contract.ts"
 import { NotFound, type StoreError } from "../domain/Errors.ts"
@@ -26,10 +25,11 @@ import { readObservation, resultOf } from "../domain/story/Source.ts"
 import type { Happening, Story } from "../domain/story/Story.ts"
 import { lost, veil } from "../domain/story/Veil.ts"
 import * as Time from "../domain/Time.ts"
+import { isUpkeep } from "../domain/Upkeep.ts"
 import { Beliefs } from "./Beliefs.ts"
 import { Integrity } from "./Integrity.ts"
 import { Ledger, type SessionSummary } from "./Ledger.ts"
-import { rows, Store } from "./Store.ts"
+import { idRows, Store } from "./Store.ts"
 import { callRecords, callsOpenedBy, decisionFrom, OPENING_TYPES } from "./StoryCalls.ts"
 import * as StoryEvents from "./StoryEvents.ts"
 import { findings } from "./StoryReports.ts"
@@ -85,8 +85,6 @@ export class Stories extends Context.Tag("effect-lodestar/Stories")<
   }
 >() {}
 
-const idRows = rows(Schema.Struct({ id: Schema.String }))
-
 const HAPPENING_TYPES = [
   "observation.recorded",
   "belief.adopted",
@@ -99,7 +97,7 @@ const callerOf = (event: Event): string | undefined =>
   event.type === "observation.recorded" ? readObservation(event)?.action : undefined
 
 const isAgents = ({ id, calls, refused, pruned }: SessionSummary): boolean =>
-  !pruned && calls + refused > 0 && !/^(memory|calibration|reflection)-[0-9a-f]{12}$/.test(id)
+  !pruned && calls + refused > 0 && !isUpkeep(id)
 
 const make = Effect.fnUntraced(function* (ceiling: Sensitivity) {
   const { sql, read } = yield* Store

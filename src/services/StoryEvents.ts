@@ -7,7 +7,7 @@ import * as Stream from "effect/Stream"
 import type { StoreError } from "../domain/Errors.ts"
 import type { Event } from "../domain/Event.ts"
 import * as EventRows from "./EventRows.ts"
-import { Store } from "./Store.ts"
+import { Store, startingWith } from "./Store.ts"
 
 type Found = Effect.Effect<ReadonlyArray<Event>, StoreError>
 
@@ -69,7 +69,7 @@ export const make: Effect.Effect<StoryEvents, never, Store> = Effect.gen(functio
       bySubject: (subjects, type) =>
         Effect.map(about(subjects, [type]), (found) => new Map(found.map((event) => [event.subject ?? "", event]))),
       withPrefix: (prefix, types, limit) =>
-        select(sql`WHERE subject BETWEEN ${prefix} AND ${prefix.padEnd(40, "f")} AND ${sql.in("type", types)}
+        select(sql`WHERE subject ${startingWith(sql, prefix)} AND ${sql.in("type", types)}
           ORDER BY subject LIMIT ${limit}`),
       last: (range, limit) => select(sql`WHERE ${within(range)} ORDER BY seq DESC LIMIT ${limit}`),
       pages: (range) =>

@@ -1,6 +1,5 @@
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
-import * as Schema from "effect/Schema"
 import type { Action } from "../domain/Action.ts"
 import type { Sensitivity } from "../domain/Contract.ts"
 import { NotFound, type StoreError } from "../domain/Errors.ts"
@@ -26,7 +25,7 @@ import * as Time from "../domain/Time.ts"
 import { isRisk, type Target } from "../domain/Trace.ts"
 import { Beliefs } from "./Beliefs.ts"
 import { Integrity } from "./Integrity.ts"
-import { rows, Store } from "./Store.ts"
+import { idRows, Store, startingWith } from "./Store.ts"
 import { callRecords, decisionFrom, OPENING_TYPES } from "./StoryCalls.ts"
 import * as StoryEvents from "./StoryEvents.ts"
 
@@ -35,8 +34,6 @@ const MOST = 20
 const ALERT_REACH = 200
 const KIND = "action, request or belief"
 const NAMING_TYPES = [...OPENING_TYPES, "approval.requested", "belief.adopted"]
-
-const idRows = rows(Schema.Struct({ id: Schema.String }))
 
 /** Those that lead to a line of text come first, and those that someone vouches for last. */
 const rank = ({ vouched, seen }: Target): number => (vouched ? 2 : Number(seen === undefined))
@@ -181,9 +178,7 @@ export const make = Effect.fnUntraced(function* (ceiling: Sensitivity) {
 
   const keptWith = Effect.fnUntraced(function* (events: StoryEvents.StoryEvents, prefix: string) {
     const kept = yield* read(
-      idRows(
-        sql`SELECT id FROM beliefs WHERE id BETWEEN ${prefix} AND ${prefix.padEnd(40, "f")} AND record <> '' LIMIT 2`,
-      ),
+      idRows(sql`SELECT id FROM beliefs WHERE id ${startingWith(sql, prefix)} AND record <> '' LIMIT 2`),
     )
     return (yield* adoptionsOf(
       events,

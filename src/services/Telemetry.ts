@@ -26,14 +26,14 @@ export class Telemetry extends Context.Tag("effect-lodestar/Telemetry")<
   Telemetry,
   {
     /** Wraps a whole `Kernel.call` or `Kernel.admit`. The others run inside it. */
-    readonly around: (
-      tool: { readonly name: string; readonly description: string },
-      call: string | undefined,
-    ) => <A, E, R>(effect: Effect.Effect<A, E, R>) => Effect.Effect<A, E, R>
+    readonly around: (tool: {
+      readonly name: string
+      readonly description: string
+    }) => <A, E, R>(effect: Effect.Effect<A, E, R>) => Effect.Effect<A, E, R>
     readonly ruled: (session: SessionInfo, action: Action) => Effect.Effect<void>
     readonly waiting: <A, E, R>(action: Action, approval: Effect.Effect<A, E, R>) => Effect.Effect<A, E, R>
     /** `ending` is not masked. */
-    readonly ended: (action: Action, ending: Ending) => Effect.Effect<void>
+    readonly ended: (ending: Ending) => Effect.Effect<void>
   }
 >() {}
 
@@ -149,7 +149,7 @@ const make = Effect.fnUntraced(function* (ceiling: Sensitivity) {
         return meters.ruled(action)
       }),
     waiting,
-    ended: (_, { result }) => Effect.map(currentCall, (call) => call?.annotate({ [ATTRIBUTE.outcome]: result })),
+    ended: ({ result }) => Effect.map(currentCall, (call) => call?.annotate({ [ATTRIBUTE.outcome]: result })),
   })
 })
 

@@ -1,11 +1,11 @@
 import * as Command from "@effect/cli/Command"
-import * as Options from "@effect/cli/Options"
 import * as Effect from "effect/Effect"
 import type { ClassReport, Metrics, Report } from "../../domain/Calibration.ts"
 import { count } from "../../domain/Text.ts"
 import * as Lodestar from "../../layers/Lodestar.ts"
 import { Calibrator } from "../../services/Calibrator.ts"
 import { Session } from "../../services/Session.ts"
+import { flag } from "../Flags.ts"
 import { jsonOption, print, printJson, table } from "../Output.ts"
 import { policyOption } from "../Stack.ts"
 import { subcommand } from "../Subcommand.ts"
@@ -33,7 +33,7 @@ const lines = (report: Report): Array<string> =>
 
 const options = {
   policy: policyOption,
-  dryRun: Options.boolean("dry-run").pipe(Options.withDescription("Record nothing, and leave the flags as they are.")),
+  dryRun: flag("dry-run", "Record nothing, and leave the flags as they are."),
   json: jsonOption,
 }
 

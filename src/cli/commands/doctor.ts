@@ -1,5 +1,4 @@
 import * as Command from "@effect/cli/Command"
-import * as Options from "@effect/cli/Options"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import satisfies from "semver/functions/satisfies.js"
@@ -14,6 +13,7 @@ import type { Survey } from "../../domain/setup/Survey.ts"
 import { count } from "../../domain/Text.ts"
 import * as Lodestar from "../../layers/Lodestar.ts"
 import { Home } from "../../services/Home.ts"
+import { flag } from "../Flags.ts"
 import { jsonOption, print, printJson } from "../Output.ts"
 import { findingLines, masked } from "../SetupView.ts"
 import { CommandFailed, subcommand } from "../Subcommand.ts"
@@ -69,9 +69,7 @@ export const command = subcommand(
   Command.make(
     "doctor",
     {
-      start: Options.boolean("start").pipe(
-        Options.withDescription("Start every MCP server of the project, and not only those agreed to in init."),
-      ),
+      start: flag("start", "Start every MCP server of the project, and not only those agreed to in init."),
       json: jsonOption,
     },
     Effect.fnUntraced(function* ({ start, json }) {

@@ -3,8 +3,8 @@ import * as Command from "@effect/cli/Command"
 import * as Options from "@effect/cli/Options"
 import * as Effect from "effect/Effect"
 import { AGENTS, TIMEOUT_SECONDS } from "../../domain/hooks/Wiring.ts"
+import { flag, optional, repeated } from "../Flags.ts"
 import { run } from "../Hook.ts"
-import { optional } from "../Stack.ts"
 import { subcommand } from "../Subcommand.ts"
 
 /** These are for `--help` and completions. `run` reads the words itself. */
@@ -14,17 +14,12 @@ const options = {
     Options.text("policy"),
     "A signed policy file, from the project's root. By default its lodestar.yaml, else the coding preset.",
   ),
-  workspace: Options.text("workspace").pipe(
-    Options.repeated,
-    Options.withDescription("Another folder that the agent works in, besides the project."),
+  workspace: repeated("workspace", "Another folder that the agent works in, besides the project."),
+  except: repeated(
+    "except-server",
+    "An MCP server that is behind `lodestar proxy`, so that its calls are not governed twice.",
   ),
-  except: Options.text("except-server").pipe(
-    Options.repeated,
-    Options.withDescription("An MCP server that is behind `lodestar proxy`, so that its calls are not governed twice."),
-  ),
-  noAsk: Options.boolean("no-ask").pipe(
-    Options.withDescription("Never use the agent's own prompt: every hold needs a grant from `lodestar approve`."),
-  ),
+  noAsk: flag("no-ask", "Never use the agent's own prompt: every hold needs a grant from `lodestar approve`."),
   deadline: optional(
     Options.text("deadline"),
     `When to give up and block the call. By default ${TIMEOUT_SECONDS / 2}s.`,

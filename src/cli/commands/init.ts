@@ -27,14 +27,13 @@ import { PolicyFiles } from "../../services/PolicyFiles.ts"
 import { Session } from "../../services/Session.ts"
 import * as ToolCatalog from "../../services/ToolCatalog.ts"
 import { confirm, hasTerminal } from "../Ask.ts"
+import { flag } from "../Flags.ts"
 import { print } from "../Output.ts"
 import { coverageLines, diffLines, findingLines, launchLine, masked, quotedLines } from "../SetupView.ts"
 import { canGetPassphrase, keyOption, makeKey, noPassphraseOption, unlockKey } from "../Signing.ts"
 import { withoutPolicy } from "../Stack.ts"
 import { CommandFailed, subcommand } from "../Subcommand.ts"
 import { VERSION } from "../Version.ts"
-
-const flag = (name: string, description: string) => Options.withDescription(Options.boolean(name), description)
 
 const options = {
   yes: flag("yes", "Agree to all: start the project's MCP servers to list their tools, and make the changes."),

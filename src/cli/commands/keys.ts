@@ -10,9 +10,9 @@ import * as Signature from "../../domain/Signature.ts"
 import * as Lodestar from "../../layers/Lodestar.ts"
 import { Home } from "../../services/Home.ts"
 import { Keyring } from "../../services/Keyring.ts"
+import { argumentAs, optionAs, optional, repeated } from "../Flags.ts"
 import { jsonOption, print, printJson, table } from "../Output.ts"
 import { findKey, keyOption, makeKey, newPassphrase, noPassphraseOption, unlockKey } from "../Signing.ts"
-import { argumentAs, optionAs, optional } from "../Stack.ts"
 import { CommandFailed } from "../Subcommand.ts"
 
 const withKeys = Effect.provide(Lodestar.layerKeys())
@@ -66,10 +66,7 @@ export const pin = Command.make(
       Options.choice("clearance", Sensitivity.words),
       "The most sensitive call that they may release. By default internal.",
     ),
-    scopes: Options.text("scope").pipe(
-      Options.repeated,
-      Options.withDescription("A scope that rules may demand; global covers all."),
-    ),
+    scopes: repeated("scope", "A scope that rules may demand; global covers all."),
     key: keyOption,
   },
   Effect.fnUntraced(function* ({ name, publicKey, trust = 0.5, clearance = "internal", scopes, key }) {

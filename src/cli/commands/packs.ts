@@ -12,9 +12,9 @@ import { describe } from "../../domain/Schemas.ts"
 import { PublicKey } from "../../domain/Signature.ts"
 import { count } from "../../domain/Text.ts"
 import * as Lodestar from "../../layers/Lodestar.ts"
+import { argumentAs } from "../Flags.ts"
 import { jsonOption, print, printJson } from "../Output.ts"
 import { keyOption, unlockKey } from "../Signing.ts"
-import { argumentAs } from "../Stack.ts"
 import { CommandFailed, UsageError } from "../Subcommand.ts"
 
 const ThirdPartyName = Name.pipe(

@@ -15,15 +15,9 @@ import { caveatOf, faultsOf, type PackReport, type ProbeReport } from "../../dom
 import { PublicKey } from "../../domain/Signature.ts"
 import { count, nearest } from "../../domain/Text.ts"
 import { Span } from "../../domain/Time.ts"
+import { flag, optionAs, optional, repeated } from "../Flags.ts"
 import { jsonOption, print, printJson } from "../Output.ts"
-import { optionAs, optional } from "../Stack.ts"
 import { CommandFailed, UsageError } from "../Subcommand.ts"
-
-const flag = (name: string, description: string): Options.Options<boolean> =>
-  Options.boolean(name).pipe(Options.withDescription(description))
-
-const repeated = (name: string, description: string): Options.Options<Array<string>> =>
-  Options.text(name).pipe(Options.repeated, Options.withDescription(description))
 
 const selection = {
   packs: repeated("pack", "A first-party name, a folder or an installed package. By default both first-party packs."),

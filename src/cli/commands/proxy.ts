@@ -26,9 +26,10 @@ import { ActivePolicy } from "../../services/ActivePolicy.ts"
 import { PolicyFiles } from "../../services/PolicyFiles.ts"
 import { Secrets } from "../../services/Secrets.ts"
 import { Session } from "../../services/Session.ts"
+import { flag, optionAs, optional, repeated } from "../Flags.ts"
 import { write } from "../Output.ts"
 import { entriesOf } from "../Servers.ts"
-import { optionAs, optional, policyOption } from "../Stack.ts"
+import { policyOption } from "../Stack.ts"
 import { subcommand, UsageError } from "../Subcommand.ts"
 import { VERSION } from "../Version.ts"
 import { inferWorkspace, servedFolders } from "../Workspace.ts"
@@ -41,22 +42,15 @@ const Port = Schema.String.pipe(
 const options = {
   stray: Args.repeated(Args.text({ name: "-- COMMAND ARG" })),
   config: optional(Options.text("config"), "An mcpServers file, whose servers are served as one."),
-  server: Options.text("server").pipe(Options.repeated, Options.withDescription("Serve only this entry of that file.")),
+  server: repeated("server", "Serve only this entry of that file."),
   url: optional(Options.text("url"), "A server on Streamable HTTP."),
-  header: Options.text("header").pipe(
-    Options.repeated,
-    Options.withDescription("NAME=VARIABLE: a header for --url, whose value is in that environment variable."),
-  ),
+  header: repeated("header", "NAME=VARIABLE: a header for --url, whose value is in that environment variable."),
   http: optional(Options.text("http").pipe(optionAs(Port)), "Serve Streamable HTTP on this port, in place of stdio."),
   host: optional(Options.text("host"), "The address for --http. Any other than loopback needs LODESTAR_HTTP_TOKEN."),
-  translate: Options.boolean("translate").pipe(
-    Options.withDescription("Offer revision 2026-07-28 even if no server speaks it."),
-  ),
+  translate: flag("translate", "Offer revision 2026-07-28 even if no server speaks it."),
   policy: policyOption,
-  memory: Options.boolean("memory").pipe(Options.withDescription("Serve the remember and recall tools too.")),
-  observe: Options.boolean("observe-only").pipe(
-    Options.withDescription("Enforce nothing: run every call, and record what would have been held or denied."),
-  ),
+  memory: flag("memory", "Serve the remember and recall tools too."),
+  observe: flag("observe-only", "Enforce nothing: run every call, and record what would have been held or denied."),
   session: optional(
     Options.text("session").pipe(optionAs(Name)),
     "The session to record in. By default one per project and client.",
@@ -65,10 +59,7 @@ const options = {
     Options.text("wait").pipe(optionAs(Span)),
     "How long a held call waits before the agent is told to retry. By default 55s.",
   ),
-  workspace: Options.text("workspace").pipe(
-    Options.repeated,
-    Options.withDescription("A folder that the agent works in."),
-  ),
+  workspace: repeated("workspace", "A folder that the agent works in."),
 }
 
 type Arguments = Command.Command.ParseConfig<typeof options>

@@ -7,8 +7,9 @@ import { Beliefs } from "../../services/Beliefs.ts"
 import { Decisions } from "../../services/Decisions.ts"
 import { Reflector } from "../../services/Reflector.ts"
 import { Session } from "../../services/Session.ts"
+import { flag, optional } from "../Flags.ts"
 import { jsonOption, print, printJson } from "../Output.ts"
-import { optional, withoutPolicy } from "../Stack.ts"
+import { withoutPolicy } from "../Stack.ts"
 import { subcommand, UsageError } from "../Subcommand.ts"
 
 const quoted = (id: string, text = ""): string => `${id} "${shorten(text, 100)}"`
@@ -54,7 +55,7 @@ const reflect = Effect.fnUntraced(function* (dryRun: boolean, json: boolean) {
 })
 
 const options = {
-  dryRun: Options.boolean("dry-run").pipe(Options.withDescription("Show what a pass would find, and record nothing.")),
+  dryRun: flag("dry-run", "Show what a pass would find, and record nothing."),
   pass: optional(Options.text("accept"), "Carry out the supersessions that the pass with this id proposed."),
   json: jsonOption,
 }

@@ -9,22 +9,24 @@ import * as Schema from "effect/Schema"
 import { byPrefix } from "../../domain/Ids.ts"
 import { count } from "../../domain/Text.ts"
 import * as Time from "../../domain/Time.ts"
+import { isUpkeep } from "../../domain/Upkeep.ts"
 import { Ledger, type SessionSummary } from "../../services/Ledger.ts"
 import * as Removal from "../../services/Removal.ts"
-import { ask } from "../Ask.ts"
+import { confirm } from "../Ask.ts"
+import { flag, optionAs, optional } from "../Flags.ts"
 import { print, table } from "../Output.ts"
 import { keyOption, unlockKey } from "../Signing.ts"
-import { optionAs, optional, withoutPolicy } from "../Stack.ts"
+import { withoutPolicy } from "../Stack.ts"
 import { CommandFailed, UsageError } from "../Subcommand.ts"
 
 const common = {
   key: keyOption,
   reason: optional(Options.text("reason"), "Kept in each tombstone, so do not repeat what is removed."),
-  yes: Options.boolean("yes").pipe(Options.withDescription("Do not ask first.")),
+  yes: flag("yes", "Do not ask first."),
 }
 
 const consent = Effect.fnUntraced(function* ({ key, reason, yes }: Command.Command.ParseConfig<typeof common>) {
-  if (!yes && !(process.stdin.isTTY && /^y(?:es)?$/i.test(yield* ask("This cannot be undone. Go on? [y/N] ")))) {
+  if (!yes && !(process.stdin.isTTY && (yield* confirm("This cannot be undone. Go on?")))) {
     return yield* new CommandFailed({ problem: "Nothing was removed. It cannot be undone; to go on, add --yes" })
   }
   return { signer: yield* unlockKey(key), reason }
@@ -75,9 +77,8 @@ export const erase = Command.make(
   }, withRemoval),
 ).pipe(Command.withDescription("Erase the content of one action or belief, or all that holds a text."))
 
-/** These sessions are the history of a project's memory, and never grow old. */
-const isUpkeep = ({ id, calls }: SessionSummary): boolean =>
-  calls === 0 && /^(?:memory|calibration|reflection)-/.test(id)
+/** The history of a project's memory never grows old. */
+const isKept = ({ id, calls }: SessionSummary): boolean => calls === 0 && isUpkeep(id)
 
 export const prune = Command.make(
   "prune",
@@ -98,7 +99,7 @@ export const prune = Command.make(
     const chosen =
       age === undefined
         ? yield* Effect.forEach(named, (id) => byPrefix("session", id, all))
-        : all.filter((it) => !isUpkeep(it) && Time.millisBetween(it.last_at, now) >= Duration.toMillis(age))
+        : all.filter((it) => !isKept(it) && Time.millisBetween(it.last_at, now) >= Duration.toMillis(age))
     const due = chosen.filter(({ pruned }) => !pruned)
     if (due.length === 0) return yield* print("There is nothing to prune.")
     const calls = count(

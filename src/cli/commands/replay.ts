@@ -14,8 +14,8 @@ import { forPerson } from "../../domain/Ruling.ts"
 import { count } from "../../domain/Text.ts"
 import * as Lodestar from "../../layers/Lodestar.ts"
 import { PolicyFiles } from "../../services/PolicyFiles.ts"
+import { optional } from "../Flags.ts"
 import { jsonOption, print, printJson } from "../Output.ts"
-import { optional } from "../Stack.ts"
 import { CommandFailed, subcommand } from "../Subcommand.ts"
 
 const PROGRESS_EVERY_MILLIS = 3000

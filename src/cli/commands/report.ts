@@ -13,11 +13,11 @@ import type { Check } from "../../domain/story/Story.ts"
 import { BROKEN_TITLE } from "../../domain/story/Words.ts"
 import { Integrity } from "../../services/Integrity.ts"
 import { Stories } from "../../services/Stories.ts"
+import { flag, optionAs, optional } from "../Flags.ts"
 import { keepHeapSmall } from "../Heap.ts"
 import { jsonOption, jsonText } from "../Output.ts"
 import { callLine, reportText } from "../ReportView.ts"
 import { PIPE, type Screen, standardOutput } from "../Screen.ts"
-import { optionAs, optional } from "../Stack.ts"
 import { subcommand, UsageError } from "../Subcommand.ts"
 import { ceilingOption, deliver, failIfBroken, outputOption, sessionArgument, viewing } from "../ViewStack.ts"
 
@@ -74,9 +74,7 @@ export const command = subcommand(
         "text, markdown, json or html. By default what the extension of --output says, else text.",
       ),
       json: jsonOption,
-      calls: Options.boolean("calls").pipe(
-        Options.withDescription("List every call, one on each line, in place of the summary."),
-      ),
+      calls: flag("calls", "List every call, one on each line, in place of the summary."),
       output: outputOption,
       ceiling: ceilingOption,
     },

@@ -11,10 +11,11 @@ import { shorten } from "../../domain/Text.ts"
 import { Session } from "../../services/Session.ts"
 import * as ToolCatalog from "../../services/ToolCatalog.ts"
 import * as ToolPins from "../../services/ToolPins.ts"
-import { ask } from "../Ask.ts"
+import { confirm } from "../Ask.ts"
+import { optional } from "../Flags.ts"
 import { jsonOption, print, printJson, table } from "../Output.ts"
 import { keyOption, unlockKey } from "../Signing.ts"
-import { optional, withoutPolicy } from "../Stack.ts"
+import { withoutPolicy } from "../Stack.ts"
 import { CommandFailed, subcommand, UsageError } from "../Subcommand.ts"
 
 /** Long enough that a server cannot make two definitions that share it. */
@@ -78,7 +79,7 @@ const diff = Command.make(
   }, withPins),
 ).pipe(Command.withDescription("Show how a withheld tool's definition has changed."))
 
-const confirm = Effect.fnUntraced(function* (change: Withheld, digest: string | undefined) {
+const expectReviewed = Effect.fnUntraced(function* (change: Withheld, digest: string | undefined) {
   if (digest !== undefined) {
     if (digest.length >= SHOWN_DIGITS && change.digest.startsWith(digest)) return
     const problem = `That is not the digest of what ${change.name} is now; see \`lodestar tools diff ${idOf(change)}\``
@@ -88,7 +89,7 @@ const confirm = Effect.fnUntraced(function* (change: Withheld, digest: string | 
     return yield* new UsageError({ problem: "Outside a terminal, give the --digest that `lodestar tools diff` prints" })
   }
   yield* print(...diffOf(change))
-  if (!/^y(?:es)?$/i.test(yield* ask("Accept this definition? [y/N] "))) {
+  if (!(yield* confirm("Accept this definition?"))) {
     return yield* new CommandFailed({ problem: `${change.name} stays withheld` })
   }
 })
@@ -106,7 +107,7 @@ const accept = Command.make(
   },
   Effect.fnUntraced(function* ({ name, digest, key, json }) {
     const change = yield* find(name)
-    yield* confirm(change, digest)
+    yield* expectReviewed(change, digest)
     const author = { ...(yield* Session), actor: "operator" }
     yield* (yield* ToolPins.ToolPins).accept(author, change, yield* unlockKey(key))
     yield* json ? printJson(viewOf(change)) : print(`Accepted ${change.name}. Running proxies offer it again now.`)

@@ -13,10 +13,11 @@ import { MemoryFirewall } from "../../services/MemoryFirewall.ts"
 import { Session } from "../../services/Session.ts"
 import { ask } from "../Ask.ts"
 import { beliefLines, beliefTable, dependentLines } from "../BeliefView.ts"
+import { optional } from "../Flags.ts"
 import { fromSource, inProject, underPolicy } from "../MemoryStack.ts"
 import { jsonOption, print, printJson } from "../Output.ts"
 import { keyOption, unlockKey } from "../Signing.ts"
-import { optional, policyOption } from "../Stack.ts"
+import { policyOption } from "../Stack.ts"
 import { UsageError } from "../Subcommand.ts"
 
 export const sourceOption = optional(Options.text("source"), "A document, an imported file, a tool or a session.")

@@ -1,7 +1,6 @@
 import type * as Prompt from "@effect/ai/Prompt"
-import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
-import * as Option from "effect/Option"
+import { isInsideTool } from "../../../domain/Approval.ts"
 import type { StoreError } from "../../../domain/Errors.ts"
 import type { SessionInfo } from "../../../domain/Session.ts"
 import * as Kernel from "../../../services/Kernel.ts"
@@ -9,8 +8,6 @@ import { Session } from "../../../services/Session.ts"
 
 /** Each step of a loop brings the whole history again. */
 const heard = new WeakMap<SessionInfo, WeakSet<Prompt.Message>>()
-
-const isInsideTool = Effect.map(Effect.serviceOption(Context.GenericTag("effect-lodestar/Approval")), Option.isSome)
 
 /** Records the text of the user's messages, and no other. The prompt of an agent that a tool runs is a model's words. */
 export const hear = Effect.fnUntraced(function* ({

@@ -11,8 +11,6 @@ import * as Inbox from "./Inbox.ts"
 import type * as JsonRpc from "./JsonRpc.ts"
 import { cancellation, ServerError, type Upstream } from "./Upstream.ts"
 
-export { ServerError }
-
 export type Launch = readonly [command: string, ...args: Array<string>]
 
 export interface SpawnOptions {

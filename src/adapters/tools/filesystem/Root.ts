@@ -5,7 +5,7 @@ import { getSystemErrorMap } from "node:util"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import type { Scope } from "effect/Scope"
-import { messageOf } from "../../../domain/Errors.ts"
+import { codeOf, messageOf } from "../../../domain/Errors.ts"
 import { isInside } from "../../../domain/Paths.ts"
 import { AdapterFailed, AdapterRefused } from "../shared/AdapterError.ts"
 
@@ -32,8 +32,6 @@ export interface Folder {
 const O_NOFOLLOW_ANY_ON_MACOS = 0x20000000
 export const NO_LINKS = process.platform === "darwin" ? O_NOFOLLOW_ANY_ON_MACOS : constants.O_NOFOLLOW
 
-const codeOf = (error: unknown): unknown => (Predicate.hasProperty(error, "code") ? error.code : undefined)
-
 export const refuse = (root: Root, problem: string): AdapterRefused => new AdapterRefused({ tool: root.tool, problem })
 
 /** One system call. Its error names `location`, not the descriptor through which that was reached. */
@@ -50,7 +48,7 @@ export const attempt = <A>(root: Root, location: string, call: () => Promise<A>)
 export const tolerate =
   (...codes: ReadonlyArray<string>) =>
   (error: unknown): undefined => {
-    if (codes.some((code) => code === codeOf(error))) return undefined
+    if (codes.includes(codeOf(error))) return undefined
     throw error
   }
 
