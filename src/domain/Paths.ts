@@ -47,6 +47,10 @@ export const locations = (value: string, places: Places): Array<string> => {
 export const isInside = (folder: string, location: string): boolean =>
   location === folder || location.startsWith(folder.endsWith("/") ? folder : `${folder}/`)
 
+/** A folder and all that it is in, the nearest first. */
+export const ancestors = (folder: string): Array<string> =>
+  path.dirname(folder) === folder ? [folder] : [folder, ...ancestors(path.dirname(folder))]
+
 export const isInWorkspace = (location: string, places: Places): boolean =>
   places.workspace.some((root) => isInside(root, location))
 

@@ -8,6 +8,7 @@ import * as Schema from "effect/Schema"
 import { FULL } from "../domain/Authority.ts"
 import { type NotAuthorized, PolicyError, StoreError } from "../domain/Errors.ts"
 import { newId, sha256 } from "../domain/Hash.ts"
+import { ancestors } from "../domain/Paths.ts"
 import type { Policy } from "../domain/Policy.ts"
 import * as PolicyText from "../domain/PolicyText.ts"
 import * as Signature from "../domain/Signature.ts"
@@ -48,8 +49,7 @@ export class PolicyFiles extends Context.Tag("effect-lodestar/PolicyFiles")<
 const Pin = Schema.Struct({ policy_id: Schema.String, revision: Schema.Int, hash: Schema.String })
 type Pin = typeof Pin.Type
 
-export const ancestors = (folder: string): Array<string> =>
-  path.dirname(folder) === folder ? [folder] : [folder, ...ancestors(path.dirname(folder))]
+export { ancestors }
 
 const make = Effect.gen(function* () {
   const fs = yield* FileSystem
