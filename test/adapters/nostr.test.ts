@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs"
 import { createServer } from "node:http"
 import { join } from "node:path"
 import { describe, expect, it } from "@effect/vitest"
+import { bech32 } from "@scure/base"
 import { Effect, Fiber, Redacted } from "effect"
 import { Kernel } from "effect-lodestar"
 import * as Nostr from "effect-lodestar/nostr"
@@ -102,7 +103,13 @@ describe("publishing", () => {
 
   scenario("refuses a damaged key, and the kind that signs in", function* () {
     const relays = "wss://relay.test"
-    for (const key of [nsec.slice(0, -1) + (nsec.endsWith("q") ? "p" : "q"), hex.slice(1), "0".repeat(64)]) {
+    const otherPrefix = bech32.encodeFromBytes("nsec1x", secret)
+    for (const key of [
+      nsec.slice(0, -1) + (nsec.endsWith("q") ? "p" : "q"),
+      otherPrefix,
+      hex.slice(1),
+      "0".repeat(64),
+    ]) {
       yield* badSettings("secret_key is not", Nostr.layer({ relays, secret_key: Redacted.make(key) }))
     }
     yield* badSettings("sign in as you", Nostr.layer({ relays, kinds: [1, 22242] }))

@@ -1,6 +1,7 @@
 import { mkdirSync, rmSync, writeFileSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { describe, expect, it } from "vitest"
+import { walker } from "#internal/domain/coding/Files"
 import { makeProject } from "./project.ts"
 
 const STRIPE = "STRIPE_KEY=sk_live_1234\n"
@@ -43,6 +44,8 @@ describe("a search of a folder", () => {
     "rg -g 'src/**' hunter",
     "rg -g '?env.local' hunter",
     "git grep --no-index hunter",
+    "git grep --untracked --no-exclude-standard hunter",
+    "rg -t sh hunter",
   ])("is held if it may print a secret: %s", (command) => {
     expect(bash(command)).toMatchObject({ verdict: "hold", reason: expect.stringMatching(/\.env.*holds secrets/) })
   })
@@ -79,6 +82,42 @@ describe("a secret file that is not hidden", () => {
     expect(bash("rg Ada", marked)).toMatchObject(heldFor("customers/list.csv"))
     expect(bash("rg Grace", marked)).toMatchObject(QUIET)
     expect(bash("rg Ada")).toMatchObject(QUIET)
+  })
+})
+
+describe("a secret file that git ignores", () => {
+  const { bash } = projectWith({ "secrets.yaml": "api_token: 7f3a9c1e5b2d\n", ".gitignore": "secrets.yaml\n" })
+
+  it("is passed over by ripgrep", () => expect(bash("rg token")).toMatchObject(QUIET))
+
+  it.each(["rg -u token", "rg --no-ignore token", "rg --no-ignore-vcs token"])("is found by %s", (command) => {
+    expect(bash(command)).toMatchObject(heldFor("secrets.yaml"))
+  })
+})
+
+describe("the limits of a search", () => {
+  const padding = (kib) => `${"#".repeat(1023)}\n`.repeat(kib)
+  const keys = (count) => Object.fromEntries(Array.from({ length: count }, (_, n) => [`${n}.key`, padding(1000)]))
+  const [small, large] = [projectWith(keys(1)), projectWith({ "0.key": padding(1025) })]
+  const [few, many] = [projectWith(keys(4)), projectWith(keys(6))]
+
+  it("take a secret file that is too large to read as a match", () => {
+    expect(small.bash("rg nothing")).toMatchObject(QUIET)
+    expect(large.bash("rg nothing")).toMatchObject(heldFor("0.key"))
+  })
+
+  it("take a secret file as a match once too much has been read", () => {
+    expect(few.bash("rg nothing")).toMatchObject(QUIET)
+    expect(many.bash("rg nothing")).toMatchObject(heldFor("5.key"))
+  })
+
+  it("end the walk at the nearest names", () => {
+    const filesBelow = (count) => {
+      const top = Array.from({ length: count }, (_, n) => ({ name: `${n}`, isFolder: n === 0 }))
+      return walker({ list: (folder) => (folder === "/top" ? top : [{ name: "deep", isFolder: false }]) })("/top")
+    }
+    expect(filesBelow(50_000)).toContain("/top/0/deep")
+    expect(filesBelow(50_001)).not.toContain("/top/0/deep")
   })
 })
 
