@@ -1,9 +1,9 @@
 import * as path from "node:path"
 import { hasSecretName, type SecretSource, secretAt, secretsIn } from "../provenance/SecretValues.ts"
-import type { Disk, Surroundings } from "../Survey.ts"
+import type { Surroundings } from "../Survey.ts"
 import { fitsName, isLiteral } from "../shell/Word.ts"
 import { walker } from "./Files.ts"
-import { listedAs } from "./Ignored.ts"
+import { ignoreLists, type ListedAs } from "./Ignored.ts"
 import type { Search } from "./Search.ts"
 
 /** An optional group, a look-around or a coded character: what such a pattern needs is not worked out. */
@@ -28,12 +28,12 @@ const isChosen = ({ only, except }: Search, file: string): boolean => {
   return (only.length === 0 || only.some(fits)) && !except.some(fits)
 }
 
-const isSkipped = (disk: Disk, { skips }: Search, folder: string, file: string): boolean => {
+const isSkipped = (listedAs: ListedAs, { skips }: Search, folder: string, file: string): boolean => {
   if (!skips.ignored && !skips.hidden) return false
-  const listed = listedAs(disk, file)
+  const listed = listedAs(file)
   if (skips.hidden && listed !== "wanted" && path.posix.basename(file).startsWith(".")) return true
   // A folder that is asked for by name is searched even if it is ignored. Any name in it tells whether it is.
-  return skips.ignored && listed === "ignored" && listedAs(disk, `${folder}/_`) !== "ignored"
+  return skips.ignored && listed === "ignored" && listedAs(`${folder}/_`) !== "ignored"
 }
 
 /** A file such as `.npmrc` is often committed with plain settings, so a line that has no secret in it is not counted. */
@@ -54,6 +54,7 @@ export const secretFinder = ({
 }: Surroundings): ((folder: string, search: Search) => string | undefined) => {
   const marked = policy.secrets?.paths ?? []
   const filesBelow = walker(disk)
+  const listedAs = ignoreLists(disk)
   const found = new Map<string, ReadonlyArray<readonly [string, SecretSource]>>()
   const secretsBelow = (folder: string) =>
     filesBelow(folder).flatMap((file) => {
@@ -71,7 +72,7 @@ export const secretFinder = ({
     found.set(folder, files)
     return files.find(
       ([file, source]) =>
-        isChosen(search, file) && !isSkipped(disk, search, folder, file) && shows(search, file, source),
+        isChosen(search, file) && !isSkipped(listedAs, search, folder, file) && shows(search, file, source),
     )?.[0]
   }
 }
