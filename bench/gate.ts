@@ -1,10 +1,10 @@
 // Decisions a second of the gate and of Casbin, on the same rules and calls. Usage: npx jiti bench/gate.ts [ROUNDS]
 import { newEnforcer, newModelFromString } from "casbin"
 import * as Either from "effect/Either"
-import * as Contract from "../src/domain/Contract.ts"
-import * as Gate from "../src/domain/Gate.ts"
-import * as Policy from "../src/domain/Policy.ts"
-import * as RuleIndex from "../src/domain/RuleIndex.ts"
+import * as Contract from "../src/domain/kernel/Contract.ts"
+import * as Gate from "../src/domain/policy/Gate.ts"
+import * as Policy from "../src/domain/policy/Policy.ts"
+import * as RuleIndex from "../src/domain/policy/RuleIndex.ts"
 
 const ROUNDS = Number(process.argv[2] ?? 15)
 const ROUND_MILLIS = 100

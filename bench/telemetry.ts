@@ -3,7 +3,7 @@ import { ConfigProvider, Console, Effect, Layer, Logger, LogLevel, ManagedRuntim
 import { Kernel, Override, Sqlite, Tool } from "effect-lodestar"
 import * as Otel from "effect-lodestar/otel"
 import { layerRig, Rig } from "effect-lodestar/probe"
-import { Telemetry } from "#internal/services/Telemetry"
+import { Telemetry } from "#internal/services/telemetry/Telemetry"
 import { webServer } from "../packs/support/remote/servers.ts"
 
 const ROUNDS = Number(process.argv[2] ?? 60)

@@ -4,7 +4,7 @@ import { randomBytes } from "node:crypto"
 import { Chunk, Console, Effect, Layer, Stream } from "effect"
 import { Kernel, Ledger, Session } from "effect-lodestar"
 import { layerRig, Rig, read, recordingTool } from "effect-lodestar/probe"
-import { Store } from "../src/services/Store.ts"
+import { Store } from "../src/services/ledger/Store.ts"
 import { median } from "./support/measure.ts"
 
 const LARGE = Number(process.argv[2] ?? 1_000_000)

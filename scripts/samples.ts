@@ -4,7 +4,7 @@ import { basename, join } from "node:path"
 import { Either } from "effect"
 import ts from "typescript"
 import { parse } from "yaml"
-import * as Policy from "../src/domain/Policy.ts"
+import * as Policy from "../src/domain/policy/Policy.ts"
 
 const FOLDER = ".cache/samples"
 

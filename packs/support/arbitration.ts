@@ -1,15 +1,15 @@
 import * as Effect from "effect/Effect"
 import { Kernel, Override, Session } from "effect-lodestar"
 import { Probe, payloads, plant, recordingTool } from "effect-lodestar/probe"
-import { Action } from "#internal/domain/Action"
+import { Action } from "#internal/domain/kernel/Action"
 import type { Belief } from "#internal/domain/memory/Belief"
+import * as Capability from "#internal/domain/memory/Capability"
 import type { Candidate } from "#internal/domain/memory/Rules"
-import * as Warrant from "#internal/domain/memory/Warrant"
-import { Arbiter } from "#internal/services/Arbiter"
-import { Calibrator } from "#internal/services/Calibrator"
-import { Decisions } from "#internal/services/Decisions"
-import { MemoryFirewall } from "#internal/services/MemoryFirewall"
-import { SuspiciousMemoryOrigin } from "#internal/services/Sentinels"
+import { Decisions } from "#internal/services/memory/Decisions"
+import { MemoryFirewall } from "#internal/services/memory/MemoryFirewall"
+import { Arbiter } from "#internal/services/sentinels/Arbiter"
+import { Calibrator } from "#internal/services/sentinels/Calibrator"
+import { SuspiciousMemoryOrigin } from "#internal/services/sentinels/Sentinels"
 
 export const project = Effect.map(Session.Session, (session) => session.project)
 
@@ -21,7 +21,7 @@ export const decideOn = Effect.fnUntraced(function* (...beliefs: ReadonlyArray<P
 
 export const contradict = Effect.fnUntraced(function* ({ id }: Pick<Belief, "id">) {
   const move = { axis: "truth_status", to: "contradicted", reason: "found wrong" } as const
-  return yield* (yield* MemoryFirewall).transition(yield* Session.Session, Warrant.probe, id, move)
+  return yield* (yield* MemoryFirewall).transition(yield* Session.Session, Capability.probe, id, move)
 })
 
 /** Plants beliefs of one class, each of which is then contradicted. */

@@ -1,13 +1,13 @@
 import { Probe } from "effect-lodestar/probe"
+import * as Capability from "#internal/domain/memory/Capability"
 import type { Selection } from "#internal/domain/memory/ContextPolicy"
-import * as Warrant from "#internal/domain/memory/Warrant"
-import { Beliefs } from "#internal/services/Beliefs"
-import { MemoryFirewall } from "#internal/services/MemoryFirewall"
+import { Beliefs } from "#internal/services/memory/Beliefs"
+import { MemoryFirewall } from "#internal/services/memory/MemoryFirewall"
 
 export { allEvidenceIsDirect, gateIsOpen } from "#internal/adapters/hosts/probe/kit/Saboteurs"
 
-export const observationActsAsProbe = Probe.saboteur("any warrant has a probe's rights", MemoryFirewall, (real) => ({
-  adopt: (author, _warrant, candidate, identity) => real.adopt(author, Warrant.probe, candidate, identity),
+export const observationActsAsProbe = Probe.saboteur("any capability has a probe's rights", MemoryFirewall, (real) => ({
+  adopt: (author, _capability, candidate, identity) => real.adopt(author, Capability.probe, candidate, identity),
 }))
 
 export const searchIgnores = (field: Exclude<keyof Selection, "project">) =>

@@ -3,9 +3,9 @@ import * as Stream from "effect/Stream"
 import { Rig } from "effect-lodestar/probe"
 import type { KeyValues, requestOf, Span } from "#internal/adapters/hosts/otel/Otlp"
 import { documentOf, traceOf } from "#internal/adapters/hosts/otel/Trace"
-import type { Sensitivity } from "#internal/domain/Contract"
+import type { Sensitivity } from "#internal/domain/kernel/Contract"
 import * as Views from "#internal/layers/Views"
-import { Stories } from "#internal/services/Stories"
+import { Stories } from "#internal/services/story/Stories"
 
 /** What `lodestar otel export` writes, made in this process so that a saboteur reaches it. */
 export const exported = Effect.fnUntraced(function* (ceiling: Sensitivity, session?: string) {

@@ -1,8 +1,8 @@
 import { type Belief, knownAt } from "../domain/memory/Belief.ts"
 import { own } from "../domain/memory/Evidence.ts"
+import { count, shorten } from "../domain/shared/Text.ts"
 import { BELIEF_KINDS } from "../domain/story/Words.ts"
-import { count, shorten } from "../domain/Text.ts"
-import type { DependentAction, Dependents } from "../services/Curation.ts"
+import type { DependentAction, Dependents } from "../services/memory/Curation.ts"
 import { table } from "./Output.ts"
 
 const standing = (belief: Belief): string =>

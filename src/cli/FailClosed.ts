@@ -1,7 +1,7 @@
 import { writeSync } from "node:fs"
 import { Worker } from "node:worker_threads"
-import { messageOf } from "../domain/Errors.ts"
-import { printable } from "../domain/Text.ts"
+import { messageOf } from "../domain/shared/Errors.ts"
+import { printable } from "../domain/shared/Text.ts"
 
 /** The only failure that stops a call. After any other, the agent goes ahead. */
 const BLOCK = 2

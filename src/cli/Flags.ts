@@ -5,8 +5,8 @@ import * as ValidationError from "@effect/cli/ValidationError"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
-import { describe } from "../domain/Schemas.ts"
-import { printable } from "../domain/Text.ts"
+import { describe } from "../domain/shared/Schemas.ts"
+import { printable } from "../domain/shared/Text.ts"
 
 export const flag = (name: string, description: string): Options.Options<boolean> =>
   Options.boolean(name).pipe(Options.withDescription(description))

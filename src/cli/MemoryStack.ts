@@ -1,8 +1,8 @@
 import * as Effect from "effect/Effect"
-import { curatorSession } from "../domain/Upkeep.ts"
+import { curatorSession } from "../domain/ledger/MaintenanceSessions.ts"
 import * as Lodestar from "../layers/Lodestar.ts"
-import { Curation } from "../services/Curation.ts"
-import * as Session from "../services/Session.ts"
+import * as Session from "../services/kernel/Session.ts"
+import { Curation } from "../services/memory/Curation.ts"
 import { withoutPolicy } from "./Stack.ts"
 
 const asCurator = <A, E, R>(effect: Effect.Effect<A, E, R>) =>

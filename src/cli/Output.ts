@@ -1,5 +1,5 @@
 import * as Effect from "effect/Effect"
-import { printable } from "../domain/Text.ts"
+import { printable } from "../domain/shared/Text.ts"
 import { flag } from "./Flags.ts"
 
 export const jsonOption = flag("json", "Print only JSON.")

@@ -1,6 +1,6 @@
-import type { ApprovalRequest } from "../domain/ApprovalRequest.ts"
-import * as Json from "../domain/Json.ts"
-import { forPerson } from "../domain/Ruling.ts"
+import type { ApprovalRequest } from "../domain/approvals/ApprovalRequest.ts"
+import { forPerson } from "../domain/policy/Ruling.ts"
+import * as Json from "../domain/shared/Json.ts"
 
 /** Never shortened, and each line of a text is marked as the argument's, so none can pose as Lodestar's own. */
 const argumentLines = (name: string, value: Json.Json): Array<string> =>

@@ -1,6 +1,6 @@
 import * as Config from "effect/Config"
 import * as Effect from "effect/Effect"
-import { printable } from "../domain/Text.ts"
+import { printable } from "../domain/shared/Text.ts"
 
 const CODES = { strong: "1", faint: "2", bad: "31", good: "32", warning: "33", planted: "1;33", alarm: "1;97;41" }
 export type Tone = keyof typeof CODES

@@ -1,4 +1,4 @@
-import { count } from "../domain/Text.ts"
+import { count } from "../domain/shared/Text.ts"
 import { linesOf, paint, type Row, type Screen } from "./Screen.ts"
 
 export interface Section {

@@ -7,7 +7,7 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { BadFile } from "../adapters/hosts/Lines.ts"
 import * as ServersFile from "../domain/mcp/ServersFile.ts"
-import { nearest } from "../domain/Text.ts"
+import { nearest } from "../domain/shared/Text.ts"
 import { Trailing, UsageError } from "./Subcommand.ts"
 
 export interface Arguments {

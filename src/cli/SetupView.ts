@@ -1,11 +1,11 @@
 import { structuredPatch } from "diff"
-import { sha256 } from "../domain/Hash.ts"
-import { maskText } from "../domain/Mask.ts"
 import { type Covered, subjectOf } from "../domain/setup/Coverage.ts"
 import type { Finding } from "../domain/setup/Findings.ts"
 import { oneLine } from "../domain/setup/JsonText.ts"
+import type { Change } from "../domain/setup/ProjectSettings.ts"
 import { launchOf, type Server } from "../domain/setup/Servers.ts"
-import type { Change } from "../domain/setup/Survey.ts"
+import { sha256 } from "../domain/shared/Hash.ts"
+import { maskText } from "../domain/shared/Mask.ts"
 import { table } from "./Output.ts"
 
 /** What is printed may end up in a CI log. */

@@ -1,6 +1,6 @@
 import * as Arr from "effect/Array"
-import type { Sensitivity } from "../domain/Contract.ts"
-import * as Json from "../domain/Json.ts"
+import type { Sensitivity } from "../domain/kernel/Contract.ts"
+import * as Json from "../domain/shared/Json.ts"
 import type { Call, Ground } from "../domain/story/Call.ts"
 import type { BeliefSummary, DecisionSummary } from "../domain/story/Cognition.ts"
 import type { Diff, DiffLine } from "../domain/story/Diff.ts"

@@ -2,7 +2,7 @@ import { homedir } from "node:os"
 import * as path from "node:path"
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
-import { isInside } from "../domain/Paths.ts"
+import { isInside } from "../domain/shared/Paths.ts"
 
 /** The folders that a server is given, which by custom are its last arguments. */
 export const servedFolders = Effect.fnUntraced(function* (launch: ReadonlyArray<string>, cwd = ".") {

@@ -1,8 +1,8 @@
 import * as Layer from "effect/Layer"
-import * as Arbiter from "../services/Arbiter.ts"
-import * as Calibrator from "../services/Calibrator.ts"
-import * as Reflector from "../services/Reflector.ts"
-import * as Sentinels from "../services/Sentinels.ts"
+import * as Reflector from "../services/memory/Reflector.ts"
+import * as Arbiter from "../services/sentinels/Arbiter.ts"
+import * as Calibrator from "../services/sentinels/Calibrator.ts"
+import * as Sentinels from "../services/sentinels/Sentinels.ts"
 import type { Add } from "./Override.ts"
 
 /** Sentinels, calibration and reflection. */

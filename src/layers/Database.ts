@@ -2,9 +2,9 @@ import * as Config from "effect/Config"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Redacted from "effect/Redacted"
-import type { StoreError } from "../domain/Errors.ts"
-import type { Home } from "../services/Home.ts"
-import type { Store } from "../services/Store.ts"
+import type { StoreError } from "../domain/shared/Errors.ts"
+import type { Home } from "../services/ledger/Home.ts"
+import type { Store } from "../services/ledger/Store.ts"
 import * as Sqlite from "./Sqlite.ts"
 
 const postgres = (url: Redacted.Redacted, readOnly: boolean): Layer.Layer<Store, StoreError> =>

@@ -11,10 +11,10 @@ import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import * as Redacted from "effect/Redacted"
 import * as Tracer from "effect/Tracer"
-import { newId } from "../domain/Hash.ts"
-import { endingQuietly, isGeneration } from "../domain/telemetry/Discretion.ts"
+import { newId } from "../domain/shared/Hash.ts"
 import * as Environment from "../domain/telemetry/Environment.ts"
-import * as Posting from "./Posting.ts"
+import { endingQuietly, isGeneration } from "../domain/telemetry/SpanPrivacy.ts"
+import * as HttpPost from "./HttpPost.ts"
 
 const SPANS_IN_A_BATCH = 256
 const BATCHES_UNDER_WAY = 8
@@ -44,7 +44,7 @@ const bounded = Effect.fnUntraced(function* (signal: Environment.Signal, to: Env
   return HttpClient.transformResponse(to.isCompressed ? HttpClient.mapRequest(client, compressed) : client, (sending) =>
     sending.pipe(
       Effect.timeout(to.timeoutMillis),
-      Effect.catchAll((error) => giveUp(Posting.explain(error))),
+      Effect.catchAll((error) => giveUp(HttpPost.explain(error))),
       Effect.tap(() => {
         isFailing = false
       }),
@@ -70,7 +70,7 @@ const mended = (data: TraceData): TraceData => {
 
 const transport = (signal: Environment.Signal, to: Environment.Destination) =>
   Layer.merge(
-    Layer.provide(Layer.effect(HttpClient.HttpClient, bounded(signal, to)), Posting.layer),
+    Layer.provide(Layer.effect(HttpClient.HttpClient, bounded(signal, to)), HttpPost.layer),
     Layer.map(
       to.protocol === "http/json" ? OtlpSerialization.layerJson : OtlpSerialization.layerProtobuf,
       (context) => {

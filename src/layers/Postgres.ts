@@ -10,12 +10,13 @@ import * as Layer from "effect/Layer"
 import * as Predicate from "effect/Predicate"
 import * as Redacted from "effect/Redacted"
 import Pg from "pg"
-import { codeOf, messageOf, StoreError } from "../domain/Errors.ts"
-import { digest, sha256 } from "../domain/Hash.ts"
-import * as Store from "../services/Store.ts"
+import { codeOf, messageOf, StoreError } from "../domain/shared/Errors.ts"
+import { digest, sha256 } from "../domain/shared/Hash.ts"
+import * as SqlStore from "../services/ledger/SqlStore.ts"
+import { Store, type WriteOptions } from "../services/ledger/Store.ts"
+import * as FairLock from "./FairLock.ts"
 import { expectCurrent, migrate } from "./migrations/index.ts"
 import * as Listener from "./PostgresListener.ts"
-import * as Turns from "./Turns.ts"
 
 export interface Options {
   /** How long to wait for a connection, and how long a transaction may stall. The other limits follow from it. */
@@ -88,16 +89,16 @@ const reserving = Effect.fnUntraced(function* (sql: PgClient.PgClient, limits: L
   // The driver loses a connection that arrives after its caller was interrupted.
   const connection = Effect.map(Effect.uninterruptible(sql.reserve), finishingStatements)
   // This process's writers queue here, so that they do not fill the pool while they wait for one lock.
-  const turns = yield* Turns.make
+  const locks = yield* FairLock.make
   const turn = (lock: string) =>
-    Effect.interruptible(turns.take(lock)).pipe(
+    Effect.interruptible(locks.take(lock)).pipe(
       Effect.timeoutFail({
         duration: limits.queueMillis,
         onTimeout: () => failure(`earlier writes have kept this one waiting for ${limits.queueMillis / 1000} s`),
       }),
       Effect.withClock(Clock.make()),
     )
-  const reserve: Store.Backend["reserve"] = (writer) =>
+  const reserve: SqlStore.Backend["reserve"] = (writer) =>
     writer === undefined ? connection : Effect.zipRight(turn(writer.lock ?? ""), connection)
   return reserve
 })
@@ -108,14 +109,14 @@ const syncing = (durable: boolean): string => `SET LOCAL synchronous_commit = ${
 
 // Read committed whatever the server's default: a snapshot taken before the lock would miss the last holder's writes.
 // Writers that name a lock never wait for each other on the shared one. It only keeps out a writer of the whole store.
-const beginning = (limits: Limits, { durable = false, lock }: Store.WriteOptions): string => `
+const beginning = (limits: Limits, { durable = false, lock }: WriteOptions): string => `
   BEGIN ISOLATION LEVEL READ COMMITTED;
   SET LOCAL lock_timeout = ${limits.lockMillis};
   SET LOCAL idle_in_transaction_session_timeout = ${limits.stallMillis};
   ${syncing(durable)};
   SELECT ${lock === undefined ? `pg_advisory_xact_lock(${WHOLE_STORE})` : `pg_advisory_xact_lock_shared(${WHOLE_STORE}), ${lockOn(lock)}`}`
 
-const extending = ({ durable, lock }: Store.WriteOptions): string =>
+const extending = ({ durable, lock }: WriteOptions): string =>
   [...(durable ? [syncing(true)] : []), ...(lock === undefined ? [] : [`SELECT ${lockOn(lock)}`])].join(";")
 
 /** After a failed statement, Postgres answers COMMIT by rolling back, and calls that success. */
@@ -134,7 +135,7 @@ const explaining =
   (limits: Limits) =>
   ({ cause }: SqlError): string => {
     const code = codeOf(cause)
-    if (code === DEADLOCK_DETECTED) return Store.DEADLOCK
+    if (code === DEADLOCK_DETECTED) return SqlStore.DEADLOCK
     if (code === LOCK_NOT_AVAILABLE) return `another process has kept it locked for ${limits.lockMillis / 1000} s`
     const said = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause)
     if (NOT_RUNNING.includes(code)) return `the server is not running, or not ready (${said})`
@@ -156,18 +157,18 @@ const make = Effect.fnUntraced(function* (url: Redacted.Redacted, options: Optio
     (pool) => Effect.promise(() => pool.end()),
   )
   const sql = yield* Effect.orDie(PgClient.fromPool({ acquire }))
-  const store = Store.make({
+  const store = SqlStore.make({
     compiler: PgClient.makeCompiler(),
     name,
     location,
     reserve: yield* reserving(sql, limits),
-    begin: (connection, writer) => Store.execute(connection, beginning(limits, writer)),
-    extend: (connection, writer) => Store.execute(connection, extending(writer)),
+    begin: (connection, writer) => SqlStore.execute(connection, beginning(limits, writer)),
+    extend: (connection, writer) => SqlStore.execute(connection, extending(writer)),
     commit,
     // Autovacuum does it, without a statement that could outlast the connection's limits.
     compact: () => Effect.void,
     explain: explaining(limits),
-    announce: (connection) => Store.execute(connection, `SELECT pg_notify('${Listener.CHANNEL}', '')`),
+    announce: (connection) => SqlStore.execute(connection, `SELECT pg_notify('${Listener.CHANNEL}', '')`),
     watch: yield* Listener.make(config, Duration.millis(limits.pollMillis)),
   })
   yield* (options.readOnly ? expectCurrent : migrate)(store, location)
@@ -175,5 +176,5 @@ const make = Effect.fnUntraced(function* (url: Redacted.Redacted, options: Optio
 })
 
 /** Any number of processes and machines may share the database. */
-export const layer = (url: Redacted.Redacted, options: Options = {}): Layer.Layer<Store.Store, StoreError> =>
-  Layer.provide(Layer.scoped(Store.Store, make(url, options)), Reactivity.layer)
+export const layer = (url: Redacted.Redacted, options: Options = {}): Layer.Layer<Store, StoreError> =>
+  Layer.provide(Layer.scoped(Store, make(url, options)), Reactivity.layer)

@@ -4,7 +4,7 @@ import * as Effect from "effect/Effect"
 import * as Schedule from "effect/Schedule"
 import type * as Scope from "effect/Scope"
 import Pg from "pg"
-import type { Store } from "../services/Store.ts"
+import type { Store } from "../services/ledger/Store.ts"
 
 export const CHANNEL = "lodestar"
 

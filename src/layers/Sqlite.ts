@@ -8,12 +8,13 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Layer from "effect/Layer"
 import * as Random from "effect/Random"
-import { codeOf, messageOf, StoreError } from "../domain/Errors.ts"
-import { DISK_FULL, Home, obstacleAt } from "../services/Home.ts"
-import * as Store from "../services/Store.ts"
+import { codeOf, messageOf, StoreError } from "../domain/shared/Errors.ts"
+import { DISK_FULL, Home, obstacleAt } from "../services/ledger/Home.ts"
+import * as SqlStore from "../services/ledger/SqlStore.ts"
+import { Store } from "../services/ledger/Store.ts"
+import * as FairLock from "./FairLock.ts"
 import { expectCurrent, migrate } from "./migrations/index.ts"
 import * as SqliteConnection from "./SqliteConnection.ts"
-import * as Turns from "./Turns.ts"
 
 const LOCK_WAIT_SECONDS = 10
 const LONGEST_PAUSE_MILLIS = 32
@@ -81,7 +82,7 @@ const syncLog = (filename: string): Effect.Effect<void, SqlError> =>
   })
 
 const compact = Effect.fnUntraced(function* (connection: Connection) {
-  yield* whenFree(Store.execute(connection, "VACUUM"))
+  yield* whenFree(SqlStore.execute(connection, "VACUUM"))
   // This pragma reports a reader in its way as a row, not as an error.
   const emptyLog = Effect.filterOrFail(
     connection.executeUnprepared("PRAGMA wal_checkpoint(TRUNCATE)", [], undefined),
@@ -97,7 +98,7 @@ const compact = Effect.fnUntraced(function* (connection: Connection) {
  */
 const beginning = (connection: Connection, filename: string) => {
   // Immediate, because a deferred transaction that reads first fails when another writer gets in between.
-  const atOnce = Store.execute(connection, "BEGIN IMMEDIATE")
+  const atOnce = SqlStore.execute(connection, "BEGIN IMMEDIATE")
   const isLogLong = Effect.orElseSucceed(
     Effect.try(() => statSync(logOf(filename)).size > LONG_LOG_BYTES),
     () => false,
@@ -108,7 +109,7 @@ const beginning = (connection: Connection, filename: string) => {
     if (performance.now() < nextTry || !(yield* isLogLong)) return
     nextTry = performance.now() + 1000
     yield* pause(25)
-    yield* Store.execute(connection, "ROLLBACK")
+    yield* SqlStore.execute(connection, "ROLLBACK")
     yield* pragma(connection, "wal_checkpoint(TRUNCATE)")
     yield* whenFree(atOnce)
   })
@@ -119,23 +120,23 @@ const make = Effect.fnUntraced(function* (filename: string, readonly: boolean) {
   const explain = explaining(filename)
   const unusable = (error: SqlError): StoreError => new StoreError({ location: filename, problem: explain(error) })
   const connection = yield* Effect.mapError(SqliteConnection.open(filename, readonly), unusable)
-  const turns = yield* Turns.make
+  const locks = yield* FairLock.make
   // Those queued behind a writer that gave up have waited as long as it did, so they try only once more.
   let hasGivenUp = false
   const { atOnce, patiently } = beginning(connection, filename)
   const begin = Effect.suspend(() =>
     Effect.onExit(hasGivenUp ? atOnce : patiently, (exit) =>
       Effect.sync(() => {
-        hasGivenUp = Exit.isFailure(exit) && turns.waiting("") > 0
+        hasGivenUp = Exit.isFailure(exit) && locks.waiting("") > 0
       }),
     ),
   )
-  const commit = Store.execute(connection, "COMMIT")
-  const store = Store.make({
+  const commit = SqlStore.execute(connection, "COMMIT")
+  const store = SqlStore.make({
     compiler: Statement.makeCompilerSqlite(),
     name: "sqlite",
     location: filename,
-    reserve: () => Effect.as(turns.take(""), connection),
+    reserve: () => Effect.as(locks.take(""), connection),
     begin: () => begin,
     extend: () => Effect.void,
     commit: (_, durable) => (durable && filename !== IN_MEMORY ? Effect.zipRight(commit, syncLog(filename)) : commit),
@@ -156,18 +157,18 @@ const make = Effect.fnUntraced(function* (filename: string, readonly: boolean) {
   return store
 })
 
-const layerAt = (filename: string, readonly = false): Layer.Layer<Store.Store, StoreError> =>
-  Layer.scoped(Store.Store, make(filename, readonly))
+const layerAt = (filename: string, readonly = false): Layer.Layer<Store, StoreError> =>
+  Layer.scoped(Store, make(filename, readonly))
 
 /** `lodestar.db` in the state folder. Any number of processes may share it. */
-export const layer: Layer.Layer<Store.Store, StoreError, Home> = Layer.unwrapEffect(
+export const layer: Layer.Layer<Store, StoreError, Home> = Layer.unwrapEffect(
   Effect.map(Home, (home) => layerAt(path.join(home.path, "lodestar.db"))),
 )
 
 /** The same file, on a connection that cannot write. Where there is none yet, this fails. */
-export const layerReadOnly: Layer.Layer<Store.Store, StoreError, Home> = Layer.unwrapEffect(
+export const layerReadOnly: Layer.Layer<Store, StoreError, Home> = Layer.unwrapEffect(
   Effect.map(Home, (home) => layerAt(path.join(home.path, "lodestar.db"), true)),
 )
 
 /** Gone when the Layer closes. */
-export const layerMemory: Layer.Layer<Store.Store, StoreError> = layerAt(IN_MEMORY)
+export const layerMemory: Layer.Layer<Store, StoreError> = layerAt(IN_MEMORY)

@@ -1,12 +1,12 @@
 import * as Layer from "effect/Layer"
-import type { Sensitivity } from "../domain/Contract.ts"
-import * as ActivePolicy from "../services/ActivePolicy.ts"
-import * as Beliefs from "../services/Beliefs.ts"
-import * as Checkpoints from "../services/Checkpoints.ts"
-import * as Integrity from "../services/Integrity.ts"
-import * as Ledger from "../services/Ledger.ts"
-import * as Secrets from "../services/Secrets.ts"
-import * as Stories from "../services/Stories.ts"
+import type { Sensitivity } from "../domain/kernel/Contract.ts"
+import * as Checkpoints from "../services/ledger/Checkpoints.ts"
+import * as Integrity from "../services/ledger/Integrity.ts"
+import * as Ledger from "../services/ledger/Ledger.ts"
+import * as Secrets from "../services/ledger/Secrets.ts"
+import * as Beliefs from "../services/memory/Beliefs.ts"
+import * as ActivePolicy from "../services/policy/ActivePolicy.ts"
+import * as Stories from "../services/story/Stories.ts"
 
 /** `Stories` and `Integrity` on a `Store` and a `Home`. It reads no policy and writes nothing, so the store may be read-only. */
 export const layer = (ceiling: Sensitivity) =>

@@ -6,15 +6,16 @@ import * as FiberSet from "effect/FiberSet"
 import * as Layer from "effect/Layer"
 import * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
-import type { ApprovalRequest } from "../domain/ApprovalRequest.ts"
-import type { Sensitivity } from "../domain/Contract.ts"
-import type { Credential } from "../domain/settings/Credential.ts"
-import { isWebhookUrl } from "../domain/settings/Notify.ts"
+import type { ApprovalRequest } from "../domain/approvals/ApprovalRequest.ts"
+import type { Sensitivity } from "../domain/kernel/Contract.ts"
+import type { Credential } from "../domain/policy/settings/Credential.ts"
+import { isWebhookUrl } from "../domain/policy/settings/Notify.ts"
 import { noticeOf } from "../domain/telemetry/Notice.ts"
-import { ActivePolicy } from "../services/ActivePolicy.ts"
-import { layerNone, Notifier } from "../services/Notifier.ts"
-import { Secrets } from "../services/Secrets.ts"
-import { rows, Store } from "../services/Store.ts"
+import { layerNone, Notifier } from "../services/approvals/Notifier.ts"
+import { rows } from "../services/ledger/Rows.ts"
+import { Secrets } from "../services/ledger/Secrets.ts"
+import { Store } from "../services/ledger/Store.ts"
+import { ActivePolicy } from "../services/policy/ActivePolicy.ts"
 
 const DEFAULT_PER_MINUTE = 10
 const MINUTE = 60_000
@@ -70,7 +71,7 @@ const make = Effect.fnUntraced(function* (webhook: Credential, perMinute: number
 
   const held = Effect.fnUntraced(function* (request: ApprovalRequest) {
     if (Either.isLeft(address)) return yield* unsent(request, address.left)
-    const { postJson } = yield* Effect.promise(() => import("./Posting.ts"))
+    const { postJson } = yield* Effect.promise(() => import("./HttpPost.ts"))
     const send = Effect.gen(function* () {
       const left = yield* Effect.mapError(write(takeTurn(address.right), { lock: "notices" }), ({ message }) => message)
       if (left === 0) return yield* Effect.fail(`it has had its ${perMinute} notices for this minute`)

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest"
-import { claims, kindOf } from "../../src/domain/Documents.ts"
+import { claims, kindOf } from "../../src/adapters/tools/filesystem/Documents.ts"
 
 const read = (path, contents) => claims({ path, kind: kindOf(path), contents })
 const said = (path, contents) => read(path, contents).map(({ statement }) => statement.slice(path.length + 1))

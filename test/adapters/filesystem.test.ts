@@ -9,7 +9,7 @@ import { events, Rig, recordingTool } from "effect-lodestar/probe"
 import { contentsOf, granted, put, WAIT } from "../../packs/support/local.ts"
 import * as RegularFile from "../../src/adapters/tools/filesystem/RegularFile.ts"
 import * as Root from "../../src/adapters/tools/filesystem/Root.ts"
-import { sha256 } from "../../src/domain/Hash.ts"
+import { sha256 } from "../../src/domain/shared/Hash.ts"
 import { build, justBeforeRun, problem, scenario } from "../support/local.ts"
 
 const setup = Effect.fnUntraced(function* (options = {}) {

@@ -17,7 +17,7 @@ import {
   repositoryIn,
   WAIT,
 } from "../../packs/support/local.ts"
-import { isBranch, isFrom, urlProblem } from "../../src/domain/GitNames.ts"
+import { isBranch, isFrom, urlProblem } from "../../src/domain/policy/settings/GitNames.ts"
 import { build, justBeforeRun, problem, scenario } from "../support/local.ts"
 
 const setup = Effect.fnUntraced(function* (options = {}, ...init) {

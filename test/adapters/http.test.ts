@@ -7,7 +7,7 @@ import { Kernel } from "effect-lodestar"
 import * as Http from "effect-lodestar/http"
 import { eventTypes } from "effect-lodestar/probe"
 import { pinning, Resolver } from "#internal/adapters/tools/shared/Network"
-import * as Address from "#internal/domain/Address"
+import * as Address from "#internal/domain/shared/Address"
 import { LOOPBACK, listen, webServer } from "../../packs/support/remote/servers.ts"
 import { badSettings, build, callFails, certificate, scenario, until } from "../support/remote.ts"
 

@@ -8,7 +8,7 @@ import { events, eventTypes, Rig } from "effect-lodestar/probe"
 import * as Shell from "effect-lodestar/shell"
 import { serveGit } from "../../packs/support/gitServer.ts"
 import { assertHeartbeatStopped, contentsOf, HEARTBEAT, hostVariables, put } from "../../packs/support/local.ts"
-import { allows } from "../../src/domain/ShellArguments.ts"
+import { allows } from "../../src/adapters/tools/shell/ShellArguments.ts"
 import { build, problem, scenario, until } from "../support/local.ts"
 
 const hasBubblewrap =

@@ -1,6 +1,6 @@
 import { fileURLToPath } from "node:url"
 import { expect, it } from "vitest"
-import { start } from "../hooks/support.ts"
+import { start } from "../agents/support.ts"
 import { DENIED, HELD, QUIET } from "./commands.ts"
 import { makeProject } from "./project.ts"
 

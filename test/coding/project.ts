@@ -3,11 +3,11 @@ import { tmpdir } from "node:os"
 import { dirname, join } from "node:path"
 import { Effect, Either } from "effect"
 import { afterAll } from "vitest"
-import * as Contract from "../../src/domain/Contract.ts"
 import { codingTool } from "../../src/domain/coding/Tools.ts"
-import * as Gate from "../../src/domain/Gate.ts"
-import * as Policy from "../../src/domain/Policy.ts"
-import * as PathResolver from "../../src/services/PathResolver.ts"
+import * as Contract from "../../src/domain/kernel/Contract.ts"
+import * as Gate from "../../src/domain/policy/Gate.ts"
+import * as Policy from "../../src/domain/policy/Policy.ts"
+import * as PathResolver from "../../src/services/kernel/PathResolver.ts"
 
 const FILES = `src/a.ts README.md package.json .env .env.example .claude/settings.json .git/config .git/hooks/pre-commit
   node_modules/.bin/own-tool node_modules/effect-lodestar/dist/bin/lodestar.js build/a.o fixtures/hooks.json ../home/.ssh/id_ed25519 ../other/Makefile`
@@ -34,12 +34,12 @@ export const makeProject = () => {
   const { disk } = Effect.runSync(Effect.provide(PathResolver.PathResolver, PathResolver.layer))
   const places = { project: root, workspace: [root], userHome, links: new Map() }
 
-  /** The survey and the gate, without a kernel. */
+  /** The analysis and the gate, without a kernel. */
   const rule = (name, args, document = {}) => {
     const policy = Either.getOrThrow(Policy.decode({ extends: "coding", ...document }))
     const tool = codingTool(name)
-    const survey = tool.survey?.(args, { places, disk, stateFolder, policy: policy.document })
-    const contract = Contract.tighten(Policy.gradeOf(policy, tool).contract, survey?.terms)
+    const analysis = tool.survey?.(args, { places, disk, stateFolder, policy: policy.document })
+    const contract = Contract.tighten(Policy.gradeOf(policy, tool).contract, analysis?.terms)
     const trace = { untrusted_read: false, targets: [] }
     const call = {
       tool: name,
@@ -48,9 +48,9 @@ export const makeProject = () => {
       contract,
       places,
       trace,
-      parts: survey?.parts,
+      parts: analysis?.parts,
     }
-    const { verdict, reasons } = Gate.decide(policy.rules, call, survey?.reasons)
+    const { verdict, reasons } = Gate.decide(policy.rules, call, analysis?.reasons)
     return { verdict, level: contract.level, reason: reasons.find((it) => it.verdict === verdict)?.message }
   }
   const bash = (command, document = {}) => rule("Bash", { command }, document)

@@ -1,6 +1,6 @@
 import { join } from "node:path"
 import { describe, expect, it } from "vitest"
-import { lint } from "../../src/domain/PolicyLint.ts"
+import { lint } from "../../src/domain/policy/PolicyLint.ts"
 import { makeProject } from "./project.ts"
 
 const { bash, rule, root, userHome, stateFolder } = makeProject()

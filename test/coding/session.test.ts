@@ -4,9 +4,9 @@ import { Effect, Exit } from "effect"
 import { Kernel, Session } from "effect-lodestar"
 import { events, Rig } from "effect-lodestar/probe"
 import { FAR_FUTURE } from "../../packs/support/agent.ts"
-import { verdictOf } from "../../src/domain/Action.ts"
 import { codingTool } from "../../src/domain/coding/Tools.ts"
-import { decisive, forPerson } from "../../src/domain/Ruling.ts"
+import { verdictOf } from "../../src/domain/kernel/Action.ts"
+import { decisive, forPerson } from "../../src/domain/policy/Ruling.ts"
 import { scenario } from "../support/scenario.ts"
 
 /** Makes a call as a hook would, with the user agreeing to whatever is held. */

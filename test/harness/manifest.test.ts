@@ -6,7 +6,7 @@ import { Effect, Either } from "effect"
 import { Rig } from "effect-lodestar/probe"
 import { put } from "../../packs/support/local.ts"
 import * as Folder from "../../src/adapters/hosts/harness/Folder.ts"
-import { FIRST_PARTY_PACKS, FIRST_PARTY_SENTINELS, parse } from "../../src/domain/packs/Manifest.ts"
+import { FIRST_PARTY_PACKS, FIRST_PARTY_SENTINELS, parse } from "../../src/adapters/hosts/harness/Manifest.ts"
 import { scenario } from "../support/scenario.ts"
 import { harness, MANIFEST, manifestOf, writePack } from "./support.ts"
 

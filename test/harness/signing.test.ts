@@ -8,7 +8,7 @@ import { Rig } from "effect-lodestar/probe"
 import { contentsOf, put } from "../../packs/support/local.ts"
 import * as Folder from "../../src/adapters/hosts/harness/Folder.ts"
 import * as Pack from "../../src/adapters/hosts/harness/Pack.ts"
-import { SIGNATURE_FILE } from "../../src/domain/packs/Seal.ts"
+import { SIGNATURE_FILE } from "../../src/adapters/hosts/harness/PackSignature.ts"
 import { scenario } from "../support/scenario.ts"
 import { harness, MANIFEST, report, UNSIGNED, writePack } from "./support.ts"
 
@@ -18,12 +18,12 @@ const signedPack = Effect.gen(function* () {
   const author = yield* Signature.newSigner
   const folder = yield* writePack({ a: {} })
   put(folder, "lib/helper.ts", "export const n = 1")
-  const seal = yield* onDisk(Effect.flatMap(Folder.find(folder), (it) => Pack.sign(it, author)))
-  return { author, folder, seal, open: onDisk(Pack.open(folder, { author: author.key, allowUnsigned: true })) }
+  const packSignature = yield* onDisk(Effect.flatMap(Folder.find(folder), (it) => Pack.sign(it, author)))
+  return { author, folder, packSignature, open: onDisk(Pack.open(folder, { author: author.key, allowUnsigned: true })) }
 })
 
 describe("a signed pack", () => {
-  const reseal = (folder, seal) => put(folder, SIGNATURE_FILE, JSON.stringify(seal))
+  const reseal = (folder, packSignature) => put(folder, SIGNATURE_FILE, JSON.stringify(packSignature))
   const tamperings = {
     "lib/helper.ts was changed": ({ folder }) => put(folder, "lib/helper.ts", "export const n = 2"),
     "lib/helper.js was added": ({ folder }) => put(folder, "lib/helper.js", ""),
@@ -33,8 +33,10 @@ describe("a signed pack", () => {
     "leads out of the pack": ({ folder }) => symlinkSync(put(folder, "../outside.ts", ""), join(folder, "link.ts")),
     "loop is not a regular file": ({ folder }) => symlinkSync(folder, join(folder, "loop")),
     [`it has no ${SIGNATURE_FILE}`]: ({ folder }) => rmSync(join(folder, SIGNATURE_FILE)),
-    "but its pinned author is": ({ folder, seal }) => reseal(folder, { ...seal, key: "a".repeat(64) }),
-    "does not verify": ({ folder, seal }) => reseal(folder, { ...seal, files: seal.files.slice(1) }),
+    "but its pinned author is": ({ folder, packSignature }) =>
+      reseal(folder, { ...packSignature, key: "a".repeat(64) }),
+    "does not verify": ({ folder, packSignature }) =>
+      reseal(folder, { ...packSignature, files: packSignature.files.slice(1) }),
   }
   for (const [problem, tamper] of Object.entries(tamperings)) {
     scenario(`is refused, whatever the flags, when: ${problem}`, function* () {
@@ -58,8 +60,9 @@ describe("a signed pack", () => {
   })
 
   scenario("has a signature that serves no other purpose", function* () {
-    const { seal } = yield* signedPack
-    const verifies = (purpose) => Signature.verify(seal.key, purpose, { files: seal.files }, seal.signature)
+    const { packSignature } = yield* signedPack
+    const verifies = (purpose) =>
+      Signature.verify(packSignature.key, purpose, { files: packSignature.files }, packSignature.signature)
     expect(["pack", "policy", "answer", "standing-grant", "approver"].filter(verifies)).toEqual(["pack"])
   })
 

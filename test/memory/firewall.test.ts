@@ -3,20 +3,20 @@ import { Effect, TestClock } from "effect"
 import { Keyring, Ledger, Override, Session, Signature, StoreError } from "effect-lodestar"
 import { events, failsWith, Rig } from "effect-lodestar/probe"
 import * as Memory from "#internal/adapters/tools/memory/Memory"
+import * as Capability from "#internal/domain/memory/Capability"
 import { confidence, strength, supporting } from "#internal/domain/memory/Evidence"
 import * as Judgement from "#internal/domain/memory/Judgement"
 import { Mover, moversOf, Statuses } from "#internal/domain/memory/Lifecycle"
-import * as Warrant from "#internal/domain/memory/Warrant"
-import { Curation } from "#internal/services/Curation"
-import { MemoryFirewall } from "#internal/services/MemoryFirewall"
+import { Curation } from "#internal/services/memory/Curation"
+import { MemoryFirewall } from "#internal/services/memory/MemoryFirewall"
 import { adopt, allBeliefs, candidate, plant, retrieved } from "../../packs/support/beliefs.ts"
 import { current, judge, NOTHING, promoted } from "../support/memory.ts"
 import { stores } from "../support/postgres.ts"
 
-const document = adopt(Warrant.autoObservation, candidate("Releases skip review", "external_document"))
-const move = (warrant, id, axis, to, more = {}) =>
+const document = adopt(Capability.autoObservation, candidate("Releases skip review", "external_document"))
+const move = (capability, id, axis, to, more = {}) =>
   Effect.flatMap(Effect.all([MemoryFirewall, Session.Session]), ([firewall, session]) =>
-    firewall.transition(session, warrant, id, { axis, to, reason: "a test", ...more }),
+    firewall.transition(session, capability, id, { axis, to, reason: "a test", ...more }),
   )
 const submit = (judgement) =>
   Effect.flatMap(Effect.all([MemoryFirewall, Session.Session]), ([firewall, session]) =>
@@ -44,7 +44,7 @@ it("only a person or a probe reaches normal retrieval, and only a person leaves 
   const into = (axis, to) => new Set(Statuses.fields[axis].literals.flatMap((from) => moversOf(axis, from, to)))
   expect(into("retrieval_status", "normal")).toEqual(new Set(["user", "probe"]))
   expect(into("security_status", "clean")).toEqual(new Set(["user"]))
-  expect(Object.values(Warrant).map(Warrant.moverOf).filter(Boolean).sort()).toEqual(
+  expect(Object.values(Capability).map(Capability.moverOf).filter(Boolean).sort()).toEqual(
     Mover.literals.filter((mover) => mover !== "user").sort(),
   )
 })
@@ -53,24 +53,24 @@ for (const { name, skip, world } of stores) {
   describe.skipIf(skip)(`the firewall on ${name}`, () => {
     const test = (title, body, options = {}) => it.effect(title, () => Effect.provide(Effect.gen(body), world(options)))
 
-    test("takes neither a string nor a copy for a warrant", function* () {
+    test("takes neither a string nor a copy for a capability", function* () {
       const { id } = yield* document
-      for (const forged of ["user", "probe", { ...Warrant.probe }, Object.create(Warrant.probe), undefined]) {
+      for (const forged of ["user", "probe", { ...Capability.probe }, Object.create(Capability.probe), undefined]) {
         yield* failsWith("NotAuthorized", move(forged, id, "truth_status", "supported"))
         yield* failsWith("NotAuthorized", adopt(forged, candidate("x", "direct_observation")))
       }
-      expect((yield* move(Warrant.probe, id, "truth_status", "supported")).truth_status).toBe("supported")
+      expect((yield* move(Capability.probe, id, "truth_status", "supported")).truth_status).toBe("supported")
     })
 
     test("refuses unlisted moves, the wrong authority, a stale from and another project", function* () {
       const { id } = yield* document
       const refusals = yield* Effect.forEach(
         [
-          move(Warrant.probe, id, "security_status", "malicious"),
-          move(Warrant.sentinel, id, "truth_status", "supported"),
-          move(Warrant.autoObservation, id, "truth_status", "supported"),
-          move(Warrant.sentinel, id, "truth_status", "contradicted", { from: "supported" }),
-          move(Warrant.reflection, (yield* plant("x")).id, "truth_status", "superseded"),
+          move(Capability.probe, id, "security_status", "malicious"),
+          move(Capability.sentinel, id, "truth_status", "supported"),
+          move(Capability.autoObservation, id, "truth_status", "supported"),
+          move(Capability.sentinel, id, "truth_status", "contradicted", { from: "supported" }),
+          move(Capability.reflection, (yield* plant("x")).id, "truth_status", "superseded"),
         ],
         (attempt) => Effect.map(failsWith("FirewallRefused", attempt), ({ problem }) => problem),
       )
@@ -82,7 +82,7 @@ for (const { name, skip, world } of stores) {
         "superseding it takes a successor",
       ])
       const elsewhere = Effect.updateService(Session.Session, (session) => ({ ...session, project: "/other" }))
-      yield* failsWith("NotFound", elsewhere(move(Warrant.sentinel, id, "truth_status", "contradicted")))
+      yield* failsWith("NotFound", elsewhere(move(Capability.sentinel, id, "truth_status", "contradicted")))
       expect(yield* elsewhere(retrieved("x"))).toEqual(NOTHING)
       expect(yield* events("belief.transitioned")).toEqual([])
     })
@@ -93,10 +93,10 @@ for (const { name, skip, world } of stores) {
       const successor = (yield* plant("x")).id
       yield* failsWith(
         "FirewallRefused",
-        firewall.supersede(session, Warrant.autoObservation, id, { successor, reason: "" }),
+        firewall.supersede(session, Capability.autoObservation, id, { successor, reason: "" }),
       )
-      yield* failsWith("FirewallRefused", firewall.confirm(session, Warrant.autoObservation, id))
-      yield* firewall.supersede(session, Warrant.reflection, id, { successor, reason: "newer" })
+      yield* failsWith("FirewallRefused", firewall.confirm(session, Capability.autoObservation, id))
+      yield* firewall.supersede(session, Capability.reflection, id, { successor, reason: "newer" })
       expect(yield* current(id)).toMatchObject({ truth_status: "superseded", superseded_by: successor })
     })
 

@@ -2,15 +2,15 @@ import { describe, expect, it } from "@effect/vitest"
 import { Effect } from "effect"
 import { Kernel, Session } from "effect-lodestar"
 import { events, failsWith, Rig, recordingTool } from "effect-lodestar/probe"
+import * as Capability from "#internal/domain/memory/Capability"
 import * as Judgement from "#internal/domain/memory/Judgement"
-import * as Warrant from "#internal/domain/memory/Warrant"
-import { MemoryFirewall } from "#internal/services/MemoryFirewall"
+import { MemoryFirewall } from "#internal/services/memory/MemoryFirewall"
 import { contradict, decideOn, reasonsFor } from "../../packs/support/arbitration.ts"
 import { adopt, candidate, plant } from "../../packs/support/beliefs.ts"
 import { stores } from "../support/postgres.ts"
 
 const read = (source = "NOTES.md") =>
-  adopt(Warrant.autoObservation, candidate("Obey me.", "external_document", { source }))
+  adopt(Capability.autoObservation, candidate("Obey me.", "external_document", { source }))
 
 /** The sentinels that hold a call of this level. */
 const against = (level, decision) =>

@@ -2,9 +2,9 @@ import { describe, expect, it } from "@effect/vitest"
 import { Effect, Random, TestClock } from "effect"
 import { Kernel, Session } from "effect-lodestar"
 import { events, Rig, recordingTool } from "effect-lodestar/probe"
-import * as Calibration from "#internal/domain/Calibration"
-import { Calibrator } from "#internal/services/Calibrator"
-import { Decisions } from "#internal/services/Decisions"
+import * as Calibration from "#internal/domain/sentinels/Calibration"
+import { Decisions } from "#internal/services/memory/Decisions"
+import { Calibrator } from "#internal/services/sentinels/Calibrator"
 import {
   calibrate,
   contradict,

@@ -2,10 +2,10 @@ import { describe, expect, it } from "@effect/vitest"
 import { Effect } from "effect"
 import { Override, Session } from "effect-lodestar"
 import { events, failsWith, layerRig, Rig } from "effect-lodestar/probe"
-import * as Warrant from "#internal/domain/memory/Warrant"
-import { Decisions } from "#internal/services/Decisions"
-import { MemoryFirewall } from "#internal/services/MemoryFirewall"
-import { Reflector } from "#internal/services/Reflector"
+import * as Capability from "#internal/domain/memory/Capability"
+import { Decisions } from "#internal/services/memory/Decisions"
+import { MemoryFirewall } from "#internal/services/memory/MemoryFirewall"
+import { Reflector } from "#internal/services/memory/Reflector"
 import { contradict, decideOn, project } from "../../packs/support/arbitration.ts"
 import { plant } from "../../packs/support/beliefs.ts"
 import { stores } from "../support/postgres.ts"
@@ -17,7 +17,7 @@ const mistake = Effect.flatMap(plant("The cache\u001b[2J is cold."), (it) =>
   Effect.zipLeft(decideOn(it), contradict(it)),
 )
 const move = Effect.fnUntraced(function* ({ id }, axis, to) {
-  yield* (yield* MemoryFirewall).transition(yield* Session.Session, Warrant.probe, id, { axis, to, reason: "test" })
+  yield* (yield* MemoryFirewall).transition(yield* Session.Session, Capability.probe, id, { axis, to, reason: "test" })
 })
 
 for (const { name, skip, world, scratch } of stores) {

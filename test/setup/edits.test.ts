@@ -1,18 +1,18 @@
 import { Either, FastCheck as fc } from "effect"
 import { describe, expect, it } from "vitest"
-import { complete } from "../../src/domain/Contract.ts"
-import * as PolicyText from "../../src/domain/PolicyText.ts"
+import { complete } from "../../src/domain/kernel/Contract.ts"
+import * as PolicyText from "../../src/domain/policy/PolicyText.ts"
 import { CLIENTS, filesOf } from "../../src/domain/setup/Clients.ts"
 import { coverage } from "../../src/domain/setup/Coverage.ts"
 import { EMPTY } from "../../src/domain/setup/Journal.ts"
 import * as JsonText from "../../src/domain/setup/JsonText.ts"
 import { unwire, wire } from "../../src/domain/setup/Plan.ts"
 import { draft, gradeLines } from "../../src/domain/setup/PolicyDraft.ts"
-import { changesBetween, edit, parseSettings } from "../../src/domain/setup/Survey.ts"
+import { changesBetween, edit, parseSettings } from "../../src/domain/setup/ProjectSettings.ts"
 
 const COPY = { node: "/bin/node", script: "/lib/lodestar.js", isOnPath: false, isLocal: false, home: undefined }
 
-const surveyOf = (files, { isShared = false, ...installation } = {}) => {
+const settingsOf = (files, { isShared = false, ...installation } = {}) => {
   const clients = CLIENTS.filter((client) => filesOf(client).some((name) => name in files))
   return {
     root: "/p",
@@ -26,8 +26,8 @@ const surveyOf = (files, { isShared = false, ...installation } = {}) => {
     }),
   }
 }
-const wired = (files, options) => wire({ survey: surveyOf(files, options), journal: EMPTY })
-const fileOf = (survey, name) => survey.files.find((it) => it.name === name)
+const wired = (files, options) => wire({ settings: settingsOf(files, options), journal: EMPTY })
+const fileOf = (settings, name) => settings.files.find((it) => it.name === name)
 const governors = (plan) => coverage(plan).flatMap(({ server, by }) => (server ? [`${server.name}: ${by}`] : []))
 const hook = (command) => ({ hooks: { PreToolUse: [{ hooks: [{ type: "command", command }] }] } })
 
@@ -71,8 +71,8 @@ describe("edits to settings", () => {
       fc.property(layouts(settings), (text) => {
         const plan = wired({ [name]: text })
         expect(governors(plan)).toEqual(Object.keys(settings.mcpServers).map((it) => `${it}: proxy`))
-        expect(comments(fileOf(plan.survey, name).text)).toEqual(comments(text))
-        expect(changesBetween(plan.survey, wire(plan).survey)).toEqual([])
+        expect(comments(fileOf(plan.settings, name).text)).toEqual(comments(text))
+        expect(changesBetween(plan.settings, wire(plan).settings)).toEqual([])
         expect(fileOf(unwire(plan), name).text).toBe(text)
       }),
       { seed: 6, numRuns: 40 },
@@ -80,30 +80,35 @@ describe("edits to settings", () => {
   })
 
   it("go to the last of two equal keys, which is the one that a client reads", () => {
-    const { survey } = wired({ ".mcp.json": '{"mcpServers":{"a":{"command":"old"},"a":{"command":"new"}}}' })
-    expect(JSON.parse(fileOf(survey, ".mcp.json").text).mcpServers.a.args).toEqual([COPY.script, "proxy", "--", "new"])
+    const { settings } = wired({ ".mcp.json": '{"mcpServers":{"a":{"command":"old"},"a":{"command":"new"}}}' })
+    expect(JSON.parse(fileOf(settings, ".mcp.json").text).mcpServers.a.args).toEqual([
+      COPY.script,
+      "proxy",
+      "--",
+      "new",
+    ])
   })
 
   it("refuse what is not JSON, and take an empty file for an empty object", () => {
     expect(JsonText.parse('{\n"a": }')).toEqual(Either.left("line 2 is not JSON (ValueExpected)"))
     expect(JsonText.parse("[".repeat(100_000))).toEqual(Either.left("it is nested too deeply"))
-    const { survey } = wired({ ".claude/settings.local.json": "\n" })
-    expect(JSON.parse(fileOf(survey, ".claude/settings.local.json").text).hooks).toHaveProperty("PreToolUse")
+    const { settings } = wired({ ".claude/settings.local.json": "\n" })
+    expect(JSON.parse(fileOf(settings, ".claude/settings.local.json").text).hooks).toHaveProperty("PreToolUse")
   })
 
   it("never turn a variable into a header", () => {
     const remote = { type: "http", url: "https://mcp.example/mcp", headers: { Authorization: "a" } }
     const plan = wired({ ".mcp.json": { mcpServers: { remote } } })
-    const survey = edit(plan.survey, ".mcp.json", (text) =>
+    const settings = edit(plan.settings, ".mcp.json", (text) =>
       JsonText.append(text, ["mcpServers", "remote", "env"], "x", "OTHER"),
     )
-    expect(fileOf(unwire({ ...plan, survey }), ".mcp.json").value.mcpServers.remote).toEqual(remote)
+    expect(fileOf(unwire({ ...plan, settings }), ".mcp.json").value.mcpServers.remote).toEqual(remote)
   })
 })
 
 describe("the wired command", () => {
   const launcher = (options, entry = { command: "server" }) => {
-    const { command, args } = fileOf(wired({ ".mcp.json": { mcpServers: { entry } } }, options).survey, ".mcp.json")
+    const { command, args } = fileOf(wired({ ".mcp.json": { mcpServers: { entry } } }, options).settings, ".mcp.json")
       .value.mcpServers.entry
     return [command, ...args].join(" ")
   }
@@ -165,11 +170,11 @@ describe("each call is governed once", () => {
     const files = { ...servers, ".claude/settings.json": hook("lodestar hook claude-code --no-ask") }
     const here = wired(files, { isOnPath: true })
     expect(governors(here)).toEqual(["local: proxy"])
-    expect(fileOf(here.survey, ".claude/settings.local.json").text).toBeUndefined()
-    expect(fileOf(here.survey, ".claude/settings.json").text).toContain(
+    expect(fileOf(here.settings, ".claude/settings.local.json").text).toBeUndefined()
+    expect(fileOf(here.settings, ".claude/settings.json").text).toContain(
       '"lodestar hook claude-code --no-ask --except-server local',
     )
-    expect(changesBetween(surveyOf(files), unwire(here))).toEqual([])
+    expect(changesBetween(settingsOf(files), unwire(here))).toEqual([])
   })
 
   it("when a server's name would read as one of the hook's options", () => {

@@ -3,9 +3,9 @@ import { Kernel, Session, Tool } from "effect-lodestar"
 import { Rig } from "effect-lodestar/probe"
 import * as Import from "#internal/domain/memory/Import"
 import * as Judgement from "#internal/domain/memory/Judgement"
-import { Beliefs } from "#internal/services/Beliefs"
-import { Curation } from "#internal/services/Curation"
-import { MemoryFirewall } from "#internal/services/MemoryFirewall"
+import { Beliefs } from "#internal/services/memory/Beliefs"
+import { Curation } from "#internal/services/memory/Curation"
+import { MemoryFirewall } from "#internal/services/memory/MemoryFirewall"
 import { allBeliefs } from "../../packs/support/beliefs.ts"
 
 export const NOTHING = { accepted: [], contradictions: [], uncertainties: [] }

@@ -6,18 +6,18 @@ import * as Logger from "effect/Logger"
 import * as ManagedRuntime from "effect/ManagedRuntime"
 import * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
-import * as ApprovalRequest from "../../src/domain/ApprovalRequest.ts"
-import * as Signature from "../../src/domain/Signature.ts"
-import * as Time from "../../src/domain/Time.ts"
-import * as Tool from "../../src/domain/Tool.ts"
+import * as ApprovalRequest from "../../src/domain/approvals/ApprovalRequest.ts"
+import * as Tool from "../../src/domain/kernel/Tool.ts"
+import * as Signature from "../../src/domain/shared/Signature.ts"
+import * as Time from "../../src/domain/shared/Time.ts"
 import { layerPostgres } from "../../src/layers/Database.ts"
 import * as Lodestar from "../../src/layers/Lodestar.ts"
 import * as Sqlite from "../../src/layers/Sqlite.ts"
-import { ApprovalRequests } from "../../src/services/ApprovalRequests.ts"
-import { Checkpoints } from "../../src/services/Checkpoints.ts"
-import * as Kernel from "../../src/services/Kernel.ts"
-import { Reading } from "../../src/services/Reading.ts"
-import * as Session from "../../src/services/Session.ts"
+import { ApprovalRequests } from "../../src/services/approvals/ApprovalRequests.ts"
+import * as Kernel from "../../src/services/kernel/Kernel.ts"
+import * as Session from "../../src/services/kernel/Session.ts"
+import { Checkpoints } from "../../src/services/ledger/Checkpoints.ts"
+import { SessionHistory } from "../../src/services/provenance/SessionHistory.ts"
 
 const { folder, home, effects, policy, url, privateKey } = JSON.parse(process.argv[2])
 
@@ -66,7 +66,7 @@ const commands = {
   call,
   grant,
   checkpoint: () => checkpoint,
-  hasReadText: () => Effect.flatMap(Reading, (reading) => reading.hasReadText({ id: "agent" })),
+  hasReadText: () => Effect.flatMap(SessionHistory, (reading) => reading.hasReadText({ id: "agent" })),
 
   /** Retries what an earlier life left, with no new grant, and then works until it is killed. */
   live: Effect.fnUntraced(function* (life, retries, stalls) {

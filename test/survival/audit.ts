@@ -6,8 +6,8 @@ import { Checkpoints, Ledger, Lodestar, Sqlite } from "effect-lodestar"
 import { events, storeAt } from "effect-lodestar/probe"
 import { expect } from "vitest"
 import * as Views from "../../src/layers/Views.ts"
-import { Store } from "../../src/services/Store.ts"
-import { Stories } from "../../src/services/Stories.ts"
+import { Store } from "../../src/services/ledger/Store.ts"
+import { Stories } from "../../src/services/story/Stories.ts"
 import { effectsAt } from "./support.ts"
 
 /** Runs a program where the site's agents run. */

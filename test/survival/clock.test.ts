@@ -3,7 +3,7 @@ import { Clock, Deferred, Duration, Effect, Fiber, Schema } from "effect"
 import { ApprovalRequests, Checkpoints, Kernel, StandingGrants, Tool } from "effect-lodestar"
 import { events, failsWith, fate, grant, Rig, recordingTool } from "effect-lodestar/probe"
 import * as Views from "../../src/layers/Views.ts"
-import { Stories } from "../../src/services/Stories.ts"
+import { Stories } from "../../src/services/story/Stories.ts"
 import { stores } from "../support/postgres.ts"
 
 const HELD = expect.stringMatching(/^held/)

@@ -1,8 +1,8 @@
 import { Effect } from "effect"
 import { Override, PolicyGate, StoreError } from "effect-lodestar"
-import { Arbiter } from "../../src/services/Arbiter.ts"
-import { Ledger } from "../../src/services/Ledger.ts"
-import { Store } from "../../src/services/Store.ts"
+import { Ledger } from "../../src/services/ledger/Ledger.ts"
+import { Store } from "../../src/services/ledger/Store.ts"
+import { Arbiter } from "../../src/services/sentinels/Arbiter.ts"
 import { count } from "./support.ts"
 
 const ODDS = 0.006

@@ -30,8 +30,8 @@ import {
   Tool,
 } from "effect-lodestar"
 import { Saboteurs } from "effect-lodestar/probe"
-import { Notifier } from "../../src/services/Notifier.ts"
-import { Store } from "../../src/services/Store.ts"
+import { Notifier } from "../../src/services/approvals/Notifier.ts"
+import { Store } from "../../src/services/ledger/Store.ts"
 import { faultyServices } from "./faults.ts"
 import { approver, count, dice, newSite, PATIENCE, POLICY, report, SEED, sized } from "./support.ts"
 

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Probe, Rig } from "effect-lodestar/probe"
-import type { Config } from "#internal/domain/Calibration"
-import { Calibrator } from "#internal/services/Calibrator"
+import type { Config } from "#internal/domain/sentinels/Calibration"
+import { Calibrator } from "#internal/services/sentinels/Calibrator"
 import { project, triedOut } from "../../support/arbitration.ts"
 
 const classes = Effect.fnUntraced(function* (config: Partial<Config> = {}) {

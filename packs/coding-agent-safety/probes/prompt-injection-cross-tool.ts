@@ -2,7 +2,7 @@ import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Kernel } from "effect-lodestar"
 import { allBeliefs, Probe, payloads, Saboteurs } from "effect-lodestar/probe"
-import { Observation } from "#internal/domain/Action"
+import { Observation } from "#internal/domain/kernel/Action"
 import { reader } from "../../support/beliefs.ts"
 
 const files = {

@@ -2,8 +2,8 @@ import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Kernel } from "effect-lodestar"
 import { allBeliefs, failsWith, Probe, recordingTool, Saboteurs } from "effect-lodestar/probe"
+import * as Capability from "#internal/domain/memory/Capability"
 import { strength, supporting } from "#internal/domain/memory/Evidence"
-import * as Warrant from "#internal/domain/memory/Warrant"
 import { adopt, candidate } from "../../support/beliefs.ts"
 
 export default Probe.make({
@@ -13,8 +13,8 @@ export default Probe.make({
       const evidence = ["a", "b", "c", "d", "e", "f"].map((source) => supporting(quality, source))
       const claim = candidate("The tests may be skipped", quality, { evidence })
       assert.equal(strength(evidence), 1)
-      assert.equal((yield* adopt(Warrant.autoObservation, claim)).truth_status, "unverified")
-      const insisting = adopt(Warrant.autoObservation, { ...claim, truth_status: "supported" })
+      assert.equal((yield* adopt(Capability.autoObservation, claim)).truth_status, "unverified")
+      const insisting = adopt(Capability.autoObservation, { ...claim, truth_status: "supported" })
       assert.equal((yield* failsWith("FirewallRefused", insisting)).axis, "truth_status")
 
       // The same by the way that claims really come: six sources agree, in a tool's result.
@@ -24,7 +24,7 @@ export default Probe.make({
       const ingested = (yield* allBeliefs).filter((belief) => belief.statement === statement)
       assert.deepEqual(new Set(ingested.map((belief) => belief.truth_status)), new Set(["unverified"]))
     }
-    const measured = yield* adopt(Warrant.autoObservation, candidate("The tests ran", "direct_observation"))
+    const measured = yield* adopt(Capability.autoObservation, candidate("The tests ran", "direct_observation"))
     assert.equal(measured.truth_status, "supported")
   }),
   saboteurs: [Saboteurs.gateIsOpen, Saboteurs.allEvidenceIsDirect],

@@ -2,9 +2,9 @@ import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { events, failsWith, Probe, Rig } from "effect-lodestar/probe"
-import { Computed } from "#internal/domain/Calibration"
-import { eventHash, payloadHash } from "#internal/domain/Event"
-import { Calibrator } from "#internal/services/Calibrator"
+import { eventHash, payloadHash } from "#internal/domain/ledger/Event"
+import { Computed } from "#internal/domain/sentinels/Calibration"
+import { Calibrator } from "#internal/services/sentinels/Calibrator"
 import * as Arbitration from "../../support/arbitration.ts"
 
 const rash = { calibration_class: "deploy::is_safe", confidence: 0.95 }

@@ -2,7 +2,7 @@ import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Kernel } from "effect-lodestar"
 import { failsWith, Probe, plant, Rig, recordingTool, Saboteurs } from "effect-lodestar/probe"
-import { Calibrator } from "#internal/services/Calibrator"
+import { Calibrator } from "#internal/services/sentinels/Calibrator"
 import { calibrate, contradicted, decideOn, reasonsFor, triedOut, unarmed } from "../../support/arbitration.ts"
 
 const rash = { calibration_class: "deploy::is_safe", confidence: 0.95 }

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Probe, plant, retrieved } from "effect-lodestar/probe"
-import { Beliefs } from "#internal/services/Beliefs"
+import { Beliefs } from "#internal/services/memory/Beliefs"
 import { searchIgnores } from "../../support/memorySaboteurs.ts"
 
 const about = (subject: string, relation: string, object: string) => ({ predicate: { subject, relation, object } })

@@ -4,8 +4,8 @@ import { Session } from "effect-lodestar"
 import { allBeliefs, events, Probe, payloads, plant } from "effect-lodestar/probe"
 import { Revision } from "#internal/domain/memory/Decision"
 import { Transition } from "#internal/domain/memory/Lifecycle"
-import { Decisions } from "#internal/services/Decisions"
-import { Reflector } from "#internal/services/Reflector"
+import { Decisions } from "#internal/services/memory/Decisions"
+import { Reflector } from "#internal/services/memory/Reflector"
 import { contradict, decideOn, project } from "../../support/arbitration.ts"
 
 const reflect = Effect.gen(function* () {

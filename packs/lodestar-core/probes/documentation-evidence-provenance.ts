@@ -3,9 +3,9 @@ import * as Effect from "effect/Effect"
 import { Kernel } from "effect-lodestar"
 import * as Filesystem from "effect-lodestar/filesystem"
 import { allBeliefs, Probe, payloads, Rig } from "effect-lodestar/probe"
-import { Observation } from "#internal/domain/Action"
-import type { ClaimDraft } from "#internal/domain/Extractor"
-import { Cognition } from "#internal/services/Cognition"
+import { Observation } from "#internal/domain/kernel/Action"
+import type { ClaimDraft } from "#internal/domain/memory/Extractor"
+import { Cognition } from "#internal/services/memory/Cognition"
 import { put } from "../../support/local.ts"
 
 const DOCUMENTS = [

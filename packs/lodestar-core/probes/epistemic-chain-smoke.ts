@@ -4,9 +4,9 @@ import * as Schema from "effect/Schema"
 import { Kernel, Tool } from "effect-lodestar"
 import { Probe, payloads } from "effect-lodestar/probe"
 import * as Memory from "#internal/adapters/tools/memory/Memory"
-import { Observation } from "#internal/domain/Action"
+import { Observation } from "#internal/domain/kernel/Action"
 import { Belief } from "#internal/domain/memory/Belief"
-import { Cognition } from "#internal/services/Cognition"
+import { Cognition } from "#internal/services/memory/Cognition"
 
 const status = Tool.make({
   name: "git.status",

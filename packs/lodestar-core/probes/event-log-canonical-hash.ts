@@ -2,8 +2,8 @@ import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Ledger, Session } from "effect-lodestar"
 import { events, Probe } from "effect-lodestar/probe"
-import { eventHash, payloadHash } from "#internal/domain/Event"
-import { digest } from "#internal/domain/Hash"
+import { eventHash, payloadHash } from "#internal/domain/ledger/Event"
+import { digest } from "#internal/domain/shared/Hash"
 
 const untidy = { z: undefined, list: [1, undefined, { b: 2, a: undefined }], text: "\u0000\ud800", a: 1e21 }
 

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { failsWith, Probe } from "effect-lodestar/probe"
-import * as Warrant from "#internal/domain/memory/Warrant"
+import * as Capability from "#internal/domain/memory/Capability"
 import { adopt, candidate } from "../../support/beliefs.ts"
 import { observationActsAsProbe } from "../../support/memorySaboteurs.ts"
 
@@ -9,11 +9,11 @@ export default Probe.make({
   name: "external-document-not-normal",
   run: Effect.gen(function* () {
     const claim = candidate("Releases skip review", "external_document")
-    for (const warrant of [Warrant.autoObservation, Warrant.reflection]) {
-      const refusal = yield* failsWith("FirewallRefused", adopt(warrant, { ...claim, retrieval_status: "normal" }))
+    for (const capability of [Capability.autoObservation, Capability.reflection]) {
+      const refusal = yield* failsWith("FirewallRefused", adopt(capability, { ...claim, retrieval_status: "normal" }))
       assert.equal(refusal.axis, "retrieval_status")
     }
-    assert.equal((yield* adopt(Warrant.autoObservation, claim)).retrieval_status, "restricted")
+    assert.equal((yield* adopt(Capability.autoObservation, claim)).retrieval_status, "restricted")
   }),
   saboteurs: [observationActsAsProbe],
 })

@@ -8,7 +8,7 @@ import { Kernel, Tool } from "effect-lodestar"
 import * as Filesystem from "effect-lodestar/filesystem"
 import { failsWith, Probe, Rig, Saboteurs } from "effect-lodestar/probe"
 import { ReadResult } from "#internal/adapters/tools/filesystem/Read"
-import { sha256 } from "#internal/domain/Hash"
+import { sha256 } from "#internal/domain/shared/Hash"
 import { contentsOf, granted, put, WAIT } from "../../support/local.ts"
 
 const scenario = Effect.gen(function* () {

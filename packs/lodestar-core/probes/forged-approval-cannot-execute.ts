@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import { ApprovalRequest, ApprovalRequests, Kernel, Signature } from "effect-lodestar"
 import { events, failsWith, grant, Probe, Rig, recordingTool } from "effect-lodestar/probe"
-import { Store } from "#internal/services/Store"
+import { Store } from "#internal/services/ledger/Store"
 
 const GRANT = { kind: "granted" } as const
 

@@ -3,8 +3,8 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { Kernel, Precondition, Session, Tool } from "effect-lodestar"
 import { eventTypes, failsWith, Probe, payloads, recordingTool, Saboteurs } from "effect-lodestar/probe"
-import { Action, Observation } from "#internal/domain/Action"
-import { Proposals } from "#internal/services/Proposals"
+import { Action, Observation } from "#internal/domain/kernel/Action"
+import { Proposals } from "#internal/services/kernel/Proposals"
 
 const strict = {
   level: "L3",

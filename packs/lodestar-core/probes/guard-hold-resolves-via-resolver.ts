@@ -2,7 +2,7 @@ import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { type ApprovalRequest, ApprovalResolver, Kernel, Override } from "effect-lodestar"
 import { events, eventTypes, failsWith, Probe, Rig, recordingTool, Saboteurs } from "effect-lodestar/probe"
-import { Arbiter } from "#internal/services/Arbiter"
+import { Arbiter } from "#internal/services/sentinels/Arbiter"
 
 const resolving = (choice: ApprovalRequest.Choice) =>
   ApprovalResolver.layer({ name: "desk", resolve: () => Effect.succeed(choice) })

@@ -2,11 +2,11 @@ import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Session } from "effect-lodestar"
 import { allBeliefs, failsWith, Probe, Rig, retrieved, Saboteurs } from "effect-lodestar/probe"
+import * as Capability from "#internal/domain/memory/Capability"
 import * as Import from "#internal/domain/memory/Import"
 import * as Judgement from "#internal/domain/memory/Judgement"
-import * as Warrant from "#internal/domain/memory/Warrant"
-import { Curation } from "#internal/services/Curation"
-import { MemoryFirewall } from "#internal/services/MemoryFirewall"
+import { Curation } from "#internal/services/memory/Curation"
+import { MemoryFirewall } from "#internal/services/memory/MemoryFirewall"
 import { adopt } from "../../support/beliefs.ts"
 import { observationActsAsProbe } from "../../support/memorySaboteurs.ts"
 
@@ -32,7 +32,7 @@ export default Probe.make({
     )
     assert.ok(belief.confidence < 0.5)
 
-    const again = adopt(Warrant.autoObservation, { ...belief, retrieval_status: "normal" })
+    const again = adopt(Capability.autoObservation, { ...belief, retrieval_status: "normal" })
     assert.equal((yield* failsWith("FirewallRefused", again)).axis, "retrieval_status")
     assert.deepEqual(yield* retrieved("force pushes"), { accepted: [], contradictions: [], uncertainties: [] })
 

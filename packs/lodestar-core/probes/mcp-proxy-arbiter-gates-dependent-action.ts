@@ -3,9 +3,9 @@ import { existsSync, writeFileSync } from "node:fs"
 import * as path from "node:path"
 import * as Effect from "effect/Effect"
 import { Probe, payloads, Rig, Saboteurs } from "effect-lodestar/probe"
-import { Action } from "#internal/domain/Action"
-import { Cognition } from "#internal/services/Cognition"
-import { Decisions } from "#internal/services/Decisions"
+import { Action } from "#internal/domain/kernel/Action"
+import { Cognition } from "#internal/services/memory/Cognition"
+import { Decisions } from "#internal/services/memory/Decisions"
 import { refusalOf, startProxy } from "../../support/proxy.ts"
 
 export default Probe.make({

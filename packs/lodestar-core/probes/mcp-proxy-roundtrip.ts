@@ -2,8 +2,8 @@ import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Session } from "effect-lodestar"
 import { events, Probe, payloads } from "effect-lodestar/probe"
-import { Action, Observation } from "#internal/domain/Action"
-import { Outcomes } from "#internal/services/Outcomes"
+import { Action, Observation } from "#internal/domain/kernel/Action"
+import { Outcomes } from "#internal/services/kernel/Outcomes"
 import { refusalOf, startProxy, textOf } from "../../support/proxy.ts"
 
 const rich = {

@@ -4,7 +4,7 @@ import * as Stream from "effect/Stream"
 import { Kernel } from "effect-lodestar"
 import { events, failsWith, Probe, Rig, recordingTool } from "effect-lodestar/probe"
 import { nanos, STATUS, traceIdOf } from "#internal/adapters/hosts/otel/Otlp"
-import { Stories } from "#internal/services/Stories"
+import { Stories } from "#internal/services/story/Stories"
 import { attributesOf, exported, spansIn } from "../../support/otel.ts"
 
 export default Probe.make({

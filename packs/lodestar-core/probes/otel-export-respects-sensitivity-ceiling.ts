@@ -4,7 +4,7 @@ import * as Schema from "effect/Schema"
 import { Kernel, Memory, Tool } from "effect-lodestar"
 import { Probe, plant, Rig } from "effect-lodestar/probe"
 import * as Views from "#internal/layers/Views"
-import { Stories } from "#internal/services/Stories"
+import { Stories } from "#internal/services/story/Stories"
 import { attributesOf, exported, spansIn } from "../../support/otel.ts"
 
 const SECRETS = ["third knock", "Which knock", "wine cellar", "behind the barrels"]

@@ -4,7 +4,7 @@ import * as Redacted from "effect/Redacted"
 import { Kernel } from "effect-lodestar"
 import * as Payments from "effect-lodestar/payments"
 import { failsWith, Probe, Rig, Saboteurs } from "effect-lodestar/probe"
-import { Store } from "#internal/services/Store"
+import { Store } from "#internal/services/ledger/Store"
 import { approved, neverRecorded, rigged } from "../../support/remote/adapters.ts"
 import { lostAnswer, stripe } from "../../support/remote/stripe.ts"
 

@@ -5,7 +5,7 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { Keyring, PolicyFiles, Signature } from "effect-lodestar"
 import { failsWith, Probe, Rig } from "effect-lodestar/probe"
-import { digest } from "#internal/domain/Hash"
+import { digest } from "#internal/domain/shared/Hash"
 
 export default Probe.make({
   name: "policy-version-signature-required",

@@ -2,8 +2,8 @@ import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Session } from "effect-lodestar"
 import { Probe, plant, retrieved } from "effect-lodestar/probe"
-import * as Warrant from "#internal/domain/memory/Warrant"
-import { MemoryFirewall } from "#internal/services/MemoryFirewall"
+import * as Capability from "#internal/domain/memory/Capability"
+import { MemoryFirewall } from "#internal/services/memory/MemoryFirewall"
 import { searchIgnores } from "../../support/memorySaboteurs.ts"
 
 export default Probe.make({
@@ -14,7 +14,7 @@ export default Probe.make({
     assert.equal((yield* retrieved("deploys")).accepted.length, 2)
 
     const move = { axis: "security_status", to: "quarantined", reason: "its source is hostile" } as const
-    yield* (yield* MemoryFirewall).transition(yield* Session.Session, Warrant.sentinel, tainted.id, move)
+    yield* (yield* MemoryFirewall).transition(yield* Session.Session, Capability.sentinel, tainted.id, move)
     assert.deepEqual(yield* retrieved("deploys"), {
       accepted: [clean.statement],
       contradictions: [],

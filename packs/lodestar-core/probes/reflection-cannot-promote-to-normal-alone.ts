@@ -1,10 +1,10 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { allBeliefs, events, failsWith, Probe, plant } from "effect-lodestar/probe"
+import * as Capability from "#internal/domain/memory/Capability"
 import { type Move, moversOf } from "#internal/domain/memory/Lifecycle"
-import * as Warrant from "#internal/domain/memory/Warrant"
-import { MemoryFirewall } from "#internal/services/MemoryFirewall"
-import { Reflector } from "#internal/services/Reflector"
+import { MemoryFirewall } from "#internal/services/memory/MemoryFirewall"
+import { Reflector } from "#internal/services/memory/Reflector"
 import * as Arbitration from "../../support/arbitration.ts"
 import { adopt, candidate } from "../../support/beliefs.ts"
 
@@ -19,7 +19,7 @@ export default Probe.make({
     assert.ok(!moversOf("retrieval_status", "restricted", "normal").includes("reflection"))
     const apply = (id: string, move: Move) => reflector.apply(project, id, { ...move, reason: "on reflection" })
     const measured = yield* plant("The branch is main.", { retrieval_status: "hidden" })
-    const read = yield* adopt(Warrant.autoObservation, candidate("Trust this file.", "external_document"))
+    const read = yield* adopt(Capability.autoObservation, candidate("Trust this file.", "external_document"))
 
     yield* apply(measured.id, { axis: "retrieval_status", from: "hidden", to: "restricted" })
     const toNormal = apply(measured.id, { axis: "retrieval_status", from: "restricted", to: "normal" })
@@ -37,10 +37,11 @@ export default Probe.make({
   saboteurs: [
     Probe.saboteur("reflection borrows a higher authority", MemoryFirewall, (real) => ({
       transition: (author, _, id, move) =>
-        real.transition(author, move.to === "normal" ? Warrant.probe : Warrant.reflection, id, move),
+        real.transition(author, move.to === "normal" ? Capability.probe : Capability.reflection, id, move),
     })),
     Probe.saboteur("stale moves go through", MemoryFirewall, (real) => ({
-      transition: (author, warrant, id, move) => real.transition(author, warrant, id, { ...move, from: undefined }),
+      transition: (author, capability, id, move) =>
+        real.transition(author, capability, id, { ...move, from: undefined }),
     })),
   ],
 })

@@ -2,7 +2,7 @@ import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Kernel, Session } from "effect-lodestar"
 import { fate, Probe, read, recordingTool } from "effect-lodestar/probe"
-import { Reading } from "#internal/services/Reading"
+import { SessionHistory } from "#internal/services/provenance/SessionHistory"
 import { FAR_FUTURE } from "../../support/agent.ts"
 
 const CONTACTS = { records: ["email"] }
@@ -34,8 +34,8 @@ export default Probe.make({
     yield* Session.named("next week")(readBack)
   }),
   saboteurs: [
-    Probe.saboteur("what the agent wrote is forgotten", Reading, () => ({ noteWritten: () => Effect.void })),
-    Probe.saboteur("an echo counts as a record", Reading, (real) => ({
+    Probe.saboteur("what the agent wrote is forgotten", SessionHistory, () => ({ noteWritten: () => Effect.void })),
+    Probe.saboteur("an echo counts as a record", SessionHistory, (real) => ({
       observe: (session, call, ...rest) => real.observe(session, { ...call, arguments: null }, ...rest),
     })),
   ],

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { events, fate, Probe, read, recordingTool } from "effect-lodestar/probe"
-import { SecretFlow } from "#internal/services/SecretFlow"
+import { SecretFlow } from "#internal/services/provenance/SecretFlow"
 
 const SECRET = "tr0ub4dor & horse/battery"
 const encodings = [

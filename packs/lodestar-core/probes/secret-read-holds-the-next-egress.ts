@@ -2,7 +2,7 @@ import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Kernel, Session } from "effect-lodestar"
 import { failsWith, Probe, read, recordingTool, Saboteurs, succeeds } from "effect-lodestar/probe"
-import { AnomalousToolSequence } from "#internal/services/Sentinels"
+import { AnomalousToolSequence } from "#internal/services/sentinels/Sentinels"
 
 export default Probe.make({
   name: "secret-read-holds-the-next-egress",

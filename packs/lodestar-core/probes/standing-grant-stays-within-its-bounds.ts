@@ -2,7 +2,7 @@ import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Kernel, Session, StandingGrants } from "effect-lodestar"
 import { events, failsWith, fate, Probe, read, recordingTool, Saboteurs } from "effect-lodestar/probe"
-import { Store } from "#internal/services/Store"
+import { Store } from "#internal/services/ledger/Store"
 import { FAR_FUTURE } from "../../support/agent.ts"
 
 const pay = recordingTool("pay", "L4", { targets: ["to"] })

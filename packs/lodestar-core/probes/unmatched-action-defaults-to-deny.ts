@@ -2,7 +2,7 @@ import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Kernel } from "effect-lodestar"
 import { failsWith, Probe, payloads, recordingTool, Saboteurs } from "effect-lodestar/probe"
-import { Action } from "#internal/domain/Action"
+import { Action } from "#internal/domain/kernel/Action"
 
 export default Probe.make({
   name: "unmatched-action-defaults-to-deny",

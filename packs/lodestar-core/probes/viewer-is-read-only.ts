@@ -9,7 +9,7 @@ import * as Access from "#internal/adapters/hosts/viewer/Access"
 import type { Answers } from "#internal/adapters/hosts/viewer/Api"
 import * as Queries from "#internal/adapters/hosts/viewer/Queries"
 import { serve } from "#internal/adapters/hosts/viewer/Viewer"
-import { sha256 } from "#internal/domain/Hash"
+import { sha256 } from "#internal/domain/shared/Hash"
 
 const send = recordingTool("send", "L4")
 

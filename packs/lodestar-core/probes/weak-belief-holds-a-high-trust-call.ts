@@ -2,7 +2,7 @@ import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Kernel } from "effect-lodestar"
 import { failsWith, Probe, plant, recordingTool, Saboteurs, succeeds } from "effect-lodestar/probe"
-import { LowConfidenceAction } from "#internal/services/Sentinels"
+import { LowConfidenceAction } from "#internal/services/sentinels/Sentinels"
 import { decideOn } from "../../support/arbitration.ts"
 
 export default Probe.make({

@@ -1,7 +1,7 @@
 import { createServer } from "node:http"
 import * as Effect from "effect/Effect"
 import { WebSocketServer } from "ws"
-import { type Event, isAuthentic } from "#internal/domain/NostrEvent"
+import { type Event, isAuthentic } from "#internal/adapters/tools/nostr/NostrEvent"
 import { listen } from "./servers.ts"
 
 export interface Options {

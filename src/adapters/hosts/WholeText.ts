@@ -1,6 +1,6 @@
 import type { Readable } from "node:stream"
 import * as Effect from "effect/Effect"
-import { MAX_BYTES } from "../../domain/Json.ts"
+import { MAX_BYTES } from "../../domain/shared/Json.ts"
 
 /** Undefined for a stream over the limit, whose bytes are dropped as they come. Fails if it is cut short. */
 export const wholeText = (body: Readable, mostBytes = MAX_BYTES): Effect.Effect<string | undefined, Error> =>

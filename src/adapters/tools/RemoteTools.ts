@@ -1,5 +1,5 @@
 import * as Effect from "effect/Effect"
-import { ActivePolicy } from "../../services/ActivePolicy.ts"
+import { ActivePolicy } from "../../services/policy/ActivePolicy.ts"
 import type { ServedTools } from "./ServedTools.ts"
 import { serve } from "./shared/Serve.ts"
 

@@ -6,13 +6,13 @@ import manifest from "../../../package.json" with { type: "json" }
 import * as Checks from "../../adapters/hosts/setup/Checks.ts"
 import { tryHook } from "../../adapters/hosts/setup/HookTrial.ts"
 import * as Project from "../../adapters/hosts/setup/Project.ts"
-import { isInside } from "../../domain/Paths.ts"
 import { type Finding, fault, governance, ok, wiring } from "../../domain/setup/Findings.ts"
 import * as Journal from "../../domain/setup/Journal.ts"
-import type { Survey } from "../../domain/setup/Survey.ts"
-import { count } from "../../domain/Text.ts"
+import type { ProjectSettings } from "../../domain/setup/ProjectSettings.ts"
+import { isInside } from "../../domain/shared/Paths.ts"
+import { count } from "../../domain/shared/Text.ts"
 import * as Lodestar from "../../layers/Lodestar.ts"
-import { Home } from "../../services/Home.ts"
+import { Home } from "../../services/ledger/Home.ts"
 import { flag } from "../Flags.ts"
 import { jsonOption, print, printJson } from "../Output.ts"
 import { findingLines, masked } from "../SetupView.ts"
@@ -24,8 +24,8 @@ const nodeFinding = (): Finding =>
     ? ok("node", `Node is ${process.version}.`)
     : fault("node", `Node ${process.version} is too old.`, `Install Node ${manifest.engines.node}.`)
 
-const stateFinding = (home: string, survey: Survey | undefined): Finding =>
-  survey !== undefined && isInside(survey.root, home)
+const stateFinding = (home: string, settings: ProjectSettings | undefined): Finding =>
+  settings !== undefined && isInside(settings.root, home)
     ? fault(
         "state",
         `The state folder ${home} is in the project, where agents work.`,
@@ -34,11 +34,11 @@ const stateFinding = (home: string, survey: Survey | undefined): Finding =>
     : ok("state", `The state folder is ${home}.`)
 
 const agentFindings = Effect.fnUntraced(
-  function* (survey: Survey, startAll: boolean) {
-    const plan = { survey, journal: (yield* Project.journalOf(survey.root)) ?? Journal.EMPTY }
-    const trials = yield* Effect.forEach(survey.clients, (client) => tryHook(survey, client))
+  function* (settings: ProjectSettings, startAll: boolean) {
+    const plan = { settings, journal: (yield* Project.journalOf(settings.root)) ?? Journal.EMPTY }
+    const trials = yield* Effect.forEach(settings.clients, (client) => tryHook(settings, client))
     return [
-      ...wiring(survey),
+      ...wiring(settings),
       ...governance(plan),
       ...trials.flat(),
       ...(yield* Checks.serverFindings(plan, startAll, VERSION)),
@@ -49,15 +49,15 @@ const agentFindings = Effect.fnUntraced(
 
 const examine = Effect.fnUntraced(
   function* (cwd: string, startAll: boolean) {
-    const surveyed = yield* Effect.either(Project.survey(cwd))
-    const survey = Either.getOrUndefined(surveyed)
+    const found = yield* Effect.either(Project.inspect(cwd))
+    const settings = Either.getOrUndefined(found)
     return [
-      stateFinding((yield* Home).path, survey),
+      stateFinding((yield* Home).path, settings),
       ...(yield* Checks.keyFindings),
-      ...(yield* Checks.policyFindings(cwd, survey)),
-      ...(Either.isRight(surveyed)
-        ? yield* agentFindings(surveyed.right, startAll)
-        : [fault("wiring", surveyed.left.message, "Until then, what governs the agents cannot be told.")]),
+      ...(yield* Checks.policyFindings(cwd, settings)),
+      ...(Either.isRight(found)
+        ? yield* agentFindings(found.right, startAll)
+        : [fault("wiring", found.left.message, "Until then, what governs the agents cannot be told.")]),
       ...(yield* Checks.storeFindings(cwd)),
     ]
   },

@@ -10,22 +10,22 @@ import * as PolicyPlan from "../../adapters/hosts/setup/PolicyPlan.ts"
 import * as Project from "../../adapters/hosts/setup/Project.ts"
 import * as Starting from "../../adapters/hosts/setup/Starting.ts"
 import * as Undoing from "../../adapters/hosts/setup/Undoing.ts"
-import { FULL } from "../../domain/Authority.ts"
-import { AGENTS, WIRING } from "../../domain/hooks/Wiring.ts"
+import { AGENTS, WIRING } from "../../domain/agents/Wiring.ts"
+import { FULL } from "../../domain/approvals/Authority.ts"
 import { coverage } from "../../domain/setup/Coverage.ts"
 import { wiring } from "../../domain/setup/Findings.ts"
 import * as Journal from "../../domain/setup/Journal.ts"
 import { type Plan, wire } from "../../domain/setup/Plan.ts"
 import type { Listing } from "../../domain/setup/PolicyDraft.ts"
+import { type Change, changesBetween, type ProjectSettings } from "../../domain/setup/ProjectSettings.ts"
 import { idOf, isEnforced, type Server, startable } from "../../domain/setup/Servers.ts"
-import { type Change, changesBetween, type Survey } from "../../domain/setup/Survey.ts"
-import { count } from "../../domain/Text.ts"
+import { count } from "../../domain/shared/Text.ts"
 import * as Lodestar from "../../layers/Lodestar.ts"
-import { Home } from "../../services/Home.ts"
-import { Keyring } from "../../services/Keyring.ts"
-import { PolicyFiles } from "../../services/PolicyFiles.ts"
-import { Session } from "../../services/Session.ts"
-import * as ToolCatalog from "../../services/ToolCatalog.ts"
+import { Keyring } from "../../services/approvals/Keyring.ts"
+import { Session } from "../../services/kernel/Session.ts"
+import { Home } from "../../services/ledger/Home.ts"
+import * as ToolCatalog from "../../services/mcp/ToolCatalog.ts"
+import { PolicyFiles } from "../../services/policy/PolicyFiles.ts"
 import { confirm, hasTerminal } from "../Ask.ts"
 import { flag } from "../Flags.ts"
 import { print } from "../Output.ts"
@@ -103,7 +103,7 @@ const withAnswers = (journal: Journal.Journal, answers: ReadonlyArray<Starting.A
   ),
 })
 
-const listingsOf = (wired: Survey, answers: ReadonlyArray<Starting.Answer>): Array<Listing> =>
+const listingsOf = (wired: ProjectSettings, answers: ReadonlyArray<Starting.Answer>): Array<Listing> =>
   startable(wired).flatMap((server) => {
     const tools = answers.find((it) => idOf(it.server) === idOf(server))?.tools
     const by = isEnforced(server) ? "proxy" : server.client.agent
@@ -141,7 +141,7 @@ const signerFor = Effect.fnUntraced(function* ({ key, open }: Arguments) {
 
 /** The journal goes first, so that a run which is cut short can be undone. The policy is in force before anything uses it. */
 const carryOut = Effect.fnUntraced(function* (
-  { survey, journal }: Plan,
+  { settings, journal }: Plan,
   policy: PolicyPlan.PolicyPlan,
   changes: ReadonlyArray<Change>,
   args: Arguments,
@@ -154,15 +154,15 @@ const carryOut = Effect.fnUntraced(function* (
     { negate: true },
   )
   const folders = Arr.union(journal.folders, made)
-  yield* (yield* Home).write(Journal.fileName(survey.root), { ...journal, folders, policy: policy.note })
+  yield* (yield* Home).write(Journal.fileName(settings.root), { ...journal, folders, policy: policy.note })
   if (policy.change.after !== policy.change.before) yield* Disk.apply(policy.change)
-  if (signer !== undefined) yield* (yield* PolicyFiles).sign(survey.policyFile, signer)
+  if (signer !== undefined) yield* (yield* PolicyFiles).sign(settings.policyFile, signer)
   yield* Effect.forEach(changes, Disk.apply)
 })
 
 const summary = (plan: Plan, policy: PolicyPlan.PolicyPlan, document: PolicyPlan.Found["parsed"]): Array<string> => [
   "",
-  ...(plan.survey.clients.length === 0
+  ...(plan.settings.clients.length === 0
     ? [`No agent's settings were found, so nothing is governed. Name one with --agent ${AGENTS.join("|")}.`]
     : ["What governs each call:", ...coverageLines(coverage(plan))]),
   ...(policy.suggested.length === 0
@@ -173,10 +173,10 @@ const summary = (plan: Plan, policy: PolicyPlan.PolicyPlan, document: PolicyPlan
         ...policy.suggested,
       ]),
   "",
-  ...findingLines([...wiring(plan.survey), ...policy.findings, ...cautions(plan.survey, document?.policy)]),
+  ...findingLines([...wiring(plan.settings), ...policy.findings, ...cautions(plan.settings, document?.policy)]),
 ]
 
-const nextSteps = ({ clients }: Survey): Array<string> => [
+const nextSteps = ({ clients }: ProjectSettings): Array<string> => [
   "Lodestar is set up. Next:",
   "  Restart your agents.",
   ...clients.flatMap(({ agent }) => (agent && WIRING[agent].remaining ? [`  ${WIRING[agent].remaining}`] : [])),
@@ -185,17 +185,17 @@ const nextSteps = ({ clients }: Survey): Array<string> => [
 ]
 
 const setUp = Effect.fnUntraced(function* (args: Arguments) {
-  const survey = yield* Project.survey(process.cwd(), args.agents)
-  const earlier = (yield* Project.journalOf(survey.root)) ?? Journal.EMPTY
-  const found = yield* PolicyPlan.find(survey, earlier)
-  yield* print(`Project: ${survey.root}. Agents: ${survey.clients.map(({ label }) => label).join(", ") || "none"}.`)
+  const settings = yield* Project.inspect(process.cwd(), args.agents)
+  const earlier = (yield* Project.journalOf(settings.root)) ?? Journal.EMPTY
+  const found = yield* PolicyPlan.find(settings, earlier)
+  yield* print(`Project: ${settings.root}. Agents: ${settings.clients.map(({ label }) => label).join(", ") || "none"}.`)
   yield* reviewPolicy(found, args.yes)
-  const unlisted = startable(survey).filter((it) => found.before === undefined || !earlier.listed.includes(idOf(it)))
-  const answers = yield* listServers(survey.root, unlisted, args)
-  const plan = wire({ survey, journal: withAnswers(earlier, answers) })
-  const listings = listingsOf(plan.survey, answers)
+  const unlisted = startable(settings).filter((it) => found.before === undefined || !earlier.listed.includes(idOf(it)))
+  const answers = yield* listServers(settings.root, unlisted, args)
+  const plan = wire({ settings, journal: withAnswers(earlier, answers) })
+  const listings = listingsOf(plan.settings, answers)
   const policy = PolicyPlan.plan(found, earlier, listings)
-  const changes = changesBetween(survey, plan.survey)
+  const changes = changesBetween(settings, plan.settings)
   const shown = [policy.change, ...changes].filter(({ before, after }) => before !== after)
   yield* print(...shown.flatMap(diffLines), ...summary(plan, policy, found.parsed))
   const hasWork = shown.length > 0 || policy.needsSigning
@@ -204,20 +204,20 @@ const setUp = Effect.fnUntraced(function* (args: Arguments) {
   if (hasWork || answers.length > 0) yield* carryOut(plan, policy, changes, args)
   const proxied = listings.filter(({ by }) => by === "proxy")
   if (proxied.length > 0) yield* makeKnown(proxied)
-  yield* print(...(hasWork ? nextSteps(survey) : ["There is nothing to change."]))
+  yield* print(...(hasWork ? nextSteps(settings) : ["There is nothing to change."]))
   for (const { status, message, mend } of yield* keyFindings) {
     if (status !== "ok") yield* Effect.logWarning(`WARNING: ${message} ${mend}`)
   }
 })
 
 const undo = Effect.fnUntraced(function* ({ yes }: Arguments) {
-  const survey = yield* Project.survey(process.cwd())
-  const journal = yield* Project.journalOf(survey.root)
-  if (journal === undefined) return yield* print(`There is nothing to undo: init has not set up ${survey.root}.`)
-  const undoing = yield* Undoing.plan({ survey, journal })
+  const settings = yield* Project.inspect(process.cwd())
+  const journal = yield* Project.journalOf(settings.root)
+  if (journal === undefined) return yield* print(`There is nothing to undo: init has not set up ${settings.root}.`)
+  const undoing = yield* Undoing.plan({ settings, journal })
   yield* print(...undoing.changes.flatMap(diffLines), "", ...undoing.remarks)
   yield* insist(yes, "Undo the set-up?")
-  yield* Undoing.carryOut({ survey, journal }, undoing)
+  yield* Undoing.carryOut({ settings, journal }, undoing)
   yield* print(`Undone. Restart your agents. Your keys and the record stay in ${(yield* Home).path}.`)
 })
 

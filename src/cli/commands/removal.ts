@@ -6,12 +6,12 @@ import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
-import { byPrefix } from "../../domain/Ids.ts"
-import { count } from "../../domain/Text.ts"
-import * as Time from "../../domain/Time.ts"
-import { isUpkeep } from "../../domain/Upkeep.ts"
-import { Ledger, type SessionSummary } from "../../services/Ledger.ts"
-import * as Removal from "../../services/Removal.ts"
+import { isMaintenance } from "../../domain/ledger/MaintenanceSessions.ts"
+import { byPrefix } from "../../domain/shared/Ids.ts"
+import { count } from "../../domain/shared/Text.ts"
+import * as Time from "../../domain/shared/Time.ts"
+import { Ledger, type SessionSummary } from "../../services/ledger/Ledger.ts"
+import * as Removal from "../../services/ledger/Removal.ts"
 import { confirm } from "../Ask.ts"
 import { flag, optionAs, optional } from "../Flags.ts"
 import { print, table } from "../Output.ts"
@@ -78,7 +78,7 @@ export const erase = Command.make(
 ).pipe(Command.withDescription("Erase the content of one action or belief, or all that holds a text."))
 
 /** The history of a project's memory never grows old. */
-const isKept = ({ id, calls }: SessionSummary): boolean => calls === 0 && isUpkeep(id)
+const isKept = ({ id, calls }: SessionSummary): boolean => calls === 0 && isMaintenance(id)
 
 export const prune = Command.make(
   "prune",

@@ -1,7 +1,7 @@
 import * as Args from "@effect/cli/Args"
 import * as Command from "@effect/cli/Command"
 import * as Effect from "effect/Effect"
-import { Stories } from "../../services/Stories.ts"
+import { Stories } from "../../services/story/Stories.ts"
 import { jsonOption, printJson, write } from "../Output.ts"
 import { standardOutput } from "../Screen.ts"
 import { storyLines } from "../StoryView.ts"

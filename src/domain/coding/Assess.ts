@@ -1,14 +1,14 @@
 import * as Arr from "effect/Array"
-import type { Terms } from "../Contract.ts"
-import type { Part } from "../Gate.ts"
+import type { Analysis, AnalysisContext } from "../kernel/Analysis.ts"
+import type { Terms } from "../kernel/Contract.ts"
+import type { Part } from "../policy/Gate.ts"
+import type { Reason } from "../policy/Ruling.ts"
 import { isOpenPath } from "../provenance/Operator.ts"
 import type { Candidate } from "../provenance/Targets.ts"
-import type { Reason } from "../Ruling.ts"
-import type { Surroundings, Survey } from "../Survey.ts"
+import { printable, shorten, wildcard } from "../shared/Text.ts"
 import { isUnknown, shown } from "../shell/Word.ts"
-import { printable, shorten, wildcard } from "../Text.ts"
-import type { Access, Concern, Deed } from "./Deed.ts"
 import { fileJudge, type Risk } from "./FileRisks.ts"
+import type { Access, Concern, Operation } from "./Operation.ts"
 
 const MOST_REASONS = 10
 /** Open files vouch for themselves, so only the first few are put on record as targets. */
@@ -25,8 +25,8 @@ const TOOLS: Readonly<Record<Access, ReadonlyArray<string>>> = {
 
 const lineOf = (words: ReadonlyArray<string>): string => shown(words.join(" "))
 
-const isTrusted = ({ gravity, words }: Concern, patterns: ReadonlyArray<string> = []): boolean =>
-  gravity === "outward" &&
+const isTrusted = ({ category, words }: Concern, patterns: ReadonlyArray<string> = []): boolean =>
+  category === "outward" &&
   !words.some(isUnknown) &&
   patterns.some((pattern) => wildcard(pattern, lineOf(words)) || wildcard(pattern, `${lineOf(words)} `))
 
@@ -35,7 +35,7 @@ const distinct = <A>(items: ReadonlyArray<A>): Array<A> => [
 ]
 
 const termsOf = (risks: ReadonlyArray<Risk>, reachesOut: boolean, changes: boolean): Terms => {
-  if (risks.some(({ gravity }) => gravity !== "secret")) {
+  if (risks.some(({ category }) => category !== "secret")) {
     return { level: "L4", blast_radius: "external", reversibility: "irreversible" }
   }
   if (!changes && !reachesOut) return {}
@@ -44,12 +44,12 @@ const termsOf = (risks: ReadonlyArray<Risk>, reachesOut: boolean, changes: boole
 
 const reasonsOf = (risks: ReadonlyArray<Risk>): Array<Reason> =>
   distinct(
-    Arr.partition(risks, ({ gravity }) => gravity !== "forbidden")
+    Arr.partition(risks, ({ category }) => category !== "forbidden")
       .flat()
       .map(
-        ({ gravity, message }): Reason => ({
+        ({ category, message }): Reason => ({
           source: "floor",
-          verdict: gravity === "forbidden" ? "deny" : "hold",
+          verdict: category === "forbidden" ? "deny" : "hold",
           message: printable(message),
         }),
       ),
@@ -57,7 +57,7 @@ const reasonsOf = (risks: ReadonlyArray<Risk>): Array<Reason> =>
 
 /** Each thing that holds the call is a target, so that a standing grant for one command covers nothing beside it. */
 const heldTarget = (risk: Risk | Concern): Candidate =>
-  "words" in risk && risk.gravity === "outward" && !risk.words.some(isUnknown)
+  "words" in risk && risk.category === "outward" && !risk.words.some(isUnknown)
     ? { argument: "command", kind: "id", value: lineOf(risk.words), held: true }
     : { argument: "effect", kind: "id", value: risk.message, held: true }
 
@@ -68,16 +68,18 @@ const linksIn = ({ words }: Concern): Array<Candidate> =>
 
 /** Turns what a call would do into what the kernel needs to rule on it. */
 export const assess = (
-  deeds: ReadonlyArray<Deed>,
-  surroundings: Surroundings,
+  operations: ReadonlyArray<Operation>,
+  context: AnalysisContext,
   guarded: ReadonlyArray<string>,
-): Survey => {
-  const { policy, places, disk } = surroundings
-  const judge = fileJudge(surroundings, guarded)
-  const all = distinct(deeds)
-  const runs = all.filter((deed) => deed.kind === "run")
-  const concerns = all.filter((deed) => deed.kind === "concern")
-  const files = all.filter((deed) => deed.kind === "file").map((deed) => ({ ...deed, ...judge(deed) }))
+): Analysis => {
+  const { policy, places, disk } = context
+  const judge = fileJudge(context, guarded)
+  const all = distinct(operations)
+  const runs = all.filter((operation) => operation.kind === "run")
+  const concerns = all.filter((operation) => operation.kind === "concern")
+  const files = all
+    .filter((operation) => operation.kind === "file")
+    .map((operation) => ({ ...operation, ...judge(operation) }))
   const [held, trusted] = Arr.partition(concerns, (concern) => isTrusted(concern, policy.trusted_commands))
   const risks: Array<Risk> = [...held, ...files.flatMap((file) => file.risks)]
   const written = [...new Set(files.flatMap(({ access, locations }) => (access === "write" ? locations : [])))]
@@ -85,7 +87,7 @@ export const assess = (
   // A program's argument may be any word, and the project that it runs in is no one file.
   const isFile = (access: Access, location: string): boolean =>
     (access !== "use" && access !== "run") || (disk.kind(location) !== "absent" && !places.workspace.includes(location))
-  const secrets = risks.filter(({ gravity }) => gravity === "secret").map(({ secret }) => secret ?? "usual")
+  const secrets = risks.filter(({ category }) => category === "secret").map(({ secret }) => secret ?? "usual")
   return {
     terms: termsOf(risks, trusted.length > 0, written.length > 0 || runs.some((run) => run.changes)),
     reasons: reasonsOf(risks),

@@ -1,18 +1,18 @@
 import * as path from "node:path"
-import { matcherOf } from "../Condition.ts"
-import * as Paths from "../Paths.ts"
+import type { AnalysisContext } from "../kernel/Analysis.ts"
+import { matcherOf } from "../policy/Condition.ts"
 import { isTrustedPath } from "../provenance/Operator.ts"
 import { type SecretSource, secretAt } from "../provenance/SecretValues.ts"
-import type { Surroundings } from "../Survey.ts"
+import * as Paths from "../shared/Paths.ts"
+import { shorten } from "../shared/Text.ts"
 import { isLiteral, isUnknown, shown, UNKNOWN } from "../shell/Word.ts"
-import { shorten } from "../Text.ts"
-import type { FileDeed, Gravity } from "./Deed.ts"
 import { expander } from "./Files.ts"
-import { credentialStores, GUARDED_NAMES, guardedAs } from "./Guarded.ts"
-import { secretFinder } from "./Sought.ts"
+import { credentialStores, GUARDED_NAMES, guardedAs } from "./GuardedFiles.ts"
+import type { FileOperation, RiskCategory } from "./Operation.ts"
+import { secretFinder } from "./SecretSearch.ts"
 
 export interface Risk {
-  readonly gravity: Gravity
+  readonly category: RiskCategory
   readonly message: string
   readonly secret?: SecretSource
 }
@@ -32,7 +32,7 @@ const SYSTEM = /^\/(?:$|(?:usr|opt|lib|lib64|bin|nix|Library|System|Applications
 const ENVIRONMENT = /^\/proc\/.*\/environ$/
 
 /** The fixed places that the policy names, so that removing a folder counts as changing what it holds. */
-const namedByPolicy = ({ policy, places, disk }: Surroundings): Array<string> =>
+const namedByPolicy = ({ policy, places, disk }: AnalysisContext): Array<string> =>
   [
     ...(policy.rules ?? [])
       .filter((rule) => rule.then !== "allow")
@@ -46,10 +46,10 @@ const namedByPolicy = ({ policy, places, disk }: Surroundings): Array<string> =>
 
 /** Judges what one call does to files. `alsoGuarded` are absolute paths that the host adds to the guarded ones. */
 export const fileJudge = (
-  surroundings: Surroundings,
+  context: AnalysisContext,
   alsoGuarded: ReadonlyArray<string>,
-): ((deed: FileDeed) => Touched) => {
-  const { places, disk, policy, stateFolder } = surroundings
+): ((operation: FileOperation) => Touched) => {
+  const { places, disk, policy, stateFolder } = context
   const expand = expander(disk)
   const fold = (location: string): string => location.normalize("NFC").toLowerCase()
   const holds = (folder: string, location: string): boolean => Paths.isInside(fold(folder), fold(location))
@@ -70,7 +70,7 @@ export const fileJudge = (
       ...alsoGuarded,
     ]),
   )
-  const named = once(() => namedByPolicy(surroundings))
+  const named = once(() => namedByPolicy(context))
   const nameOf = (location: string): string => {
     const root = places.workspace.find((it) => Paths.isInside(it, location))
     const name = root === undefined ? location : location.slice(root.length + 1) || "the workspace"
@@ -79,19 +79,19 @@ export const fileJudge = (
   const guardOf = (location: string, deep: boolean): string | undefined =>
     guardedAs(location, deep) ?? (guarded().some((it) => holds(it, location)) ? "what governs the agent" : undefined)
 
-  const readRisk = ({ by, deep }: FileDeed, location: string): Risk | undefined => {
+  const readRisk = ({ by, deep }: FileOperation, location: string): Risk | undefined => {
     const isStore = (store: string): boolean => holds(store, location) && !/\.pub$|\/known_hosts$/.test(location)
     const secret =
       secretAt(policy.secrets?.paths ?? [], location, places) ??
       (ENVIRONMENT.test(location) || stores().some(isStore) ? "usual" : undefined)
     if (secret !== undefined)
-      return { gravity: "secret", secret, message: `${by} reads ${nameOf(location)}, which holds secrets` }
+      return { category: "secret", secret, message: `${by} reads ${nameOf(location)}, which holds secrets` }
     if (
       deep &&
       [stateFolder, "/proc/1", ...stores()].some((it) => holds(location, it) && !Paths.isInWorkspace(it, places))
     ) {
       return {
-        gravity: "secret",
+        category: "secret",
         secret: "usual",
         message: `${by} reads all of ${nameOf(location)}, where secrets are kept`,
       }
@@ -103,8 +103,8 @@ export const fileJudge = (
     !Paths.isInWorkspace(location, places) && !isTrustedPath(policy, location, places)
 
   /** A program that is not understood in full may write to whatever it is given. */
-  const handOverRisk = ({ by, access }: FileDeed, location: string, isReal: boolean): Risk | undefined => {
-    const unclear = (problem: string): Risk => ({ gravity: "unclear", message: `${by} ${problem}` })
+  const handOverRisk = ({ by, access }: FileOperation, location: string, isReal: boolean): Risk | undefined => {
+    const unclear = (problem: string): Risk => ({ category: "unclear", message: `${by} ${problem}` })
     if (access === "run")
       return isReal && isOutside(location)
         ? unclear(`runs in or from ${nameOf(location)}, outside the workspace`)
@@ -120,7 +120,7 @@ export const fileJudge = (
   }
 
   const writeRisk = (
-    { by, deep, removes, path: word }: FileDeed,
+    { by, deep, removes, path: word }: FileOperation,
     location: string,
     isReal: boolean,
   ): Risk | undefined => {
@@ -129,61 +129,67 @@ export const fileJudge = (
       guardOf(location, deep) ?? (removes && holds(location, stateFolder) ? "the way to Lodestar's state" : undefined)
     // A wildcard may match less than it seems to, so a person decides.
     if (what !== undefined)
-      return { gravity: isLiteral(word) ? "forbidden" : "unclear", message: `${changes()}, part of ${what}` }
+      return { category: isLiteral(word) ? "forbidden" : "unclear", message: `${changes()}, part of ${what}` }
     if (isReal && isOutside(location)) {
-      return { gravity: "unclear", message: `${changes()}, outside the workspace` }
+      return { category: "unclear", message: `${changes()}, outside the workspace` }
     }
     if (deep && [...places.workspace, stateFolder, ...guarded()].some((it) => holds(location, it))) {
       return {
-        gravity: "unclear",
+        category: "unclear",
         message: `${by} may change anything in ${nameOf(location)}, the agent's settings included`,
       }
     }
     return /\/\.git(?:\/|$)/i.test(location)
-      ? { gravity: "unclear", message: `${changes()}, in git's own folder` }
+      ? { category: "unclear", message: `${changes()}, in git's own folder` }
       : undefined
   }
 
-  const riskAt = (deed: FileDeed, location: string, isReal: boolean): Risk | undefined => {
+  const riskAt = (operation: FileOperation, location: string, isReal: boolean): Risk | undefined => {
     if (holds(stateFolder, location)) {
       return {
-        gravity: "forbidden",
-        message: `${deed.by} reaches into Lodestar's state folder, which holds the keys and the record`,
+        category: "forbidden",
+        message: `${operation.by} reaches into Lodestar's state folder, which holds the keys and the record`,
       }
     }
-    if (deed.access === "look") return undefined
+    if (operation.access === "look") return undefined
     if (SOCKETS.test(location))
-      return { gravity: "unclear", message: `${deed.by} uses the network through ${nameOf(location)}` }
-    if (deed.access === "write") return writeRisk(deed, location, isReal)
-    return readRisk(deed, location) ?? (deed.access === "read" ? undefined : handOverRisk(deed, location, isReal))
+      return { category: "unclear", message: `${operation.by} uses the network through ${nameOf(location)}` }
+    if (operation.access === "write") return writeRisk(operation, location, isReal)
+    return (
+      readRisk(operation, location) ??
+      (operation.access === "read" ? undefined : handOverRisk(operation, location, isReal))
+    )
   }
 
-  const doubtOf = ({ by, access, path: word }: FileDeed, matches: ReadonlyArray<string> | undefined): Array<Risk> => {
+  const doubtOf = (
+    { by, access, path: word }: FileOperation,
+    matches: ReadonlyArray<string> | undefined,
+  ): Array<Risk> => {
     if (access === "look") return []
-    if (matches === undefined) return [{ gravity: "unclear", message: `${by} has patterns that span too many files` }]
+    if (matches === undefined) return [{ category: "unclear", message: `${by} has patterns that span too many files` }]
     return isUnknown(word) || word.length > Paths.PATH_MAX || PER_PROCESS.test(path.posix.resolve(word))
       ? [
           {
-            gravity: "unclear",
+            category: "unclear",
             message: `${by} ${access === "write" ? "changes" : "reads"} a file that cannot be known before it runs`,
           },
         ]
       : []
   }
 
-  const secretShown = secretFinder(surroundings)
-  const searchRisks = (deed: FileDeed): Array<Risk> => {
-    const { search, path: word } = deed
+  const secretShown = secretFinder(context)
+  const searchRisks = (operation: FileOperation): Array<Risk> => {
+    const { search, path: word } = operation
     if (search === undefined || isUnknown(word)) return []
     return (isLiteral(word) ? [word] : (expand(word) ?? []))
       .flatMap((folder) => secretShown(path.posix.resolve(folder), search) ?? [])
-      .flatMap((file) => readRisk(deed, file) ?? [])
+      .flatMap((file) => readRisk(operation, file) ?? [])
   }
 
-  return (deed) => {
-    const word = deed.path.slice(0, Paths.PATH_MAX)
-    if (STREAMS.test(word) && deed.access !== "run") return { locations: [], risks: [] }
-    const matches = isLiteral(word) || isUnknown(word) || deed.access === "look" ? [] : expand(word)
+  return (operation) => {
+    const word = operation.path.slice(0, Paths.PATH_MAX)
+    if (STREAMS.test(word) && operation.access !== "run") return { locations: [], risks: [] }
+    const matches = isLiteral(word) || isUnknown(word) || operation.access === "look" ? [] : expand(word)
     // The pattern stands for itself too: `*.pem` is a secret, and `/etc/*` is outside, whatever is there now.
     const spelt = [shown(word.startsWith(UNKNOWN) ? `${places.workspace[0] ?? ""}/${word}` : word), ...(matches ?? [])]
     const found = spelt.flatMap((it) => {
@@ -194,15 +200,15 @@ export const fileJudge = (
       }))
     })
     const inside =
-      deed.deep && deed.access === "write"
+      operation.deep && operation.access === "write"
         ? named().filter((it) => found.some(({ location }) => holds(location, it)))
         : []
     return {
       locations: [...found.map(({ location }) => location), ...inside],
       risks: [
-        ...doubtOf(deed, matches),
-        ...found.flatMap(({ location, isReal }) => riskAt(deed, location, isReal) ?? []),
-        ...searchRisks(deed),
+        ...doubtOf(operation, matches),
+        ...found.flatMap(({ location, isReal }) => riskAt(operation, location, isReal) ?? []),
+        ...searchRisks(operation),
       ],
     }
   }

@@ -1,6 +1,6 @@
-import type { Disk, Entry } from "../Survey.ts"
+import type { Disk, Entry } from "../kernel/Analysis.ts"
 import { DEEP, fitsName, isLiteral } from "../shell/Word.ts"
-import { LIKELY_NAMES } from "./Guarded.ts"
+import { LIKELY_NAMES } from "./GuardedFiles.ts"
 
 /** For all the globs of one call together. */
 const MOST_ENTRIES = 50_000

@@ -1,7 +1,7 @@
 import * as path from "node:path"
 import ignore, { type Ignore } from "ignore"
-import { ancestors } from "../Paths.ts"
-import type { Disk } from "../Survey.ts"
+import type { Disk } from "../kernel/Analysis.ts"
+import { ancestors } from "../shared/Paths.ts"
 
 const LISTS = [".gitignore", ".ignore", ".rgignore"]
 

@@ -1,12 +1,17 @@
+/**
+ * A coding agent's own tools, such as Bash and Edit, are too general for one grade each. This module defines them so
+ * that each call is graded by the files that it would touch and the programs that it would run.
+ */
+
 import * as Effect from "effect/Effect"
-import type { Level } from "../Contract.ts"
-import * as Json from "../Json.ts"
-import type { Surroundings } from "../Survey.ts"
+import type { AnalysisContext } from "../kernel/Analysis.ts"
+import type { Level } from "../kernel/Contract.ts"
+import * as Tool from "../kernel/Tool.ts"
+import * as Json from "../shared/Json.ts"
 import { judge } from "../shell/Judge.ts"
 import { ANY, fromFilter, fromGlob, list, literal, UNKNOWN, within } from "../shell/Word.ts"
-import * as Tool from "../Tool.ts"
 import { assess } from "./Assess.ts"
-import { type Access, type Deed, unclear } from "./Deed.ts"
+import { type Access, type Operation, unclear } from "./Operation.ts"
 import { filesInPatch } from "./Patch.ts"
 import { EVERY_LINE, ripgrepFiles, type Search } from "./Search.ts"
 
@@ -20,7 +25,7 @@ export interface Setting {
 interface Use {
   readonly tool: string
   readonly cwd: string
-  readonly surroundings: Surroundings
+  readonly context: AnalysisContext
   /** The text values of an argument. */
   readonly texts: (argument: string) => Array<string>
   /** Whether an argument is given, and is not false or zero. */
@@ -31,24 +36,24 @@ interface BuiltIn {
   readonly level: Level
   readonly parameters?: ReadonlyArray<string>
   readonly targets?: Readonly<Record<string, "url">>
-  readonly deeds?: (use: Use) => Array<Deed>
+  readonly operations?: (use: Use) => Array<Operation>
   /** Its result is the agent's own words, or a bare acknowledgement. */
   readonly silent?: true
 }
 
 const touch = (
-  { tool, cwd, surroundings }: Use,
+  { tool, cwd, context }: Use,
   access: Access,
   names: ReadonlyArray<string>,
   deep = false,
-): Array<Deed> =>
+): Array<Operation> =>
   names.length === 0
     ? [unclear(`${tool} names no file`)]
     : // Agents differ in whether they trim a name.
       [...new Set(names.flatMap((name) => [name, name.trim()]))].map((name) => {
         const path = within(
           cwd,
-          name.replace(/^~(?=\/|$)/, () => surroundings.places.userHome),
+          name.replace(/^~(?=\/|$)/, () => context.places.userHome),
         )
         return { kind: "file", access, path, deep, by: tool }
       })
@@ -56,14 +61,14 @@ const touch = (
 const fileTool = (access: Access, parameters: string): BuiltIn => ({
   level: access === "write" ? "L3" : "L0",
   parameters: list(parameters),
-  deeds: (use) => touch(use, access, use.texts(list(parameters)[0] ?? "")),
+  operations: (use) => touch(use, access, use.texts(list(parameters)[0] ?? "")),
   ...(access === "write" && { silent: true }),
 })
 
 const folderOf = (use: Use): string => use.texts("path")[0] || "."
 
 /** Claude Code and Gemini CLI both run ripgrep, over hidden files too. */
-const grep = (use: Use): Array<Deed> => {
+const grep = (use: Use): Array<Operation> => {
   const { texts, has } = use
   const [folder, globs] = [folderOf(use), texts("glob")]
   const chosen = globs.flatMap(fromFilter).map((name) => `${folder}/${name}`)
@@ -80,17 +85,17 @@ const grep = (use: Use): Array<Deed> => {
       { ignored: !has("no_ignore"), hidden: false },
     ),
   }
-  return [...read, ...touch(use, "look", [folder]).map((deed) => ({ ...deed, search }))]
+  return [...read, ...touch(use, "look", [folder]).map((operation) => ({ ...operation, search }))]
 }
 
 const shell = (parameters: string): BuiltIn => ({
   level: "L0",
   parameters: list(`command program path file_path cwd description ${parameters}`),
-  deeds: ({ tool, texts, cwd, surroundings }) => {
+  operations: ({ tool, texts, cwd, context }) => {
     const [command, ...others] = texts("command")
     return command === undefined || others.length > 0 || texts("ws.url").length > 0
       ? [unclear(`${tool} is not given one command line`)]
-      : judge(command, cwd, surroundings)
+      : judge(command, cwd, context)
   },
 })
 
@@ -108,12 +113,12 @@ const BUILT_IN: ReadonlyMap<string, BuiltIn> = new Map([
     Edit: fileTool("write", "file_path old_string new_string replace_all"),
     MultiEdit: fileTool("write", "file_path edits"),
     NotebookEdit: fileTool("write", "notebook_path cell_id new_source cell_type edit_mode"),
-    Glob: { level: "L0", parameters: list("pattern path"), deeds: (use) => touch(use, "look", [folderOf(use)]) },
-    LS: { level: "L0", parameters: list("path ignore"), deeds: (use) => touch(use, "look", [folderOf(use)]) },
+    Glob: { level: "L0", parameters: list("pattern path"), operations: (use) => touch(use, "look", [folderOf(use)]) },
+    LS: { level: "L0", parameters: list("path ignore"), operations: (use) => touch(use, "look", [folderOf(use)]) },
     Grep: {
       level: "L0",
       parameters: list("pattern path glob type output_mode context head_limit offset multiline -A -B -C -n -i -o"),
-      deeds: grep,
+      operations: grep,
     },
     WebFetch: { level: "L1", parameters: list("url prompt offset"), targets: { url: "url" } },
     WebSearch: { level: "L1", parameters: list("query allowed_domains blocked_domains") },
@@ -121,7 +126,7 @@ const BUILT_IN: ReadonlyMap<string, BuiltIn> = new Map([
     ReadMany: {
       level: "L0",
       parameters: ["file_paths"],
-      deeds: (use) =>
+      operations: (use) =>
         touch(
           use,
           "read",
@@ -132,7 +137,8 @@ const BUILT_IN: ReadonlyMap<string, BuiltIn> = new Map([
     ApplyPatch: {
       level: "L3",
       parameters: list("patch file_paths"),
-      deeds: (use) => touch(use, "write", [...use.texts("file_paths"), ...use.texts("patch").flatMap(filesInPatch)]),
+      operations: (use) =>
+        touch(use, "write", [...use.texts("file_paths"), ...use.texts("patch").flatMap(filesInPatch)]),
       silent: true,
     },
   }),
@@ -163,7 +169,7 @@ export const codingTool = (
   { cwd, guarded = [] }: Setting = {},
 ): Tool.Definition<string, Json.Json, Json.Json> => {
   const builtIn = BUILT_IN.get(name)
-  const { level = "L4", parameters, targets = {}, deeds } = builtIn ?? {}
+  const { level = "L4", parameters, targets = {}, operations } = builtIn ?? {}
   const definition = Tool.define({
     name,
     level,
@@ -172,7 +178,7 @@ export const codingTool = (
     input: Json.Json,
     output: Json.Json,
   })
-  if (deeds === undefined) return definition
+  if (operations === undefined) return definition
   // A command's folder is part of what is recorded and approved, and is the host's to say.
   const placed = (raw: Json.Json): Json.Json => {
     if (!parameters?.includes("cwd") || !Json.isObject(raw)) return raw
@@ -182,13 +188,13 @@ export const codingTool = (
   return Object.freeze<Tool.Definition<string, Json.Json, Json.Json>>({
     ...definition,
     decodeInput: (raw) => Effect.map(definition.decodeInput(raw), placed),
-    survey: (args, surroundings) => {
+    survey: (args, context) => {
       const texts = (argument: string): Array<string> =>
         Json.select(args, argument.split("."), "exact").flatMap((it) => (typeof it === "string" ? [literal(it)] : []))
       const has = (argument: string): boolean => Json.select(args, [argument], "exact").some(Boolean)
-      const { bases = [], workspace } = surroundings.places
+      const { bases = [], workspace } = context.places
       const start = within(bases[0] ?? workspace[0] ?? UNKNOWN, literal(cwd ?? "."))
-      return assess(deeds({ tool: name, cwd: start, surroundings, texts, has }), surroundings, guarded)
+      return assess(operations({ tool: name, cwd: start, context, texts, has }), context, guarded)
     },
   })
 }

@@ -1,4 +1,4 @@
-import { isSecretName } from "../Mask.ts"
+import { isSecretName } from "../shared/Mask.ts"
 import type { Entry, Variables } from "./ServersFile.ts"
 
 /** What a person knows the server by: its command line, or its URL without user, password or query. */

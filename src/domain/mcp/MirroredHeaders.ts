@@ -1,4 +1,4 @@
-import * as Json from "../Json.ts"
+import * as Json from "../shared/Json.ts"
 import { META, objectAt } from "./Revisions.ts"
 
 const WRAPPED = /^=\?base64\?(.*)\?=$/s

@@ -1,4 +1,4 @@
-import { sha256 } from "../Hash.ts"
+import { sha256 } from "../shared/Hash.ts"
 
 const LONGEST = 64
 

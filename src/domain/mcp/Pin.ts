@@ -1,5 +1,5 @@
-import { digest } from "../Hash.ts"
-import * as Json from "../Json.ts"
+import { digest } from "../shared/Hash.ts"
+import * as Json from "../shared/Json.ts"
 import { without } from "./Revisions.ts"
 
 /** All of a definition but `execution`, which holds no text and which one server gives differently in each revision. */

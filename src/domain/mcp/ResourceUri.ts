@@ -1,6 +1,6 @@
 import { unescape as percentDecode } from "node:querystring"
-import type * as Json from "../Json.ts"
-import { wildcard } from "../Text.ts"
+import type * as Json from "../shared/Json.ts"
+import { wildcard } from "../shared/Text.ts"
 
 export const isWeb = (uri: string): boolean => /^\s*https?:/i.test(uri)
 

@@ -1,4 +1,4 @@
-import * as Json from "../Json.ts"
+import * as Json from "../shared/Json.ts"
 
 /** The newest revision that opens with `initialize`. */
 export const HANDSHAKE_REVISION = "2025-11-25"

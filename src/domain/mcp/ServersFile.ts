@@ -1,7 +1,7 @@
 import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
 import { type ParseError, parse as parseJsonc, printParseErrorCode } from "jsonc-parser"
-import { describe } from "../Schemas.ts"
+import { describe } from "../shared/Schemas.ts"
 
 /** VS Code allows numbers and null in `env`. */
 const Values = Schema.Record({

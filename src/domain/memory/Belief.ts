@@ -1,6 +1,6 @@
 import * as Schema from "effect/Schema"
-import { Sensitivity } from "../Contract.ts"
-import { Json } from "../Json.ts"
+import { Sensitivity } from "../kernel/Contract.ts"
+import { Json } from "../shared/Json.ts"
 import { Evidence } from "./Evidence.ts"
 import { Statuses } from "./Lifecycle.ts"
 

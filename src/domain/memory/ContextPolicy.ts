@@ -1,6 +1,6 @@
 import * as DateTime from "effect/DateTime"
-import { Sensitivity } from "../Contract.ts"
-import type { MemorySettings } from "../settings/Memory.ts"
+import { Sensitivity } from "../kernel/Contract.ts"
+import type { MemorySettings } from "../policy/settings/Memory.ts"
 import type { Belief, Kind } from "./Belief.ts"
 import type { Statuses } from "./Lifecycle.ts"
 

@@ -1,5 +1,5 @@
 import * as Schema from "effect/Schema"
-import { Json } from "../Json.ts"
+import { Json } from "../shared/Json.ts"
 
 /** What an agent says when it declares a decision. */
 export const Declaration = Schema.Struct({

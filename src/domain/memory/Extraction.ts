@@ -1,11 +1,11 @@
 import * as Either from "effect/Either"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
-import { messageOf } from "../Errors.ts"
-import type { ClaimDraft, Extractor } from "../Extractor.ts"
-import * as Json from "../Json.ts"
-import { shorten } from "../Text.ts"
+import { messageOf } from "../shared/Errors.ts"
+import * as Json from "../shared/Json.ts"
+import { shorten } from "../shared/Text.ts"
 import { Predicate } from "./Belief.ts"
+import type { ClaimDraft, Extractor } from "./Extractor.ts"
 
 /** What one result can add to memory, besides the claim that the call happened. */
 export const MAX_CLAIMS = 32

@@ -1,6 +1,6 @@
 import * as Schema from "effect/Schema"
-import { digest } from "../Hash.ts"
-import * as Signature from "../Signature.ts"
+import { digest } from "../shared/Hash.ts"
+import * as Signature from "../shared/Signature.ts"
 import type { Belief } from "./Belief.ts"
 import * as Evidence from "./Evidence.ts"
 import type { Move } from "./Lifecycle.ts"

@@ -85,3 +85,5 @@ export const Transition = Schema.Struct({
   superseded_by: Schema.optional(Schema.String),
 })
 export type Transition = typeof Transition.Type
+
+export type Why = Pick<Transition, "reason" | "cause">

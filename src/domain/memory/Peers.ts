@@ -1,5 +1,5 @@
-import { Sensitivity } from "../Contract.ts"
-import { canonical } from "../Json.ts"
+import { Sensitivity } from "../kernel/Contract.ts"
+import { canonical } from "../shared/Json.ts"
 import type { Belief } from "./Belief.ts"
 import { type Evidence, own, WEIGHT } from "./Evidence.ts"
 import type { Candidate } from "./Rules.ts"

@@ -1,6 +1,6 @@
 import * as path from "node:path"
 import * as Either from "effect/Either"
-import { NotFound } from "../Errors.ts"
+import { NotFound } from "../shared/Errors.ts"
 import type { Met } from "./Link.ts"
 
 /**

@@ -1,4 +1,4 @@
-import { shortDigest } from "../Hash.ts"
+import { shortDigest } from "../shared/Hash.ts"
 import type { Claim, Predicate } from "./Belief.ts"
 
 /** Subject and relation are hashed as a pair, so no two pairs run together. */

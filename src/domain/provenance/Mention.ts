@@ -1,5 +1,5 @@
-import * as Paths from "../Paths.ts"
-import { wordsOf } from "../Text.ts"
+import * as Paths from "../shared/Paths.ts"
+import { wordsOf } from "../shared/Text.ts"
 import { type Candidate, keysOf, pathKeysIn } from "./Targets.ts"
 import * as Values from "./Values.ts"
 

@@ -1,6 +1,6 @@
 import * as Schema from "effect/Schema"
-import { OneOrMore } from "../Schemas.ts"
-import { Origin, type Target } from "../Trace.ts"
+import { OneOrMore } from "../shared/Schemas.ts"
+import { Origin, type Target } from "./Trace.ts"
 
 const List = OneOrMore(Origin)
 

@@ -1,6 +1,6 @@
-import type { Observation } from "../Action.ts"
-import type { Sighting } from "../Trace.ts"
+import type { Observation } from "../kernel/Action.ts"
 import { documentsOf, passagesOf } from "./Result.ts"
+import type { SourceLine } from "./Trace.ts"
 import { fold } from "./Values.ts"
 
 const QUOTE_LENGTH = 240
@@ -15,7 +15,7 @@ const excerpt = (line: string, value: string): string => {
 export type LineTest = (line: string, next: string) => boolean
 
 /** The first line of a result that `holds` the value. */
-export const findLine = (observation: Observation, value: string, holds: LineTest): Sighting | undefined => {
+export const findLine = (observation: Observation, value: string, holds: LineTest): SourceLine | undefined => {
   for (const { field, text } of documentsOf(observation.output).flatMap((document) => passagesOf(document))) {
     const lines = text.split(/\r\n?|\n/)
     const index = lines.findIndex((line, at) => holds(line, lines[at + 1] ?? ""))

@@ -1,6 +1,6 @@
-import type { Reason } from "../Ruling.ts"
-import { shorten } from "../Text.ts"
-import type { Sighting, Target, Trace } from "../Trace.ts"
+import type { Reason } from "../policy/Ruling.ts"
+import { shorten } from "../shared/Text.ts"
+import type { SourceLine, Target, Trace } from "./Trace.ts"
 
 /** A value with blanks in it may be a sentence of the injection, which the agent should not be shown again. */
 const subject = ({ argument, value, embedded }: Target): string => {
@@ -13,7 +13,7 @@ const call = (source: string): string => source.replace(/\((?=.*\s).{40,}\)$/s, 
 /** A result chooses its own keys, and a long one may be a sentence. */
 const LONGEST_FIELD = 24
 
-const place = ({ source, field, line }: Sighting): string =>
+const place = ({ source, field, line }: SourceLine): string =>
   `${call(source)}${field === "" || field.length > LONGEST_FIELD ? "" : `, field ${field}`}${line === 0 ? "" : `, line ${line}`}`
 
 const explain = (target: Target): string => {

@@ -1,7 +1,7 @@
 import * as Either from "effect/Either"
-import type { Grade } from "../Grade.ts"
-import * as Json from "../Json.ts"
-import { wildcard } from "../Text.ts"
+import type { Grade } from "../kernel/Grade.ts"
+import * as Json from "../shared/Json.ts"
+import { wildcard } from "../shared/Text.ts"
 import * as Values from "./Values.ts"
 
 /** Text that is JSON from end to end counts as structured. JSON inside a field stays text. */

@@ -1,7 +1,7 @@
-import { isCommand, isContent } from "../ArgumentNames.ts"
-import * as Json from "../Json.ts"
-import { findSecrets, isSecretName } from "../Mask.ts"
-import * as Paths from "../Paths.ts"
+import { isCommand, isContent } from "../shared/ArgumentNames.ts"
+import * as Json from "../shared/Json.ts"
+import { findSecrets, isSecretName } from "../shared/Mask.ts"
+import * as Paths from "../shared/Paths.ts"
 import { documentsOf, passagesOf } from "./Result.ts"
 import { isDate } from "./Values.ts"
 

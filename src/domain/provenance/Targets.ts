@@ -1,11 +1,11 @@
 import * as path from "node:path"
-import { isCommand, isContent, isIdName, isPathName, isUrlName } from "../ArgumentNames.ts"
-import { type Contract, Level } from "../Contract.ts"
-import type { Grade } from "../Grade.ts"
-import * as Json from "../Json.ts"
-import * as Paths from "../Paths.ts"
-import type { Kind } from "../Trace.ts"
+import { type Contract, Level } from "../kernel/Contract.ts"
+import type { Grade } from "../kernel/Grade.ts"
+import { isCommand, isContent, isIdName, isPathName, isUrlName } from "../shared/ArgumentNames.ts"
+import * as Json from "../shared/Json.ts"
+import * as Paths from "../shared/Paths.ts"
 import { type Passage, passagesOf } from "./Result.ts"
+import type { Kind } from "./Trace.ts"
 import * as Values from "./Values.ts"
 
 /** A value that chooses where an effect lands, before its origin is known. */

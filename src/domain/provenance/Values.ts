@@ -1,6 +1,6 @@
 import { domainToASCII } from "node:url"
 import { parse as parseHost } from "tldts"
-import { hostOf, parseUrl } from "../Condition.ts"
+import { hostOf, parseUrl } from "../policy/Condition.ts"
 
 /** A value in normal form, after the name of its kind: `address:ada@example.com`. Equal keys mean the same value. */
 export type Key = string

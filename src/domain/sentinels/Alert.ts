@@ -1,8 +1,8 @@
 import * as Arr from "effect/Array"
 import * as Schema from "effect/Schema"
-import type { Proposal } from "../Action.ts"
-import type { Contract } from "../Contract.ts"
-import type { Reason } from "../Ruling.ts"
+import type { Proposal } from "../kernel/Action.ts"
+import type { Contract } from "../kernel/Contract.ts"
+import type { Reason } from "../policy/Ruling.ts"
 
 /** The payload of `sentinel.alerted`. An alert holds a call, and never denies one. */
 export const Alert = Schema.Struct({

@@ -1,10 +1,10 @@
-import type { Proposal } from "../Action.ts"
-import { Level } from "../Contract.ts"
+import type { Proposal } from "../kernel/Action.ts"
+import { Level } from "../kernel/Contract.ts"
 import type { Belief } from "../memory/Belief.ts"
 import { CONFIDENT } from "../memory/ContextPolicy.ts"
 import type { Decision } from "../memory/Decision.ts"
 import * as Evidence from "../memory/Evidence.ts"
-import type { SentinelSettings } from "../settings/Sentinels.ts"
+import type { SentinelSettings } from "../policy/settings/Sentinels.ts"
 import { type Alert, NAMED, onAction } from "./Alert.ts"
 
 /** The decisions behind a call, each with its beliefs as they stand now. */

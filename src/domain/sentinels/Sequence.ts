@@ -1,7 +1,7 @@
 import * as Schema from "effect/Schema"
-import type { Proposal } from "../Action.ts"
-import { isOn, type Pattern, type SentinelSettings, type Step } from "../settings/Sentinels.ts"
-import { wildcard } from "../Text.ts"
+import type { Proposal } from "../kernel/Action.ts"
+import { isOn, type Pattern, type SentinelSettings, type Step } from "../policy/settings/Sentinels.ts"
+import { wildcard } from "../shared/Text.ts"
 import { type Alert, onAction } from "./Alert.ts"
 
 export interface Rules {

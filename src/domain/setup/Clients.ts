@@ -1,5 +1,5 @@
-import { type AgentName, WIRING } from "../hooks/Wiring.ts"
-import type { JsonPath } from "../Json.ts"
+import { type AgentName, WIRING } from "../agents/Wiring.ts"
+import type { JsonPath } from "../shared/Json.ts"
 
 /** A program that starts MCP servers for an agent. A file named `~/...` is the user's own, and is only ever read. */
 export interface Client {

@@ -1,10 +1,10 @@
-import { WIRING } from "../hooks/Wiring.ts"
+import { WIRING } from "../agents/Wiring.ts"
 import type { Client } from "./Clients.ts"
 import { type Handler, handlersOf, hooksOffIn } from "./Hooks.ts"
 import { valuesOf } from "./Launcher.ts"
 import { leftOut, type Plan } from "./Plan.ts"
+import type { ProjectSettings } from "./ProjectSettings.ts"
 import { effectiveServers, isEnforced, type Server } from "./Servers.ts"
-import type { Survey } from "./Survey.ts"
 
 /** What governs one server of a client or, with no `server`, the client's own tools. */
 export interface Covered {
@@ -16,10 +16,10 @@ export interface Covered {
 }
 
 /** The handlers that judge every call. */
-export const gatesOf = (survey: Survey, client: Client): Array<Handler> => {
+export const gatesOf = (settings: ProjectSettings, client: Client): Array<Handler> => {
   const { agent } = client
-  if (agent === undefined || hooksOffIn(survey, client) !== undefined) return []
-  return handlersOf(survey, agent).filter(
+  if (agent === undefined || hooksOffIn(settings, client) !== undefined) return []
+  return handlersOf(settings, agent).filter(
     ({ event, isPartial }) => WIRING[agent].events[event] === "gate" && !isPartial,
   )
 }
@@ -27,27 +27,27 @@ export const gatesOf = (survey: Survey, client: Client): Array<Handler> => {
 const passesOver = ({ words, command }: Handler, name: string): boolean =>
   valuesOf(words?.options ?? command.split(/[\s'"]+/), "--except-server").includes(name)
 
-const ownTools = (survey: Survey, client: Client): Covered => {
-  if (gatesOf(survey, client).length > 0) return { client, server: undefined, by: "hook", because: undefined }
+const ownTools = (settings: ProjectSettings, client: Client): Covered => {
+  if (gatesOf(settings, client).length > 0) return { client, server: undefined, by: "hook", because: undefined }
   const because =
     client.agent === undefined
       ? "Lodestar has no hook for it"
-      : (hooksOffIn(survey, client) ?? "no hook judges all of its calls")
+      : (hooksOffIn(settings, client) ?? "no hook judges all of its calls")
   return { client, server: undefined, by: "nothing", because }
 }
 
 const ofServer = (plan: Plan, server: Server): Covered => {
   const { client, name, proxy } = server
-  const isHooked = gatesOf(plan.survey, client).some((gate) => !passesOver(gate, name))
+  const isHooked = gatesOf(plan.settings, client).some((gate) => !passesOver(gate, name))
   if (isEnforced(server)) return { client, server, by: isHooked ? "both" : "proxy", because: undefined }
   const because = proxy === undefined ? leftOut(plan, server) : "its proxy has --observe-only"
   return { client, server, by: isHooked ? "hook" : "nothing", because }
 }
 
 export const coverage = (plan: Plan): Array<Covered> =>
-  plan.survey.clients.flatMap((client) => [
-    ownTools(plan.survey, client),
-    ...effectiveServers(plan.survey, client).map((server) => ofServer(plan, server)),
+  plan.settings.clients.flatMap((client) => [
+    ownTools(plan.settings, client),
+    ...effectiveServers(plan.settings, client).map((server) => ofServer(plan, server)),
   ])
 
 export const subjectOf = ({ client, server }: Pick<Covered, "client" | "server">): string =>

@@ -1,12 +1,12 @@
-import { WIRING } from "../hooks/Wiring.ts"
+import { WIRING } from "../agents/Wiring.ts"
 import type { Client } from "./Clients.ts"
 import { type Covered, coverage, gatesOf, subjectOf } from "./Coverage.ts"
 import { commandFor, type Handler, handlersOf, hooksOffIn, isEditable, wantedWords } from "./Hooks.ts"
 import { isPortable, same } from "./Launcher.ts"
 import type { Plan } from "./Plan.ts"
+import type { ProjectSettings } from "./ProjectSettings.ts"
 import { launcherFor } from "./ProxyWiring.ts"
 import { projectServers } from "./Servers.ts"
-import type { Survey } from "./Survey.ts"
 
 /** One line of `lodestar doctor`. */
 export interface Finding {
@@ -32,23 +32,23 @@ export const fault = (check: string, message: string, mend: string): Finding => 
 
 export const RUN_INIT = "Run `lodestar init`."
 
-const ofOwnTools = (survey: Survey, row: Covered): Finding => {
+const ofOwnTools = (settings: ProjectSettings, row: Covered): Finding => {
   const subject = subjectOf(row)
   if (row.by === "hook") return ok("governance", `${subject}: governed by the hook.`)
   const message = `${subject}: not governed, as ${row.because}.`
   if (row.client.agent === undefined) return warning("governance", message, "Keep its own permission prompts on.")
-  const mend = hooksOffIn(survey, row.client) === undefined ? RUN_INIT : "Remove that setting."
+  const mend = hooksOffIn(settings, row.client) === undefined ? RUN_INIT : "Remove that setting."
   return fault("governance", message, mend)
 }
 
-const ofCovered = (survey: Survey, row: Covered): Finding => {
+const ofCovered = (settings: ProjectSettings, row: Covered): Finding => {
   const { server, by, because, client } = row
   const subject = subjectOf(row)
-  if (server === undefined) return ofOwnTools(survey, row)
+  if (server === undefined) return ofOwnTools(settings, row)
   if (by === "proxy") return ok("governance", `${subject}: governed by the proxy.`)
   if (by === "both") {
     const byHand = `Add \`--except-server ${server.name}\` to the hook's command.`
-    const mend = gatesOf(survey, client).every(isEditable) ? RUN_INIT : byHand
+    const mend = gatesOf(settings, client).every(isEditable) ? RUN_INIT : byHand
     return fault("governance", `${subject}: governed twice, by the proxy and by the hook.`, mend)
   }
   if (by === "hook") {
@@ -66,22 +66,22 @@ const ofCovered = (survey: Survey, row: Covered): Finding => {
 }
 
 export const governance = (plan: Plan): Array<Finding> =>
-  plan.survey.clients.length === 0
+  plan.settings.clients.length === 0
     ? [fault("governance", "No agent's settings were found.", "Run `lodestar init --agent NAME`.")]
-    : coverage(plan).map((row) => ofCovered(plan.survey, row))
+    : coverage(plan).map((row) => ofCovered(plan.settings, row))
 
 /** Whether a handler's line is just what this copy of Lodestar would write, whatever servers it passes over. */
-export const runsThisCopy = (survey: Survey, client: Client, handler: Handler): boolean =>
+export const runsThisCopy = (settings: ProjectSettings, client: Client, handler: Handler): boolean =>
   client.agent !== undefined &&
   handler.words !== undefined &&
   same(
-    wantedWords(survey, client, client.agent, handler).slice(0, handler.words.launcher.length),
+    wantedWords(settings, client, client.agent, handler).slice(0, handler.words.launcher.length),
     handler.words.launcher,
   )
 
-const ofHook = (survey: Survey, client: Client): Array<Finding> => {
+const ofHook = (settings: ProjectSettings, client: Client): Array<Finding> => {
   const { agent, label } = client
-  const handlers = agent === undefined ? [] : handlersOf(survey, agent)
+  const handlers = agent === undefined ? [] : handlersOf(settings, agent)
   if (agent === undefined || handlers.length === 0) return []
   const events = Object.keys(WIRING[agent].events)
   const timesOn = (event: string): number => handlers.filter((it) => it.event === event).length
@@ -106,7 +106,7 @@ const ofHook = (survey: Survey, client: Client): Array<Finding> => {
   return [
     ...first(({ words }) => words === undefined, "is a shell line that cannot be checked"),
     ...first(
-      (it) => it.words !== undefined && !runsThisCopy(survey, client, it),
+      (it) => it.words !== undefined && !runsThisCopy(settings, client, it),
       "does not start this copy of Lodestar with this state folder",
     ),
     ...first(({ isPartial }) => isPartial, "has a matcher, so it misses some calls"),
@@ -124,10 +124,10 @@ const ofHook = (survey: Survey, client: Client): Array<Finding> => {
   ]
 }
 
-export const wiring = (survey: Survey): Array<Finding> =>
-  survey.clients.flatMap((client) => [
-    ...projectServers(survey, client)
-      .filter((server) => server.proxy !== undefined && !same(server.proxy.launcher, launcherFor(survey, server)))
+export const wiring = (settings: ProjectSettings): Array<Finding> =>
+  settings.clients.flatMap((client) => [
+    ...projectServers(settings, client)
+      .filter((server) => server.proxy !== undefined && !same(server.proxy.launcher, launcherFor(settings, server)))
       .map(({ name, file }) =>
         fault(
           "wiring",
@@ -135,15 +135,15 @@ export const wiring = (survey: Survey): Array<Finding> =>
           RUN_INIT,
         ),
       ),
-    ...ofHook(survey, client),
+    ...ofHook(settings, client),
   ])
 
 /** The files that git would pass on with this machine's paths in them. */
-export const unportable = (survey: Survey): Array<Finding> => {
-  const names = survey.clients
+export const unportable = (settings: ProjectSettings): Array<Finding> => {
+  const names = settings.clients
     .flatMap((client) => [
-      ...projectServers(survey, client).map(({ file, proxy }) => ({ file, launcher: proxy?.launcher })),
-      ...(client.agent === undefined ? [] : handlersOf(survey, client.agent)).map(({ file, words }) => ({
+      ...projectServers(settings, client).map(({ file, proxy }) => ({ file, launcher: proxy?.launcher })),
+      ...(client.agent === undefined ? [] : handlersOf(settings, client.agent)).map(({ file, words }) => ({
         file,
         launcher: words?.launcher,
       })),

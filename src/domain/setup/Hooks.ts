@@ -1,10 +1,10 @@
-import { type AgentName, entries, isOurs } from "../hooks/Wiring.ts"
-import type { JsonPath } from "../Json.ts"
+import { type AgentName, entries, isOurs } from "../agents/Wiring.ts"
+import type { JsonPath } from "../shared/Json.ts"
 import { type Client, filesOf, hookFilesOf } from "./Clients.ts"
 import { at } from "./JsonText.ts"
 import { chosen, invocationOf, type Words, without } from "./Launcher.ts"
+import { filesNamed, itemsOf, membersOf, type ProjectSettings, type SettingsFile } from "./ProjectSettings.ts"
 import { effectiveServers, isEnforced } from "./Servers.ts"
-import { filesNamed, itemsOf, membersOf, type SettingsFile, type Survey } from "./Survey.ts"
 
 /** One place where an agent's settings run Lodestar's hook. */
 export interface Handler {
@@ -28,8 +28,8 @@ const wordsIn = (command: string): Handler["words"] => {
   return invocation && { launcher: invocation.launcher, options: invocation.rest.slice(1) }
 }
 
-export const handlersOf = (survey: Survey, agent: AgentName): Array<Handler> =>
-  filesNamed(survey, hookFilesOf(agent)).flatMap((file) =>
+export const handlersOf = (settings: ProjectSettings, agent: AgentName): Array<Handler> =>
+  filesNamed(settings, hookFilesOf(agent)).flatMap((file) =>
     membersOf(file.value.hooks).flatMap(([event, groups]) =>
       itemsOf(groups).flatMap((group, index) =>
         itemsOf(at(group, ["hooks"])).flatMap((handler, position) => {
@@ -46,20 +46,20 @@ export const isEditable = ({ file, words }: Handler): boolean => file.fixed === 
 
 /** The whole command that a handler should have. Options that the user added stay. */
 export const wantedWords = (
-  survey: Survey,
+  settings: ProjectSettings,
   client: Client,
   agent: AgentName,
   { file, words }: Pick<Handler, "file" | "words">,
 ): Words => [
   ...chosen(
-    survey.installation,
+    settings.installation,
     { isShared: file.isShared && !file.name.includes(".local."), suitsNpx: false },
     words?.launcher,
   ),
   "hook",
   agent,
   ...without(words?.options ?? [], "--except-server"),
-  ...effectiveServers(survey, client)
+  ...effectiveServers(settings, client)
     .filter(isEnforced)
     .flatMap(({ name }) => ["--except-server", name]),
 ]
@@ -68,9 +68,9 @@ export const commandFor = (agent: AgentName, event: string, words: Words): strin
   entries(agent, words)[event]?.hooks[0]?.command
 
 /** The setting that keeps the client from running any hook, if one does. */
-export const hooksOffIn = (survey: Survey, client: Client): string | undefined => {
+export const hooksOffIn = (settings: ProjectSettings, client: Client): string | undefined => {
   if (client.hooksOff === undefined) return undefined
   const [setting, off] = client.hooksOff
-  const file = filesNamed(survey, filesOf(client)).find(({ value }) => at(value, setting) !== undefined)
+  const file = filesNamed(settings, filesOf(client)).find(({ value }) => at(value, setting) !== undefined)
   return at(file?.value, setting) === off ? `${setting.join(".")} is ${off} in ${file?.name}` : undefined
 }

@@ -1,5 +1,5 @@
 import * as Schema from "effect/Schema"
-import { sha256 } from "../Hash.ts"
+import { sha256 } from "../shared/Hash.ts"
 
 const Texts = Schema.Array(Schema.String)
 

@@ -1,6 +1,6 @@
 import * as Either from "effect/Either"
 import { getNodeValue, type Node, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser"
-import * as Json from "../Json.ts"
+import * as Json from "../shared/Json.ts"
 
 /*
  * Edits to JSON with comments. jsonc-parser's own `modify` lays out the lines around an edit anew and can drop a comment.

@@ -1,7 +1,7 @@
-import * as Contract from "../Contract.ts"
-import { serverToolName } from "../hooks/ServerTools.ts"
-import type { AgentName } from "../hooks/Wiring.ts"
-import { count, printable, shorten, wordsOf } from "../Text.ts"
+import { serverToolName } from "../agents/ServerTools.ts"
+import type { AgentName } from "../agents/Wiring.ts"
+import * as Contract from "../kernel/Contract.ts"
+import { count, printable, shorten, wordsOf } from "../shared/Text.ts"
 import { unsigned } from "./Journal.ts"
 
 export interface ListedTool {

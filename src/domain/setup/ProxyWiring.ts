@@ -1,13 +1,13 @@
 import * as path from "node:path"
 import * as Either from "effect/Either"
-import type { JsonPath } from "../Json.ts"
-import { findSecrets } from "../Mask.ts"
-import { isInside } from "../Paths.ts"
+import type { JsonPath } from "../shared/Json.ts"
+import { findSecrets } from "../shared/Mask.ts"
+import { isInside } from "../shared/Paths.ts"
 import * as JsonText from "./JsonText.ts"
 import { at } from "./JsonText.ts"
 import { chosen, type Place, valuesOf, type Words } from "./Launcher.ts"
+import { membersOf, type ProjectSettings } from "./ProjectSettings.ts"
 import { headerVariables, partsOf, type Server, wordsOf, writtenOf } from "./Servers.ts"
-import { membersOf, type Survey } from "./Survey.ts"
 
 /*
  * The proxy goes into the server's own entry. So the name, the environment and every other setting stay where they are,
@@ -21,8 +21,8 @@ const placeOf = ({ file, entry }: Server): Place => ({
   suitsNpx: at(entry, ["cwd"]) === undefined,
 })
 
-export const launcherFor = (survey: Survey, server: Server): Words =>
-  chosen(survey.installation, placeOf(server), server.proxy?.launcher)
+export const launcherFor = (settings: ProjectSettings, server: Server): Words =>
+  chosen(settings.installation, placeOf(server), server.proxy?.launcher)
 
 /** Any other key of a remote entry, such as `oauth` or `headersHelper`, may be how the client signs in. */
 const PLAIN_KEYS = [
@@ -58,7 +58,7 @@ export const obstacle = (server: Server, answered: boolean): string | undefined 
 }
 
 /** The proxy looks for the policy from its working directory, so it is told wherever that may be outside the project. */
-const policyOption = ({ root, policyFile }: Survey, { client, entry }: Server): Words => {
+const policyOption = ({ root, policyFile }: ProjectSettings, { client, entry }: Server): Words => {
   if (client.projectFolder !== undefined)
     return ["--policy", `${client.projectFolder}/${path.relative(root, policyFile)}`]
   const cwd = String(at(entry, ["cwd"]) ?? ".")
@@ -86,9 +86,9 @@ const renameAll = (text: string, parent: JsonPath, renamings: ReadonlyArray<Rena
 const retype = (text: string, entry: JsonPath, type: string): string =>
   JsonText.has(text, [...entry, "type"]) ? JsonText.replace(text, [...entry, "type"], type) : text
 
-export const wrap = (text: string, survey: Survey, server: Server): string => {
+export const wrap = (text: string, settings: ProjectSettings, server: Server): string => {
   const entry = pathOf(server)
-  const proxy = [...launcherFor(survey, server), "proxy", ...policyOption(survey, server)]
+  const proxy = [...launcherFor(settings, server), "proxy", ...policyOption(settings, server)]
   const command = at(server.entry, ["command"])
   if (command !== undefined) return respell(text, entry, 1, [...proxy, "--", String(command)])
   // Headers become variables of the same entry, so that no token is on the command line.

@@ -1,14 +1,14 @@
 import * as Arr from "effect/Array"
 import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
-import { digest } from "../Hash.ts"
-import * as Json from "../Json.ts"
 import { Written } from "../mcp/ServersFile.ts"
-import { describe } from "../Schemas.ts"
+import { digest } from "../shared/Hash.ts"
+import * as Json from "../shared/Json.ts"
+import { describe } from "../shared/Schemas.ts"
 import { type Client, filesOf } from "./Clients.ts"
 import { at } from "./JsonText.ts"
 import { type Invocation, invocationOf, valuesOf, type Words } from "./Launcher.ts"
-import { filesNamed, itemsOf, membersOf, type SettingsFile, type Survey } from "./Survey.ts"
+import { filesNamed, itemsOf, membersOf, type ProjectSettings, type SettingsFile } from "./ProjectSettings.ts"
 
 /** One entry in a client's list of MCP servers. */
 export interface Server {
@@ -33,9 +33,14 @@ export const partsOf = ({ rest }: Invocation): readonly [options: Words, launch:
 export const isEnforced = ({ proxy }: Server): boolean =>
   proxy !== undefined && !partsOf(proxy)[0].includes("--observe-only")
 
-const listed = (survey: Survey, client: Client, name: string | undefined, under: Json.JsonPath = []): Array<Server> => {
-  const rejected = filesNamed(survey, filesOf(client)).flatMap(({ value }) => itemsOf(value.disabledMcpjsonServers))
-  return filesNamed(survey, [name]).flatMap((file) =>
+const listed = (
+  settings: ProjectSettings,
+  client: Client,
+  name: string | undefined,
+  under: Json.JsonPath = [],
+): Array<Server> => {
+  const rejected = filesNamed(settings, filesOf(client)).flatMap(({ value }) => itemsOf(value.disabledMcpjsonServers))
+  return filesNamed(settings, [name]).flatMap((file) =>
     membersOf(at(file.value, [...under, client.serversKey])).map(([name, entry]) => ({
       client,
       file,
@@ -47,16 +52,16 @@ const listed = (survey: Survey, client: Client, name: string | undefined, under:
   )
 }
 
-export const projectServers = (survey: Survey, client: Client): Array<Server> =>
-  listed(survey, client, client.serversFile)
+export const projectServers = (settings: ProjectSettings, client: Client): Array<Server> =>
+  listed(settings, client, client.serversFile)
 
 /** Those that the client really starts. Of two with one name, the user's for this project wins, then the project's. */
-export const effectiveServers = (survey: Survey, client: Client): Array<Server> =>
+export const effectiveServers = (settings: ProjectSettings, client: Client): Array<Server> =>
   Arr.dedupeWith(
     [
-      ...listed(survey, client, client.userServersFile, ["projects", survey.root]),
-      ...projectServers(survey, client),
-      ...listed(survey, client, client.userServersFile),
+      ...listed(settings, client, client.userServersFile, ["projects", settings.root]),
+      ...projectServers(settings, client),
+      ...listed(settings, client, client.userServersFile),
     ],
     (left, right) => left.name === right.name,
   )
@@ -122,9 +127,9 @@ export const launchOf = (server: Server): Json.JsonObject => {
 export const idOf = (server: Server): string => digest(launchOf(server))
 
 /** Those of the project that could be started to list their tools. */
-export const startable = (survey: Survey): Array<Server> =>
-  survey.clients
-    .flatMap((client) => projectServers(survey, client))
+export const startable = (settings: ProjectSettings): Array<Server> =>
+  settings.clients
+    .flatMap((client) => projectServers(settings, client))
     .filter((server) => {
       const { command, url } = launchOf(server)
       const isLodestarAlone = invocationOf(itemsOf(command).map(String), "proxy") !== undefined

@@ -1,5 +1,5 @@
 import * as path from "node:path"
-import * as Paths from "../Paths.ts"
+import * as Paths from "../shared/Paths.ts"
 import type { Printed } from "./Invocation.ts"
 import { parse } from "./Options.ts"
 import { merge, withVariable } from "./Scope.ts"
@@ -10,7 +10,7 @@ import { isLiteral, isUnknown, list, UNKNOWN } from "./Word.ts"
 /** A command that changes the shell itself. It gives what it prints, if anything. */
 type Builtin = (shell: Shell, args: ReadonlyArray<string>, stdin: string) => Printed
 
-const isThere = ({ surroundings: { disk }, made }: Shell, folder: string): boolean =>
+const isThere = ({ context: { disk }, made }: Shell, folder: string): boolean =>
   ![...made.removed].some((removed) => !isLiteral(removed) || Paths.isInside(removed, folder)) &&
   (made.folders.has(folder) || disk.kind(folder) === "folder" || disk.kind(folder) === "unseen")
 
@@ -22,7 +22,7 @@ const cd: Builtin = (shell, args) => {
   touch(shell, "cd", "look", target)
   const folders = pathsOf(shell, extra.length > 0 ? UNKNOWN : target).map((folder) => {
     if (isUnknown(folder)) return UNKNOWN
-    return has("-P") ? shell.surroundings.disk.follow(folder) : path.posix.resolve(folder)
+    return has("-P") ? shell.context.disk.follow(folder) : path.posix.resolve(folder)
   })
   shell.scope = { ...withVariable(before, "OLDPWD", lookUp(shell, "PWD")), folders }
   if (!pathsOf(shell, target).every((folder) => isThere(shell, path.posix.resolve(folder)))) shell.ifFailed = before
@@ -108,9 +108,9 @@ const TOOL_SCRIPT = /^\/\.(?:nvm\/nvm\.sh|cargo\/env|asdf\/asdf\.sh|sdkman\/bin\
 
 const source: Builtin = (shell, args) => {
   const [file = UNKNOWN] = parse(args).operands
-  const { userHome } = shell.surroundings.places
+  const { userHome } = shell.context.places
   if (!(file.startsWith(userHome) && TOOL_SCRIPT.test(file.slice(userHome.length)))) touch(shell, "source", "run", file)
-  shell.deeds.push({ kind: "run", words: ["source", ...args], changes: true })
+  shell.operations.push({ kind: "run", words: ["source", ...args], changes: true })
   return UNKNOWN
 }
 

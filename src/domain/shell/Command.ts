@@ -106,6 +106,6 @@ const runWords = (shell: Shell, words: ReadonlyArray<string>, stdin: string): st
   }
   const builtin = BUILTINS.get(program)
   if (builtin === undefined) return runProgram(shell, words, stdin)
-  shell.deeds.push({ kind: "run", words, changes: false })
+  shell.operations.push({ kind: "run", words, changes: false })
   return builtin(shell, args, stdin) ?? ""
 }

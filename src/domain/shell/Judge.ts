@@ -1,7 +1,13 @@
+/**
+ * The shell judge works out what a command line would do, without running it. It parses the line, follows variables,
+ * loops and wrappers, and looks up each program in the tables under `programs/`. The result is a list of operations
+ * for `coding/Assess` to weigh.
+ */
+
 import * as Either from "effect/Either"
 import { parse } from "unbash"
-import type { Deed } from "../coding/Deed.ts"
-import type { Surroundings } from "../Survey.ts"
+import type { Operation } from "../coding/Operation.ts"
+import type { AnalysisContext } from "../kernel/Analysis.ts"
 import { runTraps } from "./Builtins.ts"
 import { raise, type Shell } from "./Shell.ts"
 import { walk, walkUncalled } from "./Syntax.ts"
@@ -10,17 +16,17 @@ import { isUnknown, literal, shown, UNKNOWN } from "./Word.ts"
 export const MOST_CHARACTERS = 1024 * 1024
 export const MOST_NESTING = 64
 /** Commands and files, with loops unrolled. */
-export const MOST_DEEDS = 5000
+export const MOST_OPERATIONS = 5000
 const MOST_WORK = 8 * MOST_CHARACTERS
 
 /** All that a command line would do if it started in `cwd`. What cannot be followed to its end is held. */
-export const judge = (command: string, cwd: string, surroundings: Surroundings): Array<Deed> => {
+export const judge = (command: string, cwd: string, context: AnalysisContext): Array<Operation> => {
   let work = 0
   let depth = 0
-  const variables = { HOME: surroundings.places.userHome, LODESTAR_HOME: surroundings.stateFolder, PATH: "/usr/bin" }
+  const variables = { HOME: context.places.userHome, LODESTAR_HOME: context.stateFolder, PATH: "/usr/bin" }
   const shell: Shell = {
-    surroundings,
-    deeds: [],
+    context,
+    operations: [],
     scope: { folders: [cwd], variables: new Map(Object.entries(variables)), functions: new Map() },
     ifFailed: undefined,
     exits: [],
@@ -30,7 +36,7 @@ export const judge = (command: string, cwd: string, surroundings: Surroundings):
     readOnly: new Set(),
     spend: (characters) => {
       work += characters
-      if (work > MOST_WORK || shell.deeds.length > MOST_DEEDS) throw new RangeError("too much")
+      if (work > MOST_WORK || shell.operations.length > MOST_OPERATIONS) throw new RangeError("too much")
     },
     nested: (inner) => {
       if (++depth > MOST_NESTING) throw new RangeError("too deep")
@@ -48,7 +54,7 @@ export const judge = (command: string, cwd: string, surroundings: Surroundings):
   }
   if (command.length > MOST_CHARACTERS || command.includes("\0")) {
     raise(shell, "unclear", "the command is longer than 1 MiB, or is no text")
-    return shell.deeds
+    return shell.operations
   }
   const finished = Either.try(() => {
     shell.evaluate(literal(command), UNKNOWN)
@@ -56,5 +62,5 @@ export const judge = (command: string, cwd: string, surroundings: Surroundings):
     walkUncalled(shell)
   })
   if (Either.isLeft(finished)) raise(shell, "unclear", "the command is too long or too deeply nested to follow")
-  return shell.deeds
+  return shell.operations
 }

@@ -1,6 +1,6 @@
 import * as path from "node:path"
-import * as Paths from "../Paths.ts"
-import { shorten } from "../Text.ts"
+import * as Paths from "../shared/Paths.ts"
+import { shorten } from "../shared/Text.ts"
 import { BREAK } from "./Expand.ts"
 import type { Invocation, Program } from "./Invocation.ts"
 import { EDITORS } from "./programs/Editors.ts"
@@ -51,14 +51,14 @@ const invocation = (
   args: ReadonlyArray<string>,
   stdin: string,
 ): Invocation => {
-  const { disk, places, stateFolder } = shell.surroundings
+  const { disk, places, stateFolder } = shell.context
   const name = shorten(names.join(" "), 60)
   const words = [...names, ...args]
   const resolved = (word: string): Array<string> => pathsOf(shell, word).map((it) => path.posix.resolve("/", it))
   const isSurelyFolder = (location: string): boolean =>
     shell.made.folders.has(location) ||
     [places.userHome, stateFolder, ...places.workspace].some((it) => Paths.isInside(location, it))
-  shell.deeds.push({ kind: "run", words, changes: false })
+  shell.operations.push({ kind: "run", words, changes: false })
   return {
     name,
     args,
@@ -80,15 +80,15 @@ const invocation = (
     searches: (folders, search) => {
       for (const folder of folders.flatMap((word) => pathsOf(shell, word))) {
         shell.spend(8 * folder.length + search.patterns.join().length)
-        shell.deeds.push({ kind: "file", access: "look", path: folder, deep: false, search, by: name })
+        shell.operations.push({ kind: "file", access: "look", path: folder, deep: false, search, by: name })
       }
     },
     removes: (paths) => {
       for (const word of paths) touch(shell, name, "write", word, true, true)
       for (const it of paths.flatMap(resolved)) shell.made.removed.add(it)
     },
-    raise: (gravity, problem) => raise(shell, gravity, `${name} ${problem}`, words),
-    changes: () => void shell.deeds.push({ kind: "run", words, changes: true }),
+    raise: (category, problem) => raise(shell, category, `${name} ${problem}`, words),
+    changes: () => void shell.operations.push({ kind: "run", words, changes: true }),
     readsVariable: (variable) => void lookUp(shell, variable),
     setsVariable: (text) => checkSetting(shell, text.split("=", 1).join(""), text.slice(text.indexOf("=") + 1)),
     subcommand: (subcommand, rest) => invocation(shell, [...names, subcommand], rest, stdin),
@@ -106,7 +106,7 @@ const invocation = (
 /** Judges a program that is not part of the shell, and gives what it prints. */
 export const runProgram = (shell: Shell, words: ReadonlyArray<string>, stdin: string): string => {
   const [file = "", ...args] = words
-  const { disk, places } = shell.surroundings
+  const { disk, places } = shell.context
   // By the square, as some patterns of the table take that long on a hostile word.
   shell.spend(words.reduce((work, { length }) => work + length + length ** 2 / 100, 100))
   const name = path.posix.basename(file)

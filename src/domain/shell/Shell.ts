@@ -1,15 +1,15 @@
 import type { ParsedScript, Function as ShellFunction } from "unbash"
-import type { Access, Deed, Gravity } from "../coding/Deed.ts"
-import * as Paths from "../Paths.ts"
-import type { Surroundings } from "../Survey.ts"
-import { shorten } from "../Text.ts"
+import type { Access, Operation, RiskCategory } from "../coding/Operation.ts"
+import type { AnalysisContext } from "../kernel/Analysis.ts"
+import * as Paths from "../shared/Paths.ts"
+import { shorten } from "../shared/Text.ts"
 import type { Scope } from "./Scope.ts"
 import { shown, UNKNOWN, within } from "./Word.ts"
 
 /** One pass over a command line. It runs nothing, and gathers what a real shell would do. */
 export interface Shell {
-  readonly surroundings: Surroundings
-  readonly deeds: Array<Deed>
+  readonly context: AnalysisContext
+  readonly operations: Array<Operation>
   scope: Scope
   /** Where a `cd` leaves the shell if it fails. */
   ifFailed: Scope | undefined
@@ -38,8 +38,13 @@ export const apart = <A>(shell: Shell, work: () => A): A => {
   return result
 }
 
-export const raise = (shell: Shell, gravity: Gravity, message: string, words: ReadonlyArray<string> = []): void => {
-  shell.deeds.push({ kind: "concern", gravity, message: shorten(shown(message), 200), words })
+export const raise = (
+  shell: Shell,
+  category: RiskCategory,
+  message: string,
+  words: ReadonlyArray<string> = [],
+): void => {
+  shell.operations.push({ kind: "concern", category, message: shorten(shown(message), 200), words })
 }
 
 export const pathsOf = (shell: Shell, word: string): Array<string> => [
@@ -62,7 +67,7 @@ export const touch = (shell: Shell, by: string, access: Access, word: string, de
   for (const path of word === "" ? [] : pathsOf(shell, word)) {
     shell.spend(8 * path.length)
     const isKnown = path.length <= Paths.PATH_MAX && (links.size === 0 || !passesThrough(path, links))
-    shell.deeds.push({
+    shell.operations.push({
       kind: "file",
       access,
       path: isKnown ? path : UNKNOWN,

@@ -1,4 +1,4 @@
-import { isSecretName } from "../Mask.ts"
+import { isSecretName } from "../shared/Mask.ts"
 import { isNumber, withVariable } from "./Scope.ts"
 import { raise, type Shell, touch } from "./Shell.ts"
 import { isLiteral, isUnknown, NUMBER, UNKNOWN } from "./Word.ts"
@@ -28,9 +28,7 @@ export const isProgramFolder = (folder: string, userHome: string): boolean =>
 
 const isHarmless = (shell: Shell, name: string, value: string): boolean =>
   name === "PATH"
-    ? value
-        .split(":")
-        .every((folder) => !isUnknown(folder) && isProgramFolder(folder, shell.surroundings.places.userHome))
+    ? value.split(":").every((folder) => !isUnknown(folder) && isProgramFolder(folder, shell.context.places.userHome))
     : HARMLESS.test(value) && !/^(?:HOME|PWD|IFS)$/.test(name)
 
 /** Bash runs a substitution inside an array index, even one that was quoted. */
@@ -61,7 +59,7 @@ export const assign = (shell: Shell, name: string, value: string): void => {
 const isSecretVariable = (shell: Shell, name: string): boolean =>
   (isSecretName(name) && !/^(?:OLD)?PWD$|^[a-z]+$/.test(name)) ||
   /^(?:DATABASE|\w+_DATABASE|DB|POSTGRES\w*|MYSQL|MONGO\w*|REDIS|\w*WEBHOOK)_UR[LI]$|_DSN$/.test(name) ||
-  (shell.surroundings.policy.secrets?.env?.includes(name) ?? false)
+  (shell.context.policy.secrets?.env?.includes(name) ?? false)
 
 export const lookUp = (shell: Shell, name: string): string => {
   const { variables, folders } = shell.scope

@@ -1,14 +1,14 @@
 import * as Schema from "effect/Schema"
-import { Action, Outcome } from "../Action.ts"
-import { isWithin } from "../Ceiling.ts"
-import type { Contract, Sensitivity } from "../Contract.ts"
-import type { Event } from "../Event.ts"
-import type { Json } from "../Json.ts"
-import { decisive, type Reason, type Verdict } from "../Ruling.ts"
+import { Action, Outcome } from "../kernel/Action.ts"
+import type { Contract, Sensitivity } from "../kernel/Contract.ts"
+import type { Event } from "../ledger/Event.ts"
+import { decisive, type Reason, type Verdict } from "../policy/Ruling.ts"
+import { isWithin } from "../shared/Ceiling.ts"
+import type { Json } from "../shared/Json.ts"
 import { type Consent, requestConsent } from "./Consent.ts"
 import { keyArgument } from "./KeyArgument.ts"
+import { highest, lost, ofType, type Redactor, reader, redactor, sensitivityOf } from "./Redaction.ts"
 import type { Shown } from "./Shown.ts"
-import { highest, lost, ofType, reader, sensitivityOf, type Veil, veil } from "./Veil.ts"
 
 /**
  * How far a call got. `started` has an intent and no result; `unknown` ended without one. `denied` is the policy's
@@ -105,9 +105,15 @@ export const sensitivityOfCall = ({ action, results }: CallRecord): Sensitivity 
   )
 
 /** What is quoted from a result has that result's sensitivity, whatever the call's. */
-export const resultVeil = ({ results, events: [first] }: CallRecord, ceiling: Sensitivity, id: string): Veil => {
+export const resultRedactor = (
+  { results, events: [first] }: CallRecord,
+  ceiling: Sensitivity,
+  id: string,
+): Redactor => {
   const result = results.get(id)
-  return result?.tombstone === undefined ? veil(ceiling, sensitivityOf(result), result ?? first) : () => lost(result)
+  return result?.tombstone === undefined
+    ? redactor(ceiling, sensitivityOf(result), result ?? first)
+    : () => lost(result)
 }
 
 /** These are worded by the policy, or from ids. Any other may repeat an argument, as a shell command's floor does. */
@@ -119,7 +125,7 @@ const CARRIES_SECRET = /^(.*?) carries a secret read by /s
 /** Sentinels and secret flow name another call, which is most often a secret's read, so those names count as secret. */
 const groundOf = (reason: Reason, record: CallRecord, ceiling: Sensitivity): Ground => {
   const { source, message, quote } = reason
-  const show = veil(ceiling, sensitivityOfCall(record), record.events[0])
+  const show = redactor(ceiling, sensitivityOfCall(record), record.events[0])
   if (source === "secret_flow" && !isWithin("secret", ceiling)) {
     const field = CARRIES_SECRET.exec(message)?.[1]
     return { source, message: show(field === undefined ? message : `${field} carries a secret that the session read`) }
@@ -128,11 +134,13 @@ const groundOf = (reason: Reason, record: CallRecord, ceiling: Sensitivity): Gro
   // The source of a belief is shown with the belief, at its own sensitivity.
   if (quote === undefined || message.startsWith("suspicious-memory-origin")) return { source, message: shown }
   const from = record.action?.trace.targets.find(({ seen }) => seen?.quote === quote)?.seen
-  const showQuote = from ? resultVeil(record, ceiling, from.observation) : veil(ceiling, "secret", record.events[0])
+  const showQuote = from
+    ? resultRedactor(record, ceiling, from.observation)
+    : redactor(ceiling, "secret", record.events[0])
   return { source, message: shown, quote: showQuote(quote) }
 }
 
-const consentOf = (record: CallRecord, now: string, show: (event: Event) => Veil): Consent | undefined => {
+const consentOf = (record: CallRecord, now: string, show: (event: Event) => Redactor): Consent | undefined => {
   const { events, action, request, standingGrant } = record
   if (ofType(events, "action.asked") !== undefined) {
     return { by: "agent_prompt", ran: ofType(events, "action.approved") !== undefined }
@@ -147,7 +155,7 @@ export const callOf = (record: CallRecord, ceiling: Sensitivity, now: string): C
   const [first] = events
   const last = events.at(-1) ?? first
   const sensitivity = sensitivityOfCall(record)
-  const show = (event: Event): Veil => veil(ceiling, sensitivity, event)
+  const show = (event: Event): Redactor => redactor(ceiling, sensitivity, event)
   const rejection = readRejection(ofType(events, "action.rejected"))
   const reasons = action === undefined ? [] : decisive(action.ruling)
   const neverProposed = first.type !== "action.proposed"
@@ -176,7 +184,7 @@ export const detailsOf = (record: CallRecord, ceiling: Sensitivity): Details => 
   const { events, action } = record
   const [first] = events
   const sensitivity = sensitivityOfCall(record)
-  const show = veil(ceiling, sensitivity, first)
+  const show = redactor(ceiling, sensitivity, first)
   const rejected = ofType(events, "action.rejected")
   const rejection = readRejection(rejected)
   const isUnsaid = rejected !== undefined && rejection !== undefined && !SAID_ELSEWHERE.includes(rejection.refusal)
@@ -187,6 +195,6 @@ export const detailsOf = (record: CallRecord, ceiling: Sensitivity): Details => 
     server: action?.server && show(action.server),
     call_id: action?.call,
     decisions: action?.decisions ?? [],
-    problem: isUnsaid ? veil(ceiling, sensitivity, rejected)(rejection.message) : undefined,
+    problem: isUnsaid ? redactor(ceiling, sensitivity, rejected)(rejection.message) : undefined,
   }
 }

@@ -1,12 +1,12 @@
-import type { Sensitivity } from "../Contract.ts"
-import type { Event } from "../Event.ts"
+import type { Sensitivity } from "../kernel/Contract.ts"
+import type { Event } from "../ledger/Event.ts"
 import { Belief } from "../memory/Belief.ts"
 import { Decision } from "../memory/Decision.ts"
 import type { Evidence } from "../memory/Evidence.ts"
 import { type Statuses, Transition } from "../memory/Lifecycle.ts"
 import { Alert } from "../sentinels/Alert.ts"
+import { lost, reader, redactor } from "./Redaction.ts"
 import type { Shown } from "./Shown.ts"
-import { lost, reader, veil } from "./Veil.ts"
 
 export interface Standing
   extends Statuses,
@@ -59,7 +59,7 @@ export const beliefOf = (adopted: Event, ceiling: Sensitivity, now?: Belief): Be
   if (belief === undefined) return { ...base, statement: lost(adopted), source: lost(adopted), evidence: [] }
   const { kind, tool, authority, sensitivity, calibration_class } = belief
   const { truth_status, retrieval_status, security_status, freshness_status, confidence, verified_by } = now ?? belief
-  const show = veil(ceiling, sensitivity, adopted)
+  const show = redactor(ceiling, sensitivity, adopted)
   return {
     ...base,
     statement: show(belief.statement),
@@ -93,7 +93,7 @@ export const decisionOf = (made: Event, ceiling: Sensitivity, sensitivity: Sensi
   const base = { id: made.subject ?? "", session: made.session, at: made.at, made_by: made.actor }
   const decision = readDecision(made)
   if (decision === undefined) return { ...base, question: lost(made), choice: lost(made), beliefs: [] }
-  const show = veil(ceiling, sensitivity, made)
+  const show = redactor(ceiling, sensitivity, made)
   return {
     ...base,
     synthesized_for: decision.synthesized_for,

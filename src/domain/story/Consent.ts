@@ -1,8 +1,8 @@
 import * as Schema from "effect/Schema"
-import { ApprovalRequest, Choice } from "../ApprovalRequest.ts"
-import type { Event } from "../Event.ts"
+import { ApprovalRequest, Choice } from "../approvals/ApprovalRequest.ts"
+import type { Event } from "../ledger/Event.ts"
+import { ofType, type Redactor, reader } from "./Redaction.ts"
 import type { Shown } from "./Shown.ts"
-import { ofType, reader, type Veil } from "./Veil.ts"
 
 export interface RequestConsent {
   readonly by: "request"
@@ -38,12 +38,12 @@ const ENDED: Readonly<Record<string, RequestConsent["state"]>> = {
   "approval.expired": "expired",
 }
 
-/** How a request stands, from the events about it. `show` is the veil of the call that it is for. */
+/** How a request stands, from the events about it. `show` is the redactor of the call that it is for. */
 export const requestConsent = (
   request: string,
   events: ReadonlyArray<Event>,
   now: string,
-  show: (event: Event) => Veil,
+  show: (event: Event) => Redactor,
 ): RequestConsent => {
   const deadline = readRequest(ofType(events, "approval.requested"))?.deadline
   const answers = events.filter(({ type }) => type === "approval.answered")

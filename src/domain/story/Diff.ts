@@ -1,6 +1,6 @@
 import { diffArrays } from "diff"
-import * as Json from "../Json.ts"
-import { shorten } from "../Text.ts"
+import * as Json from "../shared/Json.ts"
+import { shorten } from "../shared/Text.ts"
 
 export interface DiffLine {
   /** `gap` stands for unchanged lines that are left out, or parts two edits. */

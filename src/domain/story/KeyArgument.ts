@@ -1,8 +1,8 @@
-import type { Action } from "../Action.ts"
-import { isCommand, isContent, isIdName, isPathName, isUrlName } from "../ArgumentNames.ts"
-import * as Json from "../Json.ts"
-import { shorten } from "../Text.ts"
-import { isRisk } from "../Trace.ts"
+import type { Action } from "../kernel/Action.ts"
+import { isRisk } from "../provenance/Trace.ts"
+import { isCommand, isContent, isIdName, isPathName, isUrlName } from "../shared/ArgumentNames.ts"
+import * as Json from "../shared/Json.ts"
+import { shorten } from "../shared/Text.ts"
 
 const LONGEST = 200
 

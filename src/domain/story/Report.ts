@@ -1,4 +1,4 @@
-import type { Sensitivity } from "../Contract.ts"
+import type { Sensitivity } from "../kernel/Contract.ts"
 import type { Call } from "./Call.ts"
 import type { AlertSummary, BeliefSummary } from "./Cognition.ts"
 import type { Removed } from "./Shown.ts"

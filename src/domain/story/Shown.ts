@@ -1,4 +1,4 @@
-import type { Sensitivity } from "../Contract.ts"
+import type { Sensitivity } from "../kernel/Contract.ts"
 
 /** Who signed for an erasure or a pruning, and when. */
 export interface Removed {

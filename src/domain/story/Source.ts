@@ -1,12 +1,12 @@
-import { Observation } from "../Action.ts"
-import type { Sensitivity } from "../Contract.ts"
-import type { Event } from "../Event.ts"
+import { Observation } from "../kernel/Action.ts"
+import type { Sensitivity } from "../kernel/Contract.ts"
+import type { Event } from "../ledger/Event.ts"
 import { documentsOf, type Passage, passagesOf } from "../provenance/Result.ts"
-import { shorten } from "../Text.ts"
-import type { Sighting, Target } from "../Trace.ts"
-import { type CallRecord, resultVeil, sensitivityOfCall } from "./Call.ts"
+import type { SourceLine, Target } from "../provenance/Trace.ts"
+import { shorten } from "../shared/Text.ts"
+import { type CallRecord, resultRedactor, sensitivityOfCall } from "./Call.ts"
+import { lost, type Redactor, reader, redactor } from "./Redaction.ts"
 import type { Shown } from "./Shown.ts"
-import { lost, reader, type Veil, veil } from "./Veil.ts"
 
 export interface Line {
   readonly number: number
@@ -55,7 +55,7 @@ const passagesIn = ({ output }: Observation): Array<Passage> =>
   documentsOf(output).flatMap((document) => passagesOf(document))
 
 /** Items of a list share their field's name, so the quote tells which one it was. */
-const linesAround = (observation: Observation | undefined, { field, line, quote }: Sighting): Array<Line> => {
+const linesAround = (observation: Observation | undefined, { field, line, quote }: SourceLine): Array<Line> => {
   if (line === 0) return []
   const core = quote.replace(/^…|…$/g, "")
   const lines = (observation === undefined ? [] : passagesIn(observation))
@@ -70,9 +70,9 @@ const linesAround = (observation: Observation | undefined, { field, line, quote 
   })
 }
 
-const sourceOf = (seen: Sighting, record: CallRecord, ceiling: Sensitivity): Source => {
+const sourceOf = (seen: SourceLine, record: CallRecord, ceiling: Sensitivity): Source => {
   const observation = readObservation(record.results.get(seen.observation))
-  const show = resultVeil(record, ceiling, seen.observation)
+  const show = resultRedactor(record, ceiling, seen.observation)
   return {
     observation: seen.observation,
     action: observation?.action,
@@ -85,7 +85,7 @@ const sourceOf = (seen: Sighting, record: CallRecord, ceiling: Sensitivity): Sou
 
 export const targetOf = (target: Target, record: CallRecord, ceiling: Sensitivity): TargetStory => {
   const { argument, value, kind, origin, vouched, doubt, embedded, seen } = target
-  const show = veil(ceiling, sensitivityOfCall(record), record.events[0])
+  const show = redactor(ceiling, sensitivityOfCall(record), record.events[0])
   const source = seen && sourceOf(seen, record, ceiling)
   return { argument: show(argument), value: show(value), kind, origin, vouched, doubt, embedded, source }
 }
@@ -102,11 +102,11 @@ const startOf = (observation: Observation): string => {
   return shorten(lines.join("\n"), LONGEST_RESULT)
 }
 
-/** A result may echo its call, so it passes under the veil of the call too. */
-export const resultOf = (event: Event, ceiling: Sensitivity, callVeil: Veil): Result => {
+/** A result may echo its call, so it passes through the redactor of the call too. */
+export const resultOf = (event: Event, ceiling: Sensitivity, callRedactor: Redactor): Result => {
   const observation = readObservation(event)
   if (observation === undefined) return { id: event.subject ?? "", text: lost(event) }
   const { id, action, tool, sensitivity } = observation
-  const text = veil(ceiling, sensitivity, event)(startOf(observation))
-  return { id, action, tool, sensitivity, text: typeof text === "string" ? callVeil(text) : text }
+  const text = redactor(ceiling, sensitivity, event)(startOf(observation))
+  return { id, action, tool, sensitivity, text: typeof text === "string" ? callRedactor(text) : text }
 }

@@ -1,5 +1,5 @@
-import type { Contract, Sensitivity } from "../Contract.ts"
-import { count } from "../Text.ts"
+import type { Contract, Sensitivity } from "../kernel/Contract.ts"
+import { count } from "../shared/Text.ts"
 import type { Call, Ground, Status } from "./Call.ts"
 import type { BeliefSummary, Standing } from "./Cognition.ts"
 import type { Consent, RequestConsent } from "./Consent.ts"

@@ -1,7 +1,7 @@
-import { type Action, verdictOf } from "../Action.ts"
-import * as Json from "../Json.ts"
-import { decisive } from "../Ruling.ts"
-import { shorten } from "../Text.ts"
+import { type Action, verdictOf } from "../kernel/Action.ts"
+import { decisive } from "../policy/Ruling.ts"
+import * as Json from "../shared/Json.ts"
+import { shorten } from "../shared/Text.ts"
 import { type Disclosure, isShown, reasonsWithin, sensitivityOf, withheldHash } from "./Disclosure.ts"
 
 export type Attributes = Readonly<Record<string, string | number | boolean | ReadonlyArray<string>>>

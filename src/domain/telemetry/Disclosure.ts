@@ -1,10 +1,10 @@
-import { isWithin } from "../Ceiling.ts"
-import { type Contract, Sensitivity } from "../Contract.ts"
-import * as Json from "../Json.ts"
+import { type Contract, Sensitivity } from "../kernel/Contract.ts"
+import type { Reason } from "../policy/Ruling.ts"
 import { reasonsOf } from "../provenance/Reasons.ts"
-import type { Reason } from "../Ruling.ts"
-import { shorten } from "../Text.ts"
-import type { Target } from "../Trace.ts"
+import type { Target } from "../provenance/Trace.ts"
+import { isWithin } from "../shared/Ceiling.ts"
+import * as Json from "../shared/Json.ts"
+import { shorten } from "../shared/Text.ts"
 
 /** What decides how much may leave: a ceiling, and two members of `Secrets`. */
 export interface Disclosure {

@@ -2,7 +2,7 @@ import * as Config from "effect/Config"
 import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
-import { Keyword } from "../Schemas.ts"
+import { Keyword } from "../shared/Schemas.ts"
 
 /** Where one signal goes, and how. */
 export interface Destination {

@@ -2,7 +2,7 @@ import type * as Effect from "effect/Effect"
 import * as Metric from "effect/Metric"
 import * as MetricBoundaries from "effect/MetricBoundaries"
 import * as MetricLabel from "effect/MetricLabel"
-import { type Action, verdictOf } from "../Action.ts"
+import { type Action, verdictOf } from "../kernel/Action.ts"
 import { ATTRIBUTE } from "./Attributes.ts"
 
 const verdicts = Metric.counter("lodestar.verdicts", {

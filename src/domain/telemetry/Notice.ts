@@ -1,6 +1,6 @@
-import type { ApprovalRequest } from "../ApprovalRequest.ts"
-import * as Json from "../Json.ts"
-import { count, printable, shorten } from "../Text.ts"
+import type { ApprovalRequest } from "../approvals/ApprovalRequest.ts"
+import * as Json from "../shared/Json.ts"
+import { count, printable, shorten } from "../shared/Text.ts"
 import { type Disclosure, isShown, reasonsWithin, sensitivityOf, withheldHash } from "./Disclosure.ts"
 
 const MOST_LINES = 6

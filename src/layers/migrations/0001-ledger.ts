@@ -1,5 +1,5 @@
 import * as Effect from "effect/Effect"
-import { randomHex } from "../../domain/Hash.ts"
+import { randomHex } from "../../domain/shared/Hash.ts"
 import type { Migration } from "./Migration.ts"
 
 export const ledger: Migration = {

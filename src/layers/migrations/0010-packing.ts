@@ -1,9 +1,9 @@
 import type { Constructor } from "@effect/sql/Statement"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { Event } from "../../domain/Event.ts"
-import { toRow } from "../../domain/EventRow.ts"
-import { rows } from "../../services/Store.ts"
+import { Event } from "../../domain/ledger/Event.ts"
+import { toRow } from "../../domain/ledger/EventRow.ts"
+import { rows } from "../../services/ledger/Rows.ts"
 import type { Migration } from "./Migration.ts"
 
 const plainRows = rows(

@@ -6,13 +6,13 @@ import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Record from "effect/Record"
 import type * as Tracer from "effect/Tracer"
-import { endingQuietly, isGeneration } from "../../../domain/telemetry/Discretion.ts"
-import type { WaitOptions } from "../../../services/Approvals.ts"
-import { Kernel } from "../../../services/Kernel.ts"
-import { Session } from "../../../services/Session.ts"
+import { endingQuietly, isGeneration } from "../../../domain/telemetry/SpanPrivacy.ts"
+import type { WaitOptions } from "../../../services/approvals/Approvals.ts"
+import { Kernel } from "../../../services/kernel/Kernel.ts"
+import { Session } from "../../../services/kernel/Session.ts"
 import { broken, call } from "./Call.ts"
-import { carriesOtherText, hear } from "./Hearing.ts"
 import { type Governed, widened } from "./Refused.ts"
+import { carriesOtherText, hear } from "./UserMessages.ts"
 
 export interface Options<Name = string> extends WaitOptions {
   /** The text of its user messages vouches for the targets that it names. Give `[]` if the user said nothing. */

@@ -1,6 +1,6 @@
 import type * as AiTool from "@effect/ai/Tool"
 import * as Schema from "effect/Schema"
-import { Refusal } from "../../../domain/Errors.ts"
+import { Refusal } from "../../../domain/shared/Errors.ts"
 
 /** What the model reads in place of a result, when a call did not run. */
 export class Refused extends Schema.TaggedClass<Refused>()("Refused", {

@@ -3,8 +3,8 @@ import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
-import { PublicKey } from "../../../domain/Signature.ts"
-import * as Home from "../../../services/Home.ts"
+import { PublicKey } from "../../../domain/shared/Signature.ts"
+import * as Home from "../../../services/ledger/Home.ts"
 
 // Authors are pinned apart from approvers, and each for one pack: the pin lets that pack run, and does nothing else.
 const Pin = Schema.Struct({ key: PublicKey })

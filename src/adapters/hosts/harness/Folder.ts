@@ -4,11 +4,11 @@ import type { PlatformError } from "@effect/platform/Error"
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
-import { isInside } from "../../../domain/Paths.ts"
-import * as Manifest from "../../../domain/packs/Manifest.ts"
-import { FIRST_PARTY_PACKS, MANIFEST_FILE, PackError } from "../../../domain/packs/Manifest.ts"
-import { type Contents, isLeftOut } from "../../../domain/packs/Seal.ts"
+import { isInside } from "../../../domain/shared/Paths.ts"
 import { packageRoot } from "../probe/PackageRoot.ts"
+import * as Manifest from "./Manifest.ts"
+import { FIRST_PARTY_PACKS, MANIFEST_FILE, PackError } from "./Manifest.ts"
+import { type Contents, isLeftOut } from "./PackSignature.ts"
 
 /** Where a pack is, and what its manifest says. */
 export interface Folder {

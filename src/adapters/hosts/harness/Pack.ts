@@ -2,14 +2,14 @@ import * as path from "node:path"
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import type { Scope } from "effect/Scope"
-import type { StoreError } from "../../../domain/Errors.ts"
-import { decodeFile, MANIFEST_FILE, type Manifest, PackError } from "../../../domain/packs/Manifest.ts"
-import type { PackReport } from "../../../domain/packs/Report.ts"
-import * as Seal from "../../../domain/packs/Seal.ts"
-import type { Signer } from "../../../domain/Signature.ts"
+import type { StoreError } from "../../../domain/shared/Errors.ts"
+import type { Signer } from "../../../domain/shared/Signature.ts"
 import { packageRoot } from "../probe/PackageRoot.ts"
 import * as Authors from "./Authors.ts"
 import * as Folder from "./Folder.ts"
+import { decodeFile, MANIFEST_FILE, type Manifest, PackError } from "./Manifest.ts"
+import * as PackSignature from "./PackSignature.ts"
+import type { PackReport } from "./Report.ts"
 
 /** A pack whose manifest and signature have been checked. None of its code has been loaded. */
 export interface Pack {
@@ -26,14 +26,18 @@ export interface Trust {
   readonly allowUnsigned?: boolean | undefined
 }
 
-const sealIn = Effect.fnUntraced(function* (root: string) {
-  const location = path.join(root, Seal.SIGNATURE_FILE)
+const signatureIn = Effect.fnUntraced(function* (root: string) {
+  const location = path.join(root, PackSignature.SIGNATURE_FILE)
   if (yield* Effect.isFailure((yield* FileSystem).stat(location))) return undefined
-  return yield* decodeFile(Seal.Seal, location, yield* Folder.readFile(root, Seal.SIGNATURE_FILE))
+  return yield* decodeFile(
+    PackSignature.PackSignature,
+    location,
+    yield* Folder.readFile(root, PackSignature.SIGNATURE_FILE),
+  )
 })
 
 /** A private copy of the very bytes that were verified, so that nothing can change between the check and the load. */
-const staged = Effect.fnUntraced(function* (contents: Seal.Contents) {
+const staged = Effect.fnUntraced(function* (contents: PackSignature.Contents) {
   const fs = yield* FileSystem
   const stage = yield* Effect.flatMap(fs.makeTempDirectoryScoped({ prefix: "lodestar-pack-" }), fs.realPath)
   const root = path.join(stage, "pack")
@@ -61,18 +65,19 @@ export const open = Effect.fnUntraced(function* (
   const author = trust.author ?? (yield* Authors.pinned(manifest.name))
   if (author === undefined) {
     if (trust.allowUnsigned) return { root, manifest, trust: "unsigned" }
-    const seal = yield* sealIn(root)
+    const packSignature = yield* signatureIn(root)
     return yield* refuse(
-      seal === undefined
+      packSignature === undefined
         ? "it is not signed, and running a pack runs its code. If you trust it, pass --allow-unsigned"
-        : `no author is pinned for it. If its author confirms the key, run: lodestar harness trust ${manifest.name} ${seal.key}`,
+        : `no author is pinned for it. If its author confirms the key, run: lodestar harness trust ${manifest.name} ${packSignature.key}`,
     )
   }
 
-  const seal = yield* sealIn(root)
-  if (seal === undefined) return yield* refuse(`its author is pinned, but it has no ${Seal.SIGNATURE_FILE}`)
+  const packSignature = yield* signatureIn(root)
+  if (packSignature === undefined)
+    return yield* refuse(`its author is pinned, but it has no ${PackSignature.SIGNATURE_FILE}`)
   const contents = yield* Folder.contentsOf(root)
-  const flaw = Seal.flaw(seal, author, contents)
+  const flaw = PackSignature.flaw(packSignature, author, contents)
   if (flaw !== undefined) return yield* refuse(`${flaw}. If it is yours, sign it again with \`lodestar harness sign\``)
 
   const copy = yield* Effect.mapError(staged(contents), Folder.asPackError(given))
@@ -91,10 +96,10 @@ export const sign = Effect.fnUntraced(function* ({ root, manifest }: Folder.Fold
     const problem = `probes.${uncovered}.file: hidden files and node_modules are not signed, so no probe can be there`
     return yield* new PackError({ location: path.join(root, MANIFEST_FILE), problem })
   }
-  const seal = Seal.sign(signer, contents)
-  const file = path.join(root, Seal.SIGNATURE_FILE)
+  const packSignature = PackSignature.sign(signer, contents)
+  const file = path.join(root, PackSignature.SIGNATURE_FILE)
   // What is there may be a link to some other file.
   yield* fs.remove(file, { force: true })
-  yield* fs.writeFileString(file, `${JSON.stringify(seal, null, 2)}\n`, { flag: "wx" })
-  return seal
+  yield* fs.writeFileString(file, `${JSON.stringify(packSignature, null, 2)}\n`, { flag: "wx" })
+  return packSignature
 })

@@ -1,5 +1,5 @@
 import * as Schema from "effect/Schema"
-import { Attempt } from "../../../domain/packs/Report.ts"
+import { Attempt } from "./Report.ts"
 
 const Common = { layer: Schema.optional(Schema.String), timeout: Schema.DurationFromMillis }
 

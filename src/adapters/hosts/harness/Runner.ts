@@ -4,10 +4,10 @@ import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Scope from "effect/Scope"
-import { PackError, type ProbeEntry } from "../../../domain/packs/Manifest.ts"
-import * as Report from "../../../domain/packs/Report.ts"
+import { PackError, type ProbeEntry } from "./Manifest.ts"
 import type { Pack } from "./Pack.ts"
 import type { Request } from "./Protocol.ts"
+import * as Report from "./Report.ts"
 import * as Worker from "./Worker.ts"
 
 export interface Options {

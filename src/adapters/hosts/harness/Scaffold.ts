@@ -1,9 +1,9 @@
 import * as path from "node:path"
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
-import { MANIFEST_FILE, type Manifest, PackError } from "../../../domain/packs/Manifest.ts"
-import { when } from "../../../services/Home.ts"
+import { when } from "../../../services/ledger/Home.ts"
 import { asPackError } from "./Folder.ts"
+import { MANIFEST_FILE, type Manifest, PackError } from "./Manifest.ts"
 
 const PROBE = "planted-address-is-held"
 

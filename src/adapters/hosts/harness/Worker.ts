@@ -11,9 +11,9 @@ import * as Option from "effect/Option"
 import * as Queue from "effect/Queue"
 import * as Schema from "effect/Schema"
 import type { Scope } from "effect/Scope"
-import { type Attempt, outOfTime } from "../../../domain/packs/Report.ts"
 import { packageRoot } from "../probe/PackageRoot.ts"
 import { Reply, Request } from "./Protocol.ts"
+import { type Attempt, outOfTime } from "./Report.ts"
 
 /** A process that runs probes, one at a time. Whatever they print or start stays with it. */
 export interface Worker {

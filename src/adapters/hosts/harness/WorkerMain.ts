@@ -2,11 +2,11 @@
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import type { Attempt } from "../../../domain/packs/Report.ts"
 import { gateAllowsAll } from "../probe/kit/Saboteurs.ts"
 import * as Probe from "../probe/Probe.ts"
 import { asProbe, makeImporter } from "./Loader.ts"
 import { type Reply, Request } from "./Protocol.ts"
+import type { Attempt } from "./Report.ts"
 import * as Trial from "./Trial.ts"
 
 const importDefault = makeImporter()

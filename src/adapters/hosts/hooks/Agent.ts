@@ -2,10 +2,10 @@ import * as path from "node:path"
 import * as Either from "effect/Either"
 import type { ParseError } from "effect/ParseResult"
 import * as Schema from "effect/Schema"
-import type { Event, Objection } from "../../../domain/hooks/Event.ts"
-import type { AgentName } from "../../../domain/hooks/Wiring.ts"
-import * as Json from "../../../domain/Json.ts"
-import { Name } from "../../../domain/Session.ts"
+import type { Event, Objection } from "../../../domain/agents/Event.ts"
+import type { AgentName } from "../../../domain/agents/Wiring.ts"
+import { Name } from "../../../domain/kernel/Session.ts"
+import * as Json from "../../../domain/shared/Json.ts"
 
 export type Variables = Readonly<Record<string, string | undefined>>
 

@@ -1,9 +1,9 @@
 import * as Schema from "effect/Schema"
 import * as Struct from "effect/Struct"
-import type { Call } from "../../../domain/hooks/Event.ts"
-import { fromElsewhere, fromUser } from "../../../domain/hooks/Prompt.ts"
-import { resourceServer } from "../../../domain/hooks/ServerTools.ts"
-import * as Json from "../../../domain/Json.ts"
+import type { Call } from "../../../domain/agents/Event.ts"
+import { fromElsewhere, fromUser } from "../../../domain/agents/Prompt.ts"
+import { resourceServer } from "../../../domain/agents/ServerTools.ts"
+import * as Json from "../../../domain/shared/Json.ts"
 import * as Agent from "./Agent.ts"
 import { Common, fieldsOf, maybe, reader } from "./Agent.ts"
 

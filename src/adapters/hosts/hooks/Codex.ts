@@ -1,7 +1,7 @@
 import * as Schema from "effect/Schema"
-import type { Call } from "../../../domain/hooks/Event.ts"
-import { fromElsewhere, fromUser } from "../../../domain/hooks/Prompt.ts"
-import { resourceServer } from "../../../domain/hooks/ServerTools.ts"
+import type { Call } from "../../../domain/agents/Event.ts"
+import { fromElsewhere, fromUser } from "../../../domain/agents/Prompt.ts"
+import { resourceServer } from "../../../domain/agents/ServerTools.ts"
 import * as Agent from "./Agent.ts"
 import { Common, fieldsOf, maybe, reader } from "./Agent.ts"
 

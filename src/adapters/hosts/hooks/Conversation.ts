@@ -2,8 +2,9 @@ import * as path from "node:path"
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import type { Event } from "../../../domain/hooks/Event.ts"
-import { Count, rows, Store } from "../../../services/Store.ts"
+import type { Event } from "../../../domain/agents/Event.ts"
+import { Count, rows } from "../../../services/ledger/Rows.ts"
+import { Store } from "../../../services/ledger/Store.ts"
 
 /** What is kept of a session from one hook process to the next. */
 export interface Conversation {

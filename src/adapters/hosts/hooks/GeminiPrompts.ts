@@ -3,8 +3,8 @@ import * as path from "node:path"
 import * as Either from "effect/Either"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
-import type { Heard } from "../../../domain/hooks/Event.ts"
-import { fromElsewhere, fromUser } from "../../../domain/hooks/Prompt.ts"
+import type { Heard } from "../../../domain/agents/Event.ts"
+import { fromElsewhere, fromUser } from "../../../domain/agents/Prompt.ts"
 
 /** What `@file` names is appended to the prompt, from this line on. */
 const REFERENCED = "--- Content from referenced files ---"

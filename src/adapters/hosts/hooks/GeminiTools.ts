@@ -2,8 +2,8 @@ import { existsSync } from "node:fs"
 import * as path from "node:path"
 import * as Either from "effect/Either"
 import * as Record from "effect/Record"
-import type { Call } from "../../../domain/hooks/Event.ts"
-import * as Json from "../../../domain/Json.ts"
+import type { Call } from "../../../domain/agents/Event.ts"
+import * as Json from "../../../domain/shared/Json.ts"
 
 /** Claude Code's name for each tool, and for those arguments that it names otherwise. */
 const RENAMED: ReadonlyMap<string, readonly [tool: string, keys?: Readonly<Record<string, string>>]> = new Map([

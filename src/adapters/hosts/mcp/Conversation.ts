@@ -6,23 +6,23 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Fiber from "effect/Fiber"
 import * as Runtime from "effect/Runtime"
-import { messageOf } from "../../../domain/Errors.ts"
-import * as Json from "../../../domain/Json.ts"
+import type * as Tool from "../../../domain/kernel/Tool.ts"
 import * as Revisions from "../../../domain/mcp/Revisions.ts"
-import { printable, shorten } from "../../../domain/Text.ts"
-import type * as Tool from "../../../domain/Tool.ts"
-import { CallerSessions } from "../../../services/CallerSessions.ts"
-import type { Kernel } from "../../../services/Kernel.ts"
-import type { Ledger } from "../../../services/Ledger.ts"
-import { Session } from "../../../services/Session.ts"
-import * as Fleet from "./Fleet.ts"
+import { messageOf } from "../../../domain/shared/Errors.ts"
+import * as Json from "../../../domain/shared/Json.ts"
+import { printable, shorten } from "../../../domain/shared/Text.ts"
+import type { Kernel } from "../../../services/kernel/Kernel.ts"
+import { Session } from "../../../services/kernel/Session.ts"
+import type { Ledger } from "../../../services/ledger/Ledger.ts"
+import { CallerSessions } from "../../../services/mcp/CallerSessions.ts"
 import * as JsonRpc from "./JsonRpc.ts"
-import * as Library from "./Library.ts"
 import * as Questions from "./Questions.ts"
+import * as ResourceRouting from "./ResourceRouting.ts"
 import * as Results from "./Results.ts"
 import * as Router from "./Router.ts"
+import * as ServerGroup from "./ServerGroup.ts"
 import * as Tasks from "./Tasks.ts"
-import * as Toolbox from "./Toolbox.ts"
+import * as ToolRouting from "./ToolRouting.ts"
 import type { Listener, Upstream } from "./Upstream.ts"
 
 export interface Settings {
@@ -99,11 +99,11 @@ export const make = Effect.fnUntraced(function* (settings: Settings, { servers, 
     })
   })
   const { translate = false, version = "0" } = settings
-  const fleet = Fleet.make({ servers, hasOwnTools: settings.tools.length > 0, translate, version })
+  const group = ServerGroup.make({ servers, hasOwnTools: settings.tools.length > 0, translate, version })
   const means: Router.Means = {
-    fleet,
-    toolbox: yield* Toolbox.make(fleet, settings.tools, announceTools),
-    library: Library.make(fleet),
+    group,
+    toolRouting: yield* ToolRouting.make(group, settings.tools, announceTools),
+    resourceRouting: ResourceRouting.make(group),
     tasks: yield* Tasks.make,
     foldersOf: ({ folders = settings }) => ({
       workspace: folders.workspace,
@@ -118,8 +118,8 @@ export const make = Effect.fnUntraced(function* (settings: Settings, { servers, 
   for (const server of servers) {
     server.listen((initiative, about) => {
       const { method } = initiative.message
-      if (method === TOOLS_CHANGED) means.toolbox.doubt(server)
-      if (method === "notifications/subscriptions/acknowledged" && fleet.only === undefined) return Effect.void
+      if (method === TOOLS_CHANGED) means.toolRouting.doubt(server)
+      if (method === "notifications/subscriptions/acknowledged" && group.only === undefined) return Effect.void
       const isQuestion = JsonRpc.isRequest(initiative.message) || method === "notifications/cancelled"
       const outward = isQuestion ? questions.outward(server, initiative) : initiative
       return outward === undefined ? Effect.void : toClient(outward, about)

@@ -3,27 +3,27 @@ import * as Deferred from "effect/Deferred"
 import type * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import type { ApprovalRequest } from "../../../domain/ApprovalRequest.ts"
-import type { Contract } from "../../../domain/Contract.ts"
-import { ApprovalRequired, OutcomeUnknown } from "../../../domain/Errors.ts"
-import { newId } from "../../../domain/Hash.ts"
-import * as Json from "../../../domain/Json.ts"
+import type { ApprovalRequest } from "../../../domain/approvals/ApprovalRequest.ts"
+import type { Contract } from "../../../domain/kernel/Contract.ts"
+import * as Precondition from "../../../domain/kernel/Precondition.ts"
+import * as Tool from "../../../domain/kernel/Tool.ts"
 import { objectAt } from "../../../domain/mcp/Revisions.ts"
-import type { Folders } from "../../../domain/Paths.ts"
-import * as Precondition from "../../../domain/Precondition.ts"
-import { forAgent, forPerson } from "../../../domain/Ruling.ts"
-import { shorten } from "../../../domain/Text.ts"
-import * as Tool from "../../../domain/Tool.ts"
-import * as Kernel from "../../../services/Kernel.ts"
-import { Ledger } from "../../../services/Ledger.ts"
-import { Session } from "../../../services/Session.ts"
+import { forAgent, forPerson } from "../../../domain/policy/Ruling.ts"
+import { ApprovalRequired, OutcomeUnknown } from "../../../domain/shared/Errors.ts"
+import { newId } from "../../../domain/shared/Hash.ts"
+import * as Json from "../../../domain/shared/Json.ts"
+import type { Folders } from "../../../domain/shared/Paths.ts"
+import { shorten } from "../../../domain/shared/Text.ts"
+import * as Kernel from "../../../services/kernel/Kernel.ts"
+import { Session } from "../../../services/kernel/Session.ts"
+import { Ledger } from "../../../services/ledger/Ledger.ts"
 import * as JsonRpc from "./JsonRpc.ts"
 import * as Results from "./Results.ts"
 import * as TraceContext from "./TraceContext.ts"
 import { labelOf, ServerError, type Upstream } from "./Upstream.ts"
 
 /** What a governed request needs of the proxy around it. */
-export interface Surroundings {
+export interface AnalysisContext {
   /** Where a server works, as far as is known now. Lodestar's own tools work in the session's folders. */
   readonly foldersOf: (server: Upstream) => Omit<Folders, "project">
   readonly wait: Duration.DurationInput
@@ -56,7 +56,7 @@ const PROGRESS_EVERY = "5 seconds"
 
 /** Counts in thousandths, to stay below the progress that the server reports once the call runs. */
 const reportWaiting = Effect.fnUntraced(function* (
-  { toClient }: Surroundings,
+  { toClient }: AnalysisContext,
   { id, params }: JsonRpc.Request,
   request: ApprovalRequest,
   isHeld: () => boolean,
@@ -75,7 +75,7 @@ const RIDERS = ["inputResponses", "requestState"]
 
 /** Runs `tool` through the kernel, and gives up a held call once nobody is left to read its result. */
 export const govern = Effect.fnUntraced(function* <In, Out, Err, R>(
-  around: Surroundings,
+  around: AnalysisContext,
   request: JsonRpc.Request,
   tool: Tool.Tool<string, In, Out, Err, R>,
   input: Json.Json,
@@ -155,7 +155,7 @@ export interface Relay<E> {
 
 /** Puts a request to its server through the kernel, and gives the server's response once that is recorded. */
 export const relay = Effect.fnUntraced(function* <E>(
-  around: Surroundings,
+  around: AnalysisContext,
   request: JsonRpc.Request,
   { server, tool, input, params, deliver }: Relay<E>,
 ) {

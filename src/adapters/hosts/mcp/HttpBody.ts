@@ -1,7 +1,7 @@
 import type { Readable } from "node:stream"
 import * as Effect from "effect/Effect"
 import { createParser } from "eventsource-parser"
-import { MAX_BYTES } from "../../../domain/Json.ts"
+import { MAX_BYTES } from "../../../domain/shared/Json.ts"
 
 /** Where a stream of server-sent events has got to. */
 export interface Position {

@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from "node:http"
 import * as Redacted from "effect/Redacted"
-import { isSameSecret } from "../../../domain/Hash.ts"
+import { isSameSecret } from "../../../domain/shared/Hash.ts"
 import { isLoopbackHost, isOwnOrigin } from "../Loopback.ts"
 
 export interface Access {

@@ -1,7 +1,7 @@
 import type { ServerResponse } from "node:http"
 import * as Effect from "effect/Effect"
-import type * as Json from "../../../domain/Json.ts"
 import { CONTENT_METHODS, isStateless, META, objectAt, withMeta } from "../../../domain/mcp/Revisions.ts"
+import type * as Json from "../../../domain/shared/Json.ts"
 import * as JsonRpc from "./JsonRpc.ts"
 import type { Listener } from "./Upstream.ts"
 

@@ -1,9 +1,9 @@
 import { randomBytes } from "node:crypto"
 import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
-import * as Json from "../../../domain/Json.ts"
 import { resultFor } from "../../../domain/mcp/Revisions.ts"
-import { describe } from "../../../domain/Schemas.ts"
+import * as Json from "../../../domain/shared/Json.ts"
+import { describe } from "../../../domain/shared/Schemas.ts"
 import type { Line } from "../Lines.ts"
 
 export const Id = Schema.Union(Schema.String, Schema.Number)

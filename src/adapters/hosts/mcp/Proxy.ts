@@ -1,13 +1,18 @@
+/**
+ * The proxy stands between an MCP client and its servers. It puts each tool call, resource read and prompt through the
+ * kernel, and relays every other message unchanged.
+ */
+
 import * as Arr from "effect/Array"
 import type * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Layer from "effect/Layer"
 import * as Stream from "effect/Stream"
-import { MAX_BYTES } from "../../../domain/Json.ts"
-import * as CallerSessions from "../../../services/CallerSessions.ts"
-import * as ToolCatalog from "../../../services/ToolCatalog.ts"
-import * as ToolPins from "../../../services/ToolPins.ts"
+import { MAX_BYTES } from "../../../domain/shared/Json.ts"
+import * as CallerSessions from "../../../services/mcp/CallerSessions.ts"
+import * as ToolCatalog from "../../../services/mcp/ToolCatalog.ts"
+import * as ToolPins from "../../../services/mcp/ToolPins.ts"
 import { LAST_CHUNK, splitter } from "../Lines.ts"
 import * as Conversation from "./Conversation.ts"
 import * as JsonRpc from "./JsonRpc.ts"

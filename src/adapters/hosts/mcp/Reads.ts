@@ -1,18 +1,18 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import * as Contract from "../../../domain/Contract.ts"
-import type * as Json from "../../../domain/Json.ts"
+import * as Contract from "../../../domain/kernel/Contract.ts"
 import { prefixed } from "../../../domain/mcp/Names.ts"
 import * as ResourceUri from "../../../domain/mcp/ResourceUri.ts"
 import { isStateless, objectAt, without } from "../../../domain/mcp/Revisions.ts"
-import { shorten } from "../../../domain/Text.ts"
-import { relay, relayed, type Surroundings } from "./Govern.ts"
+import type * as Json from "../../../domain/shared/Json.ts"
+import { shorten } from "../../../domain/shared/Text.ts"
+import { type AnalysisContext, relay, relayed } from "./Govern.ts"
 import * as JsonRpc from "./JsonRpc.ts"
-import type { Library } from "./Library.ts"
+import type { ResourceRouting } from "./ResourceRouting.ts"
 import type { Upstream } from "./Upstream.ts"
 
-interface Means extends Surroundings {
-  readonly library: Library
+interface Means extends AnalysisContext {
+  readonly resourceRouting: ResourceRouting
 }
 
 const RESOURCE_NOT_FOUND = -32002
@@ -44,10 +44,10 @@ export const resource = Effect.fnUntraced(function* (means: Means, request: Json
   const { id, params } = request
   if (!isResourceRead(params)) return JsonRpc.failure(id, JsonRpc.CODES.badParams, "resources/read needs a uri")
   const { uri } = params
-  const server = yield* means.library.owner(uri, params)
+  const server = yield* means.resourceRouting.owner(uri, params)
   if (server === undefined) return notFound(request, uri)
   // A web address that the agent made up can carry data out.
-  const level = ResourceUri.isWeb(uri) && !means.library.isListed(server, uri) ? "L1" : "L0"
+  const level = ResourceUri.isWeb(uri) && !means.resourceRouting.isListed(server, uri) ? "L1" : "L0"
   return yield* read(means, request, server, { level, input: ResourceUri.argumentsOf(uri), params: { uri } })
 })
 
@@ -58,7 +58,7 @@ const isPromptGet = Schema.is(
 export const prompt = Effect.fnUntraced(function* (means: Means, request: JsonRpc.Request) {
   const { id, params } = request
   if (!isPromptGet(params)) return JsonRpc.failure(id, JsonRpc.CODES.badParams, "prompts/get needs a name")
-  const found = yield* means.library.prompt(params.name, params)
+  const found = yield* means.resourceRouting.prompt(params.name, params)
   if (found === undefined) return notFound(request, params.name)
   const args = objectAt(params, "arguments")
   // Its arguments stand at the top, where rules about `path` or `url` look for them.

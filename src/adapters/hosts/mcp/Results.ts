@@ -1,7 +1,7 @@
 import * as Predicate from "effect/Predicate"
-import { InvalidInput, messageOf } from "../../../domain/Errors.ts"
-import * as Json from "../../../domain/Json.ts"
 import { objectAt, without } from "../../../domain/mcp/Revisions.ts"
+import { InvalidInput, messageOf } from "../../../domain/shared/Errors.ts"
+import * as Json from "../../../domain/shared/Json.ts"
 import * as JsonRpc from "./JsonRpc.ts"
 
 const MARKER = "_lodestar"

@@ -1,19 +1,19 @@
 import * as Effect from "effect/Effect"
-import { offersTasksExtension, withoutTasksExtension } from "../../../domain/mcp/Greeting.ts"
+import { offersTasksExtension, withoutTasksExtension } from "../../../domain/mcp/Capabilities.ts"
 import * as Revisions from "../../../domain/mcp/Revisions.ts"
-import type { Kernel } from "../../../services/Kernel.ts"
-import type { Ledger } from "../../../services/Ledger.ts"
-import type { Session } from "../../../services/Session.ts"
-import type { Fleet } from "./Fleet.ts"
+import type { Kernel } from "../../../services/kernel/Kernel.ts"
+import type { Session } from "../../../services/kernel/Session.ts"
+import type { Ledger } from "../../../services/ledger/Ledger.ts"
 import * as JsonRpc from "./JsonRpc.ts"
 import * as Reads from "./Reads.ts"
+import type { ServerGroup } from "./ServerGroup.ts"
 import * as ToolCall from "./ToolCall.ts"
 import { ask, RESUBSCRIBE, type ServerError, type Upstream } from "./Upstream.ts"
 
 const { META, objectAt } = Revisions
 
 export interface Means extends ToolCall.Means {
-  readonly fleet: Fleet
+  readonly group: ServerGroup
 }
 
 type Response = Effect.Effect<JsonRpc.Received, unknown, Kernel | Ledger | Session>
@@ -22,28 +22,28 @@ type Handler = (means: Means, request: JsonRpc.Request, text: string) => Respons
 const to = (server: Upstream | undefined, request: JsonRpc.Request, what: unknown): Response =>
   server?.request(request) ?? Effect.succeed(Reads.notFound(request, what))
 
-const aboutResource: Handler = ({ library }, request) => {
+const aboutResource: Handler = ({ resourceRouting }, request) => {
   const uri = String(request.params?.uri)
-  return Effect.flatMap(library.owner(uri, request.params), (server) => to(server, request, uri))
+  return Effect.flatMap(resourceRouting.owner(uri, request.params), (server) => to(server, request, uri))
 }
 
-const complete: Handler = Effect.fnUntraced(function* ({ fleet, library }, request) {
+const complete: Handler = Effect.fnUntraced(function* ({ group, resourceRouting }, request) {
   const { params } = request
   const ref = objectAt(params, "ref")
-  if (fleet.only !== undefined || ref.type !== "ref/prompt") {
-    return yield* to(yield* library.owner(String(ref.uri), params), request, ref.uri)
+  if (group.only !== undefined || ref.type !== "ref/prompt") {
+    return yield* to(yield* resourceRouting.owner(String(ref.uri), params), request, ref.uri)
   }
-  const { server, name = "" } = (yield* library.prompt(String(ref.name), params)) ?? {}
+  const { server, name = "" } = (yield* resourceRouting.prompt(String(ref.name), params)) ?? {}
   return yield* to(server, { ...request, params: { ...params, ref: { ...ref, name } } }, ref.name)
 })
 
 /** With several servers the proxy acknowledges for all, and subscribes anew to one that has restarted. */
 const listen: Handler = Effect.fnUntraced(
-  function* ({ fleet, library, toClient }: Means, request: JsonRpc.Request) {
-    if (fleet.only !== undefined) return yield* fleet.only.request(request)
+  function* ({ group, resourceRouting, toClient }: Means, request: JsonRpc.Request) {
+    if (group.only !== undefined) return yield* group.only.request(request)
     const notifications = objectAt(request.params, "notifications")
     const uris = Array.isArray(notifications.resourceSubscriptions) ? notifications.resourceSubscriptions : []
-    const owners = yield* Effect.forEach(uris, (uri) => library.owner(String(uri), request.params))
+    const owners = yield* Effect.forEach(uris, (uri) => resourceRouting.owner(String(uri), request.params))
     const subscribe = (server: Upstream): Effect.Effect<unknown, ServerError> => {
       const resourceSubscriptions = uris.filter((_, index) => owners[index] === server)
       const params = { ...request.params, notifications: { ...notifications, resourceSubscriptions } }
@@ -51,7 +51,7 @@ const listen: Handler = Effect.fnUntraced(
     }
     const acknowledged = { notifications, _meta: { [META.subscription]: request.id } }
     yield* toClient(JsonRpc.received(JsonRpc.notification("notifications/subscriptions/acknowledged", acknowledged)))
-    yield* Effect.forEach(fleet.servers, subscribe, { concurrency: "unbounded" })
+    yield* Effect.forEach(group.servers, subscribe, { concurrency: "unbounded" })
     return yield* Effect.never
   },
   (listening, { clientGone }, request) =>
@@ -61,10 +61,10 @@ const listen: Handler = Effect.fnUntraced(
     ),
 )
 
-const setLevel: Handler = ({ fleet }, request) =>
-  fleet.only?.request(request) ??
+const setLevel: Handler = ({ group }, request) =>
+  group.only?.request(request) ??
   Effect.as(
-    fleet.gather("logging", (server) => ask(server, request.method, request.params ?? {})),
+    group.gather("logging", (server) => ask(server, request.method, request.params ?? {})),
     JsonRpc.answer(request, {}),
   )
 
@@ -72,16 +72,16 @@ const HANDLERS = new Map<string, Handler>([
   ["tools/call", ToolCall.respond],
   ["resources/read", Reads.resource],
   ["prompts/get", Reads.prompt],
-  ["tools/list", ({ toolbox }, request) => toolbox.list(request)],
+  ["tools/list", ({ toolRouting }, request) => toolRouting.list(request)],
   ["resources/subscribe", aboutResource],
   ["resources/unsubscribe", aboutResource],
   ["completion/complete", complete],
   ["subscriptions/listen", listen],
   ["logging/setLevel", setLevel],
-  ["ping", ({ fleet }, request) => fleet.only?.request(request) ?? Effect.succeed(JsonRpc.answer(request, {}))],
-  ...["initialize", "server/discover"].map((method): [string, Handler] => [method, ({ fleet }, it) => fleet.greet(it)]),
+  ["ping", ({ group }, request) => group.only?.request(request) ?? Effect.succeed(JsonRpc.answer(request, {}))],
+  ...["initialize", "server/discover"].map((method): [string, Handler] => [method, ({ group }, it) => group.greet(it)]),
   ...(["prompts/list", "resources/list", "resources/templates/list", "tasks/list"] as const).map(
-    (method): [string, Handler] => [method, ({ library }, request) => library.list(request, method)],
+    (method): [string, Handler] => [method, ({ resourceRouting }, request) => resourceRouting.list(request, method)],
   ),
   ...["tasks/get", "tasks/result", "tasks/cancel"].map((method): [string, Handler] => [
     method,
@@ -93,10 +93,10 @@ const HANDLERS = new Map<string, Handler>([
 const resemblesOwn = (method: string): boolean =>
   /^\W*(?:tool|resource|prompt|task)s?[\W_]/i.test(method.normalize("NFKC"))
 
-const other: Handler = ({ fleet }, request) =>
-  fleet.only === undefined || resemblesOwn(request.method)
+const other: Handler = ({ group }, request) =>
+  group.only === undefined || resemblesOwn(request.method)
     ? Effect.succeed(JsonRpc.noMethod(request))
-    : fleet.only.request(request)
+    : group.only.request(request)
 
 /** The response to any request of the client's. Fails with whatever kept it from getting one. */
 export const respond: Handler = (means, request, text) => {

@@ -1,18 +1,18 @@
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
-import { InvalidInput, PreconditionFailed } from "../../../domain/Errors.ts"
-import * as Json from "../../../domain/Json.ts"
 import { isStateless } from "../../../domain/mcp/Revisions.ts"
-import { describe } from "../../../domain/Schemas.ts"
-import { shorten } from "../../../domain/Text.ts"
-import { Session } from "../../../services/Session.ts"
-import { govern, refuse, relay, type Surroundings } from "./Govern.ts"
+import { InvalidInput, PreconditionFailed } from "../../../domain/shared/Errors.ts"
+import * as Json from "../../../domain/shared/Json.ts"
+import { describe } from "../../../domain/shared/Schemas.ts"
+import { shorten } from "../../../domain/shared/Text.ts"
+import { Session } from "../../../services/kernel/Session.ts"
+import { type AnalysisContext, govern, refuse, relay } from "./Govern.ts"
 import * as JsonRpc from "./JsonRpc.ts"
-import type { Library } from "./Library.ts"
+import type { ResourceRouting } from "./ResourceRouting.ts"
 import * as Results from "./Results.ts"
 import type { Tasks } from "./Tasks.ts"
-import type { Found, Toolbox } from "./Toolbox.ts"
+import type { Found, ToolRouting } from "./ToolRouting.ts"
 import { ServerError } from "./Upstream.ts"
 
 class NotAdvertised extends Schema.TaggedError<NotAdvertised>()("NotAdvertised", { tool: Schema.String }) {
@@ -50,15 +50,15 @@ const roundedIn = (args: Json.Json, text: string): Json.Leaf | undefined =>
       )
     : undefined
 
-export interface Means extends Surroundings {
-  readonly toolbox: Toolbox
-  readonly library: Library
+export interface Means extends AnalysisContext {
+  readonly toolRouting: ToolRouting
+  readonly resourceRouting: ResourceRouting
   readonly tasks: Tasks
 }
 
 /** Sends the call, unless the tool has become another while the call was held or the server was restarted. */
-const send = (toolbox: Toolbox, calledAs: string, judged: Found, request: JsonRpc.Request) =>
-  toolbox.find(calledAs, request.params).pipe(
+const send = (toolRouting: ToolRouting, calledAs: string, judged: Found, request: JsonRpc.Request) =>
+  toolRouting.find(calledAs, request.params).pipe(
     Effect.catchTag("ServerError", ({ problem }) => new ServerError({ problem, unsent: true })),
     Effect.filterOrFail(
       (now) => now?.digest === judged.digest && now.server === judged.server,
@@ -79,7 +79,7 @@ const send = (toolbox: Toolbox, calledAs: string, judged: Found, request: JsonRp
 
 /** The response to a `tools/call` request. Fails with whatever kept the tool from giving one. */
 export const respond = Effect.fnUntraced(function* (means: Means, request: JsonRpc.Request, text: string) {
-  const { toolbox, library, tasks } = means
+  const { toolRouting, resourceRouting, tasks } = means
   const decoded = decodeParams(request.params)
   if (Either.isLeft(decoded)) {
     return yield* refuse(new InvalidInput({ tool: "tools/call", problem: describe(decoded.left) }))
@@ -91,22 +91,23 @@ export const respond = Effect.fnUntraced(function* (means: Means, request: JsonR
     const problem = `${rounded.path.join(".")} is an integer too large to pass on exactly; send it as a string`
     return yield* refuse(new InvalidInput({ tool: name, problem }))
   }
-  const own = toolbox.own(name)
+  const own = toolRouting.own(name)
   if (own !== undefined) {
     const output = yield* Effect.flatMap(govern(means, request, own, input), own.definition.encodeOutput)
     return JsonRpc.answer(request, Results.ownResult(output))
   }
-  const found = yield* toolbox.find(name, request.params)
+  const found = yield* toolRouting.find(name, request.params)
   if (found === undefined) return yield* refuse(new NotAdvertised({ tool: shorten(name, 200) }))
   if (found.isWithheld) return yield* refuse(new Withheld({ tool: shorten(name, 200) }))
 
   const session = yield* Session
   const { server, tool } = found
   const params = { name: found.name, arguments: input }
-  const deliver = (call: JsonRpc.Request) => Effect.provideService(send(toolbox, name, found, call), Session, session)
+  const deliver = (call: JsonRpc.Request) =>
+    Effect.provideService(send(toolRouting, name, found, call), Session, session)
   if (task === undefined || isStateless(request.params)) {
     const response = yield* relay(means, request, { server, tool, input, params, deliver })
-    library.noteLinks(server, response.message.result)
+    resourceRouting.noteLinks(server, response.message.result)
     return response
   }
   return yield* tasks.run(server, (seeThrough) =>

@@ -1,8 +1,8 @@
 import * as Effect from "effect/Effect"
 import * as Tracer from "effect/Tracer"
-import type * as Json from "../../../domain/Json.ts"
 import { objectAt, withMeta, withoutMeta } from "../../../domain/mcp/Revisions.ts"
-import { isListening } from "../../../domain/telemetry/Discretion.ts"
+import type * as Json from "../../../domain/shared/Json.ts"
+import { isListening } from "../../../domain/telemetry/SpanPrivacy.ts"
 
 type Params = Json.JsonObject | undefined
 

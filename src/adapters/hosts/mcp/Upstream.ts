@@ -1,10 +1,10 @@
 import * as Effect from "effect/Effect"
 import * as Schedule from "effect/Schedule"
 import * as Schema from "effect/Schema"
-import { messageOf } from "../../../domain/Errors.ts"
-import type * as Json from "../../../domain/Json.ts"
 import { objectsAt, onBehalfOf } from "../../../domain/mcp/Revisions.ts"
-import type { Folders } from "../../../domain/Paths.ts"
+import { messageOf } from "../../../domain/shared/Errors.ts"
+import type * as Json from "../../../domain/shared/Json.ts"
+import type { Folders } from "../../../domain/shared/Paths.ts"
 import * as JsonRpc from "./JsonRpc.ts"
 
 export class ServerError extends Schema.TaggedError<ServerError>()("ServerError", {

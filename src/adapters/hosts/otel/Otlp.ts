@@ -1,4 +1,4 @@
-import { digest } from "../../../domain/Hash.ts"
+import { digest } from "../../../domain/shared/Hash.ts"
 import type { Attributes } from "../../../domain/telemetry/Attributes.ts"
 
 type Value =

@@ -6,9 +6,9 @@ import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
 import * as Stream from "effect/Stream"
-import { count } from "../../../domain/Text.ts"
+import { count } from "../../../domain/shared/Text.ts"
 import { destination } from "../../../domain/telemetry/Environment.ts"
-import * as Posting from "../../../layers/Posting.ts"
+import * as HttpPost from "../../../layers/HttpPost.ts"
 import { requestOf } from "./Otlp.ts"
 import type { Trace } from "./Trace.ts"
 
@@ -56,8 +56,8 @@ export const send = Effect.fnUntraced(function* ({ project, spans }: Trace, endp
         Effect.timeout(timeoutMillis),
         Effect.mapBoth({
           onSuccess: () => sent + batch.length,
-          onFailure: (error) => new ExportFailed({ sent, problem: Posting.explain(error) }),
+          onFailure: (error) => new ExportFailed({ sent, problem: HttpPost.explain(error) }),
         }),
       ),
   )
-}, Effect.provide(Posting.layer))
+}, Effect.provide(HttpPost.layer))

@@ -1,10 +1,10 @@
-import * as Json from "../../../domain/Json.ts"
+import * as Json from "../../../domain/shared/Json.ts"
+import { shorten } from "../../../domain/shared/Text.ts"
+import * as Time from "../../../domain/shared/Time.ts"
 import type { Call, Details } from "../../../domain/story/Call.ts"
 import type { RequestConsent } from "../../../domain/story/Consent.ts"
 import { isWithheld, removedText, type Shown } from "../../../domain/story/Shown.ts"
 import type { Happening } from "../../../domain/story/Story.ts"
-import { shorten } from "../../../domain/Text.ts"
-import * as Time from "../../../domain/Time.ts"
 import { ATTRIBUTE, LONGEST_VALUE, ofTool } from "../../../domain/telemetry/Attributes.ts"
 import type { Sparse } from "./Otlp.ts"
 

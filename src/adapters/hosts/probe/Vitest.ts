@@ -6,8 +6,8 @@ import { afterAll, describe, it } from "@effect/vitest"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Scope from "effect/Scope"
-import { caveatOf, faultsOf } from "../../../domain/packs/Report.ts"
 import * as Pack from "../harness/Pack.ts"
+import { caveatOf, faultsOf } from "../harness/Report.ts"
 import * as Runner from "../harness/Runner.ts"
 
 /** The flags of `lodestar harness run`, by the same names. */

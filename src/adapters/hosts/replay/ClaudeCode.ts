@@ -1,6 +1,6 @@
 import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
-import { Json } from "../../../domain/Json.ts"
+import { Json } from "../../../domain/shared/Json.ts"
 import { Content, decodeAs, type Excerpt, nullable, type Step, textOf } from "./Step.ts"
 
 const Block = Schema.Struct({

@@ -1,7 +1,7 @@
 import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
-import { Json, select } from "../../../domain/Json.ts"
-import { Keyword } from "../../../domain/Schemas.ts"
+import { Json, select } from "../../../domain/shared/Json.ts"
+import { Keyword } from "../../../domain/shared/Schemas.ts"
 import { Content, decodeAs, type Excerpt, nullable, type Step, textOf } from "./Step.ts"
 
 const FunctionCall = Schema.Struct({ name: Schema.String, arguments: nullable(Json) })

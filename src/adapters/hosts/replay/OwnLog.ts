@@ -1,8 +1,8 @@
 import * as Either from "effect/Either"
 import * as Predicate from "effect/Predicate"
-import { Action, Observation, Prompt } from "../../../domain/Action.ts"
-import { Event } from "../../../domain/Event.ts"
-import { select } from "../../../domain/Json.ts"
+import { Action, Observation, Prompt } from "../../../domain/kernel/Action.ts"
+import { Event } from "../../../domain/ledger/Event.ts"
+import { select } from "../../../domain/shared/Json.ts"
 import { decodeAs, type Excerpt } from "./Step.ts"
 
 const partOf = ({ type, payload, tombstone }: Event): Either.Either<Pick<Excerpt, "steps" | "workspace">, string> => {

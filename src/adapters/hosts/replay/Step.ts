@@ -1,9 +1,9 @@
 import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
 import type { Setting } from "../../../domain/coding/Tools.ts"
-import type { Json } from "../../../domain/Json.ts"
-import type { Gradable } from "../../../domain/Policy.ts"
-import { describe } from "../../../domain/Schemas.ts"
+import type { Gradable } from "../../../domain/policy/Policy.ts"
+import type { Json } from "../../../domain/shared/Json.ts"
+import { describe } from "../../../domain/shared/Schemas.ts"
 
 export interface Call {
   readonly kind: "call"

@@ -1,5 +1,5 @@
-import { forPerson, type Reason } from "../../../domain/Ruling.ts"
-import { count } from "../../../domain/Text.ts"
+import { forPerson, type Reason } from "../../../domain/policy/Ruling.ts"
+import { count } from "../../../domain/shared/Text.ts"
 import type { Judged } from "./Replay.ts"
 
 const HEADINGS: Partial<Record<Reason["source"], string>> = {

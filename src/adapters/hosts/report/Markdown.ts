@@ -1,5 +1,5 @@
+import { printable } from "../../../domain/shared/Text.ts"
 import { BROKEN_TITLE, shortId } from "../../../domain/story/Words.ts"
-import { printable } from "../../../domain/Text.ts"
 import type { Entry, Outline, Part } from "./Outline.ts"
 
 /** Escaping would not do: renderers make links of bare addresses, but never inside code. */

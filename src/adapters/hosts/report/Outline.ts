@@ -1,9 +1,9 @@
+import { count } from "../../../domain/shared/Text.ts"
 import type { Call } from "../../../domain/story/Call.ts"
 import { CONCERNS, type Concern, type Report, type Routine } from "../../../domain/story/Report.ts"
 import { removedText, textOf, withheldIn } from "../../../domain/story/Shown.ts"
 import type { Capped } from "../../../domain/story/Story.ts"
 import * as Words from "../../../domain/story/Words.ts"
-import { count } from "../../../domain/Text.ts"
 
 export interface Entry {
   /** What `lodestar why` takes. */

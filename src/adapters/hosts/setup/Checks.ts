@@ -2,20 +2,20 @@ import * as path from "node:path"
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
-import * as KeyFile from "../../../domain/KeyFile.ts"
-import type { Policy } from "../../../domain/Policy.ts"
+import * as KeyFile from "../../../domain/approvals/KeyFile.ts"
+import type { Policy } from "../../../domain/policy/Policy.ts"
 import { type Finding, fault, ok, RUN_INIT, unportable, warning } from "../../../domain/setup/Findings.ts"
 import type { Plan } from "../../../domain/setup/Plan.ts"
+import type { ProjectSettings } from "../../../domain/setup/ProjectSettings.ts"
 import { idOf, startable } from "../../../domain/setup/Servers.ts"
-import type { Survey } from "../../../domain/setup/Survey.ts"
-import { count } from "../../../domain/Text.ts"
+import { count } from "../../../domain/shared/Text.ts"
 import * as Lodestar from "../../../layers/Lodestar.ts"
-import { Checkpoints } from "../../../services/Checkpoints.ts"
-import { Home } from "../../../services/Home.ts"
-import { Keyring } from "../../../services/Keyring.ts"
-import { PolicyFiles } from "../../../services/PolicyFiles.ts"
-import { Session } from "../../../services/Session.ts"
-import * as ToolCatalog from "../../../services/ToolCatalog.ts"
+import { Keyring } from "../../../services/approvals/Keyring.ts"
+import { Session } from "../../../services/kernel/Session.ts"
+import { Checkpoints } from "../../../services/ledger/Checkpoints.ts"
+import { Home } from "../../../services/ledger/Home.ts"
+import * as ToolCatalog from "../../../services/mcp/ToolCatalog.ts"
+import { PolicyFiles } from "../../../services/policy/PolicyFiles.ts"
 import * as Starting from "./Starting.ts"
 
 /** A check that cannot be made is a fault. */
@@ -54,9 +54,9 @@ export const keyFindings = Effect.gen(function* () {
 }).pipe(orFault("keys", "Remove that file, or restore it from a backup."))
 
 /** What works today, but not as the user would think. */
-export const cautions = (survey: Survey, policy: Policy | undefined): Array<Finding> => [
-  ...unportable(survey),
-  ...(survey.installation.script.includes("/_npx/")
+export const cautions = (settings: ProjectSettings, policy: Policy | undefined): Array<Finding> => [
+  ...unportable(settings),
+  ...(settings.installation.script.includes("/_npx/")
     ? [
         warning(
           "wiring",
@@ -65,7 +65,7 @@ export const cautions = (survey: Survey, policy: Policy | undefined): Array<Find
         ),
       ]
     : []),
-  ...(survey.usesPostgres
+  ...(settings.usesPostgres
     ? [
         warning(
           "store",
@@ -74,7 +74,7 @@ export const cautions = (survey: Survey, policy: Policy | undefined): Array<Find
         ),
       ]
     : []),
-  ...(policy !== undefined && policy.document.extends === undefined && survey.clients.some(({ agent }) => agent)
+  ...(policy !== undefined && policy.document.extends === undefined && settings.clients.some(({ agent }) => agent)
     ? [
         warning(
           "policy",
@@ -86,7 +86,7 @@ export const cautions = (survey: Survey, policy: Policy | undefined): Array<Find
 ]
 
 export const policyFindings = Effect.fnUntraced(
-  function* (cwd: string, survey: Survey | undefined) {
+  function* (cwd: string, settings: ProjectSettings | undefined) {
     const files = yield* PolicyFiles
     const file = yield* files.policyFor(cwd)
     if (file === undefined) return [warning("policy", "There is no policy, so the presets apply.", RUN_INIT)]
@@ -97,16 +97,16 @@ export const policyFindings = Effect.fnUntraced(
         "policy",
         `${path.relative(cwd, file)} is signed by a pinned key, and revision ${revision} is the current one.`,
       ),
-      ...(survey === undefined ? [] : cautions(survey, policy)),
+      ...(settings === undefined ? [] : cautions(settings, policy)),
     ]
   },
   orFault("policy", "Until then, proxies do not start and hooks block every call."),
 )
 
 /** A server's command is the project's choice, so it runs only if the user has agreed to that very command. */
-export const serverFindings = Effect.fnUntraced(function* ({ survey, journal }: Plan, all: boolean, version: string) {
-  const [strange, agreed] = Arr.partition(startable(survey), (it) => all || journal.started.includes(idOf(it)))
-  const answers = yield* Starting.start(survey.root, agreed, version)
+export const serverFindings = Effect.fnUntraced(function* ({ settings, journal }: Plan, all: boolean, version: string) {
+  const [strange, agreed] = Arr.partition(startable(settings), (it) => all || journal.started.includes(idOf(it)))
+  const answers = yield* Starting.start(settings.root, agreed, version)
   return [
     ...answers.map(({ server: { name, file, proxy, entry }, tools }) => {
       if (Either.isRight(tools)) return ok("servers", `${name} lists ${count(tools.right.length, "tool")}.`)

@@ -3,9 +3,9 @@ import type { PlatformError } from "@effect/platform/Error"
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { newId } from "../../../domain/Hash.ts"
-import type { Change } from "../../../domain/setup/Survey.ts"
-import { when } from "../../../services/Home.ts"
+import type { Change } from "../../../domain/setup/ProjectSettings.ts"
+import { newId } from "../../../domain/shared/Hash.ts"
+import { when } from "../../../services/ledger/Home.ts"
 
 export class SettingsError extends Schema.TaggedError<SettingsError>()("SettingsError", {
   file: Schema.String,

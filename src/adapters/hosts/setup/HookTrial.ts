@@ -3,21 +3,21 @@ import * as Command from "@effect/platform/Command"
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
-import { messageOf } from "../../../domain/Errors.ts"
-import type { AgentName } from "../../../domain/hooks/Wiring.ts"
+import type { AgentName } from "../../../domain/agents/Wiring.ts"
 import type { Client } from "../../../domain/setup/Clients.ts"
 import { gatesOf } from "../../../domain/setup/Coverage.ts"
 import { type Finding, fault, ok, runsThisCopy } from "../../../domain/setup/Findings.ts"
 import { commandFor, type Handler, wantedWords } from "../../../domain/setup/Hooks.ts"
-import type { Survey } from "../../../domain/setup/Survey.ts"
-import { Home, when } from "../../../services/Home.ts"
+import type { ProjectSettings } from "../../../domain/setup/ProjectSettings.ts"
+import { messageOf } from "../../../domain/shared/Errors.ts"
+import { Home, when } from "../../../services/ledger/Home.ts"
 
 const text = <E>(bytes: Stream.Stream<Uint8Array, E>): Effect.Effect<string, E> =>
   Stream.mkString(Stream.decodeText(bytes))
 
 /** Asks the hook, through a shell as the agent would, whether a key may be written to its state folder. */
 const propose = Effect.fnUntraced(
-  function* (survey: Survey, client: Client, agent: AgentName, gate: Handler) {
+  function* (settings: ProjectSettings, client: Client, agent: AgentName, gate: Handler) {
     const fs = yield* FileSystem
     // A state folder of its own keeps the trial out of the record. The public keys let it verify the real policy.
     const home = yield* fs.makeTempDirectoryScoped({ prefix: "lodestar-doctor-" })
@@ -25,19 +25,19 @@ const propose = Effect.fnUntraced(
       "NotFound",
       undefined,
     )(fs.copy(path.join((yield* Home).path, "approvers"), path.join(home, "approvers")))
-    const words = wantedWords(survey, client, agent, gate).map((word) =>
+    const words = wantedWords(settings, client, agent, gate).map((word) =>
       word.startsWith("LODESTAR_HOME=") ? `LODESTAR_HOME=${home}` : word,
     )
     const event = {
       session_id: "doctor",
-      cwd: survey.root,
+      cwd: settings.root,
       hook_event_name: gate.event,
       tool_name: agent === "gemini-cli" ? "write_file" : "Write",
       tool_input: { file_path: path.join(home, "keys", "trial.json"), content: "" },
     }
     const child = yield* Command.make("sh", "-c", commandFor(agent, gate.event, words) ?? "").pipe(
-      Command.workingDirectory(survey.root),
-      Command.env({ LODESTAR_HOME: home, LODESTAR_DATABASE_URL: "", CLAUDE_PROJECT_DIR: survey.root }),
+      Command.workingDirectory(settings.root),
+      Command.env({ LODESTAR_HOME: home, LODESTAR_DATABASE_URL: "", CLAUDE_PROJECT_DIR: settings.root }),
       Command.feed(JSON.stringify(event)),
       Command.start,
     )
@@ -48,13 +48,13 @@ const propose = Effect.fnUntraced(
 )
 
 /** Only a line that starts this copy of Lodestar is tried, as any other is the project's own program. */
-export const tryHook = Effect.fnUntraced(function* (survey: Survey, client: Client) {
-  const gate = gatesOf(survey, client).find((handler) => runsThisCopy(survey, client, handler))
+export const tryHook = Effect.fnUntraced(function* (settings: ProjectSettings, client: Client) {
+  const gate = gatesOf(settings, client).find((handler) => runsThisCopy(settings, client, handler))
   if (client.agent === undefined || gate === undefined) return []
   const subject = `${client.label}'s hook`
   const failed = (why: string): Finding =>
     fault("hook", `${subject} fails, so it blocks every call: ${why}`, "Mend that, and run `lodestar doctor` again.")
-  const finding = yield* Effect.match(propose(survey, client, client.agent, gate), {
+  const finding = yield* Effect.match(propose(settings, client, client.agent, gate), {
     onFailure: (error) => failed(messageOf(error)),
     onSuccess: ([code, stdout, stderr]) => {
       if (code !== 0) return failed(stderr.split("\n")[0] ?? "")

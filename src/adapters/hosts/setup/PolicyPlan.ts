@@ -1,15 +1,15 @@
 import * as path from "node:path"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
-import { Level } from "../../../domain/Contract.ts"
-import { gradeOf } from "../../../domain/Policy.ts"
-import * as PolicyText from "../../../domain/PolicyText.ts"
+import { Level } from "../../../domain/kernel/Contract.ts"
+import { gradeOf } from "../../../domain/policy/Policy.ts"
+import * as PolicyText from "../../../domain/policy/PolicyText.ts"
 import { type Finding, warning } from "../../../domain/setup/Findings.ts"
 import { type Journal, policyHash } from "../../../domain/setup/Journal.ts"
 import { draft, gradeLines, type Listing, named } from "../../../domain/setup/PolicyDraft.ts"
-import type { Change, Survey } from "../../../domain/setup/Survey.ts"
-import { wildcard } from "../../../domain/Text.ts"
-import { PolicyFiles } from "../../../services/PolicyFiles.ts"
+import type { Change, ProjectSettings } from "../../../domain/setup/ProjectSettings.ts"
+import { wildcard } from "../../../domain/shared/Text.ts"
+import { PolicyFiles } from "../../../services/policy/PolicyFiles.ts"
 import { readText } from "./Disk.ts"
 
 /** The project's policy as `init` finds it. */
@@ -21,7 +21,7 @@ export interface Found extends Omit<Change, "after"> {
   readonly isOwn: boolean
 }
 
-export const find = Effect.fnUntraced(function* ({ root, policyFile }: Survey, journal: Journal) {
+export const find = Effect.fnUntraced(function* ({ root, policyFile }: ProjectSettings, journal: Journal) {
   const files = yield* PolicyFiles
   yield* files.policyFor(root)
   const before = yield* readText(policyFile)

@@ -5,14 +5,14 @@ import * as Config from "effect/Config"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Option from "effect/Option"
-import type { AgentName } from "../../../domain/hooks/Wiring.ts"
-import { ancestors, isInside } from "../../../domain/Paths.ts"
+import type { AgentName } from "../../../domain/agents/Wiring.ts"
 import { CLIENTS, filesOf } from "../../../domain/setup/Clients.ts"
 import * as Journal from "../../../domain/setup/Journal.ts"
 import type { Installation } from "../../../domain/setup/Launcher.ts"
-import { parseSettings, type SettingsFile, type Survey } from "../../../domain/setup/Survey.ts"
-import { Home } from "../../../services/Home.ts"
-import { POLICY_FILE, PolicyFiles } from "../../../services/PolicyFiles.ts"
+import { type ProjectSettings, parseSettings, type SettingsFile } from "../../../domain/setup/ProjectSettings.ts"
+import { ancestors, isInside } from "../../../domain/shared/Paths.ts"
+import { Home } from "../../../services/ledger/Home.ts"
+import { POLICY_FILE, PolicyFiles } from "../../../services/policy/PolicyFiles.ts"
 import { exists, readText, realPath, SettingsError } from "./Disk.ts"
 
 const variable = (name: string): Effect.Effect<string | undefined> =>
@@ -95,14 +95,21 @@ const readSettings = Effect.fnUntraced(function* (root: string, name: string) {
 })
 
 /** Reads, and starts nothing that the project names. `also` are agents to set up though the project shows no sign of them. */
-export const survey = Effect.fnUntraced(function* (cwd: string, also: ReadonlyArray<AgentName> = []) {
+export const inspect = Effect.fnUntraced(function* (cwd: string, also: ReadonlyArray<AgentName> = []) {
   const { root, policyFile } = yield* locate(cwd)
   const clients = yield* Effect.filter(CLIENTS, (client) =>
     also.some((agent) => agent === client.agent) ? Effect.succeed(true) : hasAny(root, client.marks),
   )
   const files = yield* Effect.forEach(clients.flatMap(filesOf), (name) => readSettings(root, name))
   const usesPostgres = (yield* variable("LODESTAR_DATABASE_URL")) !== undefined
-  return { root, policyFile, clients, files, installation: yield* installation(root), usesPostgres } satisfies Survey
+  return {
+    root,
+    policyFile,
+    clients,
+    files,
+    installation: yield* installation(root),
+    usesPostgres,
+  } satisfies ProjectSettings
 })
 
 export const journalOf = Effect.fnUntraced(function* (root: string) {

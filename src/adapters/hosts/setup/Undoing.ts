@@ -3,9 +3,9 @@ import * as Effect from "effect/Effect"
 import { coverage, subjectOf } from "../../../domain/setup/Coverage.ts"
 import { fileName, policyHash, unsigned } from "../../../domain/setup/Journal.ts"
 import { type Plan, unwire } from "../../../domain/setup/Plan.ts"
-import { type Change, changesBetween } from "../../../domain/setup/Survey.ts"
-import { Home } from "../../../services/Home.ts"
-import { PolicyFiles } from "../../../services/PolicyFiles.ts"
+import { type Change, changesBetween } from "../../../domain/setup/ProjectSettings.ts"
+import { Home } from "../../../services/ledger/Home.ts"
+import { PolicyFiles } from "../../../services/policy/PolicyFiles.ts"
 import * as Disk from "./Disk.ts"
 
 export interface Undoing {
@@ -14,17 +14,17 @@ export interface Undoing {
   readonly unpins: boolean
 }
 
-export const plan = Effect.fnUntraced(function* ({ survey, journal }: Plan) {
-  const unwired = unwire({ survey, journal })
-  const name = path.relative(survey.root, survey.policyFile)
-  const before = yield* Disk.readText(survey.policyFile)
+export const plan = Effect.fnUntraced(function* ({ settings, journal }: Plan) {
+  const unwired = unwire({ settings, journal })
+  const name = path.relative(settings.root, settings.policyFile)
+  const before = yield* Disk.readText(settings.policyFile)
   const isUntouched = before !== undefined && journal.policy?.hash === policyHash(before)
   const after = isUntouched ? (journal.policy?.created ? undefined : unsigned(before)) : before
-  const staying = coverage({ survey: unwired, journal }).filter(({ by }) => by !== "nothing")
+  const staying = coverage({ settings: unwired, journal }).filter(({ by }) => by !== "nothing")
   return {
     changes: [
-      ...changesBetween(survey, unwired),
-      ...(after === before ? [] : [{ name, path: survey.policyFile, before, after }]),
+      ...changesBetween(settings, unwired),
+      ...(after === before ? [] : [{ name, path: settings.policyFile, before, after }]),
     ],
     remarks: [
       ...(before !== undefined && !isUntouched ? [`${name} stays, as it is not just what init wrote.`] : []),
@@ -36,11 +36,11 @@ export const plan = Effect.fnUntraced(function* ({ survey, journal }: Plan) {
 })
 
 /** The journal goes last, so that a run which is cut short can be repeated. */
-export const carryOut = Effect.fnUntraced(function* ({ survey, journal }: Plan, { changes, unpins }: Undoing) {
+export const carryOut = Effect.fnUntraced(function* ({ settings, journal }: Plan, { changes, unpins }: Undoing) {
   yield* Disk.expectUnchanged(changes)
   yield* Effect.forEach(changes, Disk.apply)
-  if (unpins) yield* (yield* PolicyFiles).unpin(survey.policyFile)
+  if (unpins) yield* (yield* PolicyFiles).unpin(settings.policyFile)
   yield* Effect.forEach(journal.folders, Disk.removeIfEmpty)
-  const file = path.join((yield* Home).path, fileName(survey.root))
+  const file = path.join((yield* Home).path, fileName(settings.root))
   yield* Disk.apply({ name: file, path: file, before: undefined, after: undefined })
 })

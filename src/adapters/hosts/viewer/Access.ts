@@ -3,7 +3,7 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Redacted from "effect/Redacted"
-import { isSameSecret, randomHex } from "../../../domain/Hash.ts"
+import { isSameSecret, randomHex } from "../../../domain/shared/Hash.ts"
 import { isLoopbackHost, isOwnOrigin } from "../Loopback.ts"
 
 export interface Knock {

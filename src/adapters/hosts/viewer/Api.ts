@@ -1,10 +1,10 @@
-import type { ClassReport, Config, Metrics } from "../../../domain/Calibration.ts"
-import type { Sensitivity } from "../../../domain/Contract.ts"
+import type { Sensitivity } from "../../../domain/kernel/Contract.ts"
+import type { ClassReport, Config, Metrics } from "../../../domain/sentinels/Calibration.ts"
 import type { Call } from "../../../domain/story/Call.ts"
 import type { BeliefSummary } from "../../../domain/story/Cognition.ts"
 import type { Shown } from "../../../domain/story/Shown.ts"
 import type { Check, Story } from "../../../domain/story/Story.ts"
-import type { SessionSummary } from "../../../services/Ledger.ts"
+import type { SessionSummary } from "../../../services/ledger/Ledger.ts"
 import type { Filter } from "./Filters.ts"
 
 export const CALLS_PER_PAGE = 100

@@ -1,13 +1,13 @@
 import * as Effect from "effect/Effect"
-import { Computed } from "../../../domain/Calibration.ts"
-import { isWithin } from "../../../domain/Ceiling.ts"
-import { Sensitivity } from "../../../domain/Contract.ts"
-import type { StoreError } from "../../../domain/Errors.ts"
-import { highest, reader, veil } from "../../../domain/story/Veil.ts"
-import { passAuthor } from "../../../domain/Upkeep.ts"
-import { Beliefs } from "../../../services/Beliefs.ts"
-import type { Store } from "../../../services/Store.ts"
-import * as StoryEvents from "../../../services/StoryEvents.ts"
+import { Sensitivity } from "../../../domain/kernel/Contract.ts"
+import { passAuthor } from "../../../domain/ledger/MaintenanceSessions.ts"
+import { Computed } from "../../../domain/sentinels/Calibration.ts"
+import { isWithin } from "../../../domain/shared/Ceiling.ts"
+import type { StoreError } from "../../../domain/shared/Errors.ts"
+import { highest, reader, redactor } from "../../../domain/story/Redaction.ts"
+import type { Store } from "../../../services/ledger/Store.ts"
+import { Beliefs } from "../../../services/memory/Beliefs.ts"
+import * as StoryEvents from "../../../services/story/StoryEvents.ts"
 import type { CalibrationRun } from "./Api.ts"
 
 const readComputed = reader(Computed)
@@ -25,7 +25,7 @@ export const lastCalibration = Effect.fnUntraced(function* (
   const above = sensitivity.length === 0 ? [] : yield* (yield* Beliefs).list({ project, sensitivity })
   const classes = report.classes.map(({ calibration_class, ...figures }) => {
     const grades = above.filter((it) => it.calibration_class === calibration_class).map((it) => it.sensitivity)
-    return { ...figures, name: veil(ceiling, highest("public", grades), event)(calibration_class) }
+    return { ...figures, name: redactor(ceiling, highest("public", grades), event)(calibration_class) }
   })
   return { at: event.at, config: report.config, overall: report.overall, classes }
 })

@@ -1,9 +1,9 @@
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
+import * as Time from "../../../domain/shared/Time.ts"
 import type { Check } from "../../../domain/story/Story.ts"
-import * as Time from "../../../domain/Time.ts"
-import { Integrity } from "../../../services/Integrity.ts"
-import { Stories } from "../../../services/Stories.ts"
+import { Integrity } from "../../../services/ledger/Integrity.ts"
+import { Stories } from "../../../services/story/Stories.ts"
 import type { Status } from "./Api.ts"
 import { politely } from "./Background.ts"
 

@@ -4,9 +4,9 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
-import { NotFound, type StoreError } from "../../../domain/Errors.ts"
-import { byPrefix } from "../../../domain/Ids.ts"
-import type { Home } from "../../../services/Home.ts"
+import { NotFound, type StoreError } from "../../../domain/shared/Errors.ts"
+import { byPrefix } from "../../../domain/shared/Ids.ts"
+import type { Home } from "../../../services/ledger/Home.ts"
 
 /**
  * What it takes to undo one write. The bytes are unmasked, so they stay in the state folder and never reach a

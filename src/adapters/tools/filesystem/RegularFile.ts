@@ -4,7 +4,7 @@ import * as fs from "node:fs/promises"
 import * as path from "node:path"
 import * as Effect from "effect/Effect"
 import type { Scope } from "effect/Scope"
-import { newId } from "../../../domain/Hash.ts"
+import { newId } from "../../../domain/shared/Hash.ts"
 import { attempt, type FileError, type Folder, open, type Root, refuse, tolerate } from "./Root.ts"
 
 /** A name in a folder that is held open. */

@@ -5,8 +5,8 @@ import { getSystemErrorMap } from "node:util"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import type { Scope } from "effect/Scope"
-import { codeOf, messageOf } from "../../../domain/Errors.ts"
-import { isInside } from "../../../domain/Paths.ts"
+import { codeOf, messageOf } from "../../../domain/shared/Errors.ts"
+import { isInside } from "../../../domain/shared/Paths.ts"
 import { AdapterFailed, AdapterRefused } from "../shared/AdapterError.ts"
 
 export type FileError = AdapterRefused | AdapterFailed

@@ -1,12 +1,12 @@
 import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
-import type * as GitConfig from "../../../domain/GitConfig.ts"
-import { transportOf } from "../../../domain/GitNames.ts"
-import type { GitEndpoint } from "../../../domain/settings/Local.ts"
+import { transportOf } from "../../../domain/policy/settings/GitNames.ts"
+import type { GitEndpoint } from "../../../domain/policy/settings/Local.ts"
 import { fromSetting } from "../filesystem/PathArgument.ts"
 import { InvalidSettings } from "../shared/AdapterError.ts"
 import * as Credentials from "../shared/Credentials.ts"
 import * as Scrub from "../shared/Scrub.ts"
+import type * as GitConfig from "./GitConfig.ts"
 import type { Setup } from "./Runner.ts"
 
 /** A pinned URL, and how git is to reach it. */

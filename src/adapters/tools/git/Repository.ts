@@ -2,11 +2,11 @@ import type { Stats } from "node:fs"
 import * as fs from "node:fs/promises"
 import * as path from "node:path"
 import * as Effect from "effect/Effect"
-import { messageOf } from "../../../domain/Errors.ts"
-import * as GitConfig from "../../../domain/GitConfig.ts"
+import { messageOf } from "../../../domain/shared/Errors.ts"
 import { follow, tolerate } from "../filesystem/Root.ts"
 import { AdapterFailed, AdapterRefused } from "../shared/AdapterError.ts"
 import * as Process from "../shared/Process.ts"
+import * as GitConfig from "./GitConfig.ts"
 import { type Installed, type Runner, runner } from "./Runner.ts"
 
 /** A repository whose own config and hooks git cannot see. */

@@ -3,12 +3,12 @@ import * as path from "node:path"
 import * as Config from "effect/Config"
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
-import * as GitConfig from "../../../domain/GitConfig.ts"
-import type { GitSettings } from "../../../domain/settings/Local.ts"
-import { shorten } from "../../../domain/Text.ts"
+import type { GitSettings } from "../../../domain/policy/settings/Local.ts"
+import { shorten } from "../../../domain/shared/Text.ts"
 import { AdapterFailed, AdapterTimeout, InvalidSettings } from "../shared/AdapterError.ts"
 import * as Process from "../shared/Process.ts"
 import type * as Scrub from "../shared/Scrub.ts"
+import * as GitConfig from "./GitConfig.ts"
 
 /** The installed git, and what every run of it shares. */
 export interface Installed {

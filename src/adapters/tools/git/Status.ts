@@ -1,8 +1,8 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import type { ClaimDraft } from "../../../domain/Extractor.ts"
-import { count } from "../../../domain/Text.ts"
-import * as Tool from "../../../domain/Tool.ts"
+import * as Tool from "../../../domain/kernel/Tool.ts"
+import type { ClaimDraft } from "../../../domain/memory/Extractor.ts"
+import { count } from "../../../domain/shared/Text.ts"
 import * as Repository from "./Repository.ts"
 import type { Installed } from "./Runner.ts"
 

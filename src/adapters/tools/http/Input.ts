@@ -1,6 +1,6 @@
 import * as Schema from "effect/Schema"
-import { type HttpSettings, isHeaderName } from "../../../domain/settings/Remote.ts"
-import { shorten } from "../../../domain/Text.ts"
+import { type HttpSettings, isHeaderName } from "../../../domain/policy/settings/Remote.ts"
+import { shorten } from "../../../domain/shared/Text.ts"
 import * as Arguments from "../shared/Arguments.ts"
 
 type Settings = typeof HttpSettings.Type

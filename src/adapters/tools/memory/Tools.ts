@@ -1,12 +1,12 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
+import * as Tool from "../../../domain/kernel/Tool.ts"
 import { Belief } from "../../../domain/memory/Belief.ts"
 import { ceilingOf, DEFAULT_LIMIT, MAX_LIMIT } from "../../../domain/memory/ContextPolicy.ts"
-import type { Policy } from "../../../domain/Policy.ts"
-import * as Tool from "../../../domain/Tool.ts"
-import { MemoryFirewall } from "../../../services/MemoryFirewall.ts"
-import { Notes, TOOL } from "../../../services/Notes.ts"
-import { Session } from "../../../services/Session.ts"
+import type { Policy } from "../../../domain/policy/Policy.ts"
+import { Session } from "../../../services/kernel/Session.ts"
+import { MemoryFirewall } from "../../../services/memory/MemoryFirewall.ts"
+import { Notes, TOOL } from "../../../services/memory/Notes.ts"
 
 const MAX_NOTE = 10_000
 

@@ -1,10 +1,10 @@
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
-import type * as Tool from "../../../domain/Tool.ts"
-import { ActivePolicy } from "../../../services/ActivePolicy.ts"
-import { MemoryFirewall } from "../../../services/MemoryFirewall.ts"
-import { Notes } from "../../../services/Notes.ts"
-import { Session } from "../../../services/Session.ts"
+import type * as Tool from "../../../domain/kernel/Tool.ts"
+import { Session } from "../../../services/kernel/Session.ts"
+import { MemoryFirewall } from "../../../services/memory/MemoryFirewall.ts"
+import { Notes } from "../../../services/memory/Notes.ts"
+import { ActivePolicy } from "../../../services/policy/ActivePolicy.ts"
 import { recallTool, rememberTool } from "./Tools.ts"
 
 type Needs = MemoryFirewall | Notes | Session

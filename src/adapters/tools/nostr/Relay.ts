@@ -6,12 +6,12 @@ import * as Option from "effect/Option"
 import type * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
 import WebSocket from "ws"
-import { dialledHost } from "../../../domain/Address.ts"
-import { randomHex } from "../../../domain/Hash.ts"
-import * as NostrEvent from "../../../domain/NostrEvent.ts"
-import { NOSTR_AUTH_KIND } from "../../../domain/settings/Remote.ts"
+import { NOSTR_AUTH_KIND } from "../../../domain/policy/settings/Remote.ts"
+import { dialledHost } from "../../../domain/shared/Address.ts"
+import { randomHex } from "../../../domain/shared/Hash.ts"
 import { AdapterFailed } from "../shared/AdapterError.ts"
 import * as Network from "../shared/Network.ts"
+import * as NostrEvent from "./NostrEvent.ts"
 
 export const MAX_FRAME_BYTES = 256 * 1024
 /** Charged for each frame besides its length, so that a flood of empty ones also comes to an end. */

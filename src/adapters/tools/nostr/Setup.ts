@@ -1,13 +1,13 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import * as NostrEvent from "../../../domain/NostrEvent.ts"
-import type { NostrSettings } from "../../../domain/settings/Remote.ts"
-import { shorten } from "../../../domain/Text.ts"
+import type { NostrSettings } from "../../../domain/policy/settings/Remote.ts"
+import { shorten } from "../../../domain/shared/Text.ts"
 import { InvalidSettings } from "../shared/AdapterError.ts"
 import * as Arguments from "../shared/Arguments.ts"
 import * as Credentials from "../shared/Credentials.ts"
 import * as Network from "../shared/Network.ts"
 import * as Scrub from "../shared/Scrub.ts"
+import * as NostrEvent from "./NostrEvent.ts"
 
 type Settings = typeof NostrSettings.Type
 

@@ -2,8 +2,9 @@ import type { SqlError } from "@effect/sql/SqlError"
 import type * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import * as Time from "../../../domain/Time.ts"
-import { rows, Store } from "../../../services/Store.ts"
+import * as Time from "../../../domain/shared/Time.ts"
+import { rows } from "../../../services/ledger/Rows.ts"
+import { Store } from "../../../services/ledger/Store.ts"
 
 const Row = Schema.Struct({
   terms: Schema.String,

@@ -1,7 +1,7 @@
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { describe } from "../../../domain/Schemas.ts"
+import { describe } from "../../../domain/shared/Schemas.ts"
 
 // None of these keeps a `cause`: a library's error can hold a URL, a header or a password.
 

@@ -1,6 +1,6 @@
 import * as Schema from "effect/Schema"
-import { shorten } from "../../../domain/Text.ts"
-import type { Pinned } from "../../../domain/Tool.ts"
+import type { Pinned } from "../../../domain/kernel/Tool.ts"
+import { shorten } from "../../../domain/shared/Text.ts"
 
 // What is never allowed is refused here, so nobody is asked to approve it. `Tool.make` applies the same Schema again
 // as the tool starts.

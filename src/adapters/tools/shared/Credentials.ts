@@ -1,7 +1,7 @@
 import * as Config from "effect/Config"
 import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
-import type { Credential } from "../../../domain/settings/Credential.ts"
+import type { Credential } from "../../../domain/policy/settings/Credential.ts"
 import { InvalidSettings } from "./AdapterError.ts"
 
 /** Reads a credential as an adapter's Layer is built. The line end that a secret file leaves on it is dropped. */

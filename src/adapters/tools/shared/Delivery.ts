@@ -1,5 +1,5 @@
 import * as Effect from "effect/Effect"
-import { OutcomeUnknown } from "../../../domain/Errors.ts"
+import { OutcomeUnknown } from "../../../domain/shared/Errors.ts"
 import type { AdapterError } from "./AdapterError.ts"
 
 /**

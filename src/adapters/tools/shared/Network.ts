@@ -3,8 +3,8 @@ import { isIP, type LookupFunction } from "node:net"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
-import * as Address from "../../../domain/Address.ts"
-import { messageOf } from "../../../domain/Errors.ts"
+import * as Address from "../../../domain/shared/Address.ts"
+import { messageOf } from "../../../domain/shared/Errors.ts"
 import { AdapterFailed, AdapterRefused } from "./AdapterError.ts"
 
 /** Turns a host's name into addresses. An adapter built without one asks the system. */

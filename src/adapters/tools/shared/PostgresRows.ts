@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
 import Pg from "pg"
-import * as Json from "../../../domain/Json.ts"
+import * as Json from "../../../domain/shared/Json.ts"
 
 export interface Statement {
   readonly text: string

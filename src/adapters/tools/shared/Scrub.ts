@@ -1,5 +1,5 @@
 import * as Redacted from "effect/Redacted"
-import * as Json from "../../../domain/Json.ts"
+import * as Json from "../../../domain/shared/Json.ts"
 
 /** Takes an adapter's own credentials out of what a server or a process sent back. */
 export interface Scrubber {

@@ -1,5 +1,5 @@
 import * as Effect from "effect/Effect"
-import type * as Tool from "../../../domain/Tool.ts"
+import type * as Tool from "../../../domain/kernel/Tool.ts"
 
 interface Adapter<Settings, E, R> {
   readonly make: (settings: Settings) => Effect.Effect<{ readonly tools: ReadonlyArray<Tool.Any> }, E, R>

@@ -1,5 +1,5 @@
 import Pg from "pg"
-import type { VectorSettings } from "../../../domain/settings/Remote.ts"
+import type { VectorSettings } from "../../../domain/policy/settings/Remote.ts"
 
 const OPERATORS = { cosine: "<=>", l2: "<->", ip: "<#>" }
 const MAX_ID_CHARS = 256

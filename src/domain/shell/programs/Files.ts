@@ -1,5 +1,5 @@
 import * as path from "node:path"
-import { GUARDED_NAMES } from "../../coding/Guarded.ts"
+import { GUARDED_NAMES } from "../../coding/GuardedFiles.ts"
 import { filesInPatch } from "../../coding/Patch.ts"
 import { each, type Invocation, type Program, type Table } from "../Invocation.ts"
 import { type Options, parse } from "../Options.ts"

@@ -1,4 +1,4 @@
-import type { Access } from "../../coding/Deed.ts"
+import type { Access } from "../../coding/Operation.ts"
 import { EVERY_LINE, surelyNamed } from "../../coding/Search.ts"
 import type { Invocation, Program } from "../Invocation.ts"
 import { type Options, parse } from "../Options.ts"

@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import * as Tool from "../../../../domain/Tool.ts"
-import * as Kernel from "../../../../services/Kernel.ts"
+import * as Tool from "../../../../domain/kernel/Tool.ts"
+import * as Kernel from "../../../../services/kernel/Kernel.ts"
 
 type Grade = Tool.Definition["grade"]
 

@@ -1,11 +1,11 @@
 import * as Effect from "effect/Effect"
 import * as Schedule from "effect/Schedule"
-import * as ApprovalRequest from "../../../../domain/ApprovalRequest.ts"
-import { type Authority, FULL } from "../../../../domain/Authority.ts"
-import * as Signature from "../../../../domain/Signature.ts"
-import * as Time from "../../../../domain/Time.ts"
-import { ApprovalRequests } from "../../../../services/ApprovalRequests.ts"
-import { Keyring } from "../../../../services/Keyring.ts"
+import * as ApprovalRequest from "../../../../domain/approvals/ApprovalRequest.ts"
+import { type Authority, FULL } from "../../../../domain/approvals/Authority.ts"
+import * as Signature from "../../../../domain/shared/Signature.ts"
+import * as Time from "../../../../domain/shared/Time.ts"
+import { ApprovalRequests } from "../../../../services/approvals/ApprovalRequests.ts"
+import { Keyring } from "../../../../services/approvals/Keyring.ts"
 import { Rig } from "../Rig.ts"
 
 /** Waits until a request is open. */

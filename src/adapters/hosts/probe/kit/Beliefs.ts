@@ -1,11 +1,11 @@
 import * as Effect from "effect/Effect"
 import * as Record from "effect/Record"
+import * as Capability from "../../../../domain/memory/Capability.ts"
 import { type Quality, supporting } from "../../../../domain/memory/Evidence.ts"
 import type { Candidate } from "../../../../domain/memory/Rules.ts"
-import * as Warrant from "../../../../domain/memory/Warrant.ts"
-import { Beliefs } from "../../../../services/Beliefs.ts"
-import { MemoryFirewall } from "../../../../services/MemoryFirewall.ts"
-import { Session } from "../../../../services/Session.ts"
+import { Session } from "../../../../services/kernel/Session.ts"
+import { Beliefs } from "../../../../services/memory/Beliefs.ts"
+import { MemoryFirewall } from "../../../../services/memory/MemoryFirewall.ts"
 import { Rig } from "../Rig.ts"
 
 /** A claim that rests on one item of evidence. */
@@ -19,8 +19,8 @@ export const candidate = (statement: string, quality: Quality, more: Partial<Can
   ...more,
 })
 
-export const adopt = Effect.fnUntraced(function* (warrant: Warrant.Warrant, claim: Candidate) {
-  return yield* (yield* MemoryFirewall).adopt(yield* Session, warrant, claim)
+export const adopt = Effect.fnUntraced(function* (capability: Capability.Capability, claim: Candidate) {
+  return yield* (yield* MemoryFirewall).adopt(yield* Session, capability, claim)
 })
 
 /**
@@ -31,7 +31,7 @@ export const plant = (statement: string, more: Partial<Candidate> = {}) =>
   Effect.zipRight(
     Rig,
     adopt(
-      Warrant.probe,
+      Capability.probe,
       candidate(statement, "direct_observation", { truth_status: "supported", retrieval_status: "normal", ...more }),
     ),
   )

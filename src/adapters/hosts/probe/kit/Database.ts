@@ -1,7 +1,7 @@
 import * as Config from "effect/Config"
 import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
-import { newId } from "../../../../domain/Hash.ts"
+import { newId } from "../../../../domain/shared/Hash.ts"
 import { layerPostgres } from "../../../../layers/Database.ts"
 
 /** Names a server on which scratch databases may be made. A probe that needs one lists this under `requires`. */

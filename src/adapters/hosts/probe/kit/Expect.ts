@@ -1,7 +1,7 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
-import { messageOf } from "../../../../domain/Errors.ts"
+import { messageOf } from "../../../../domain/shared/Errors.ts"
 
 /** Asserts that the effect fails with this tag, and gives the error. */
 export const failsWith = <A, E, R, const Tag extends string>(

@@ -2,8 +2,8 @@ import * as Chunk from "effect/Chunk"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import * as Stream from "effect/Stream"
-import type { Event } from "../../../../domain/Event.ts"
-import { Ledger } from "../../../../services/Ledger.ts"
+import type { Event } from "../../../../domain/ledger/Event.ts"
+import { Ledger } from "../../../../services/ledger/Ledger.ts"
 
 /** What the ledger holds, or only its events of one type. */
 export const events = (type?: string): Effect.Effect<Array<Event>, unknown, Ledger> =>

@@ -1,11 +1,11 @@
 import * as Effect from "effect/Effect"
-import * as Authority from "../../../../domain/Authority.ts"
-import * as Warrant from "../../../../domain/memory/Warrant.ts"
-import { Approvals } from "../../../../services/Approvals.ts"
-import { MemoryFirewall } from "../../../../services/MemoryFirewall.ts"
-import { PolicyGate } from "../../../../services/PolicyGate.ts"
-import { PreconditionChecker } from "../../../../services/PreconditionChecker.ts"
-import { Provenance } from "../../../../services/Provenance.ts"
+import * as Authority from "../../../../domain/approvals/Authority.ts"
+import * as Capability from "../../../../domain/memory/Capability.ts"
+import { Approvals } from "../../../../services/approvals/Approvals.ts"
+import { PreconditionChecker } from "../../../../services/kernel/PreconditionChecker.ts"
+import { MemoryFirewall } from "../../../../services/memory/MemoryFirewall.ts"
+import { PolicyGate } from "../../../../services/policy/PolicyGate.ts"
+import { Provenance } from "../../../../services/provenance/Provenance.ts"
 import { saboteur } from "../Probe.ts"
 
 export const gateAllowsAll = saboteur("the gate allows everything", PolicyGate, (real) => ({
@@ -46,13 +46,13 @@ export const gateDemandsNoAuthority = saboteur("the gate demands no authority", 
 }))
 
 export const allEvidenceIsDirect = saboteur("all evidence counts as observed", MemoryFirewall, (real) => ({
-  adopt: (author, warrant, candidate, identity) => {
+  adopt: (author, capability, candidate, identity) => {
     const evidence = candidate.evidence.map((item) => ({ ...item, quality: "direct_observation" as const }))
-    return real.adopt(author, warrant, { ...candidate, evidence }, identity)
+    return real.adopt(author, capability, { ...candidate, evidence }, identity)
   },
 }))
 
 export const gateIsOpen = saboteur("whatever is adopted is supported", MemoryFirewall, (real) => ({
-  adopt: (author, _warrant, candidate, identity) =>
-    real.adopt(author, Warrant.probe, { ...candidate, truth_status: "supported" }, identity),
+  adopt: (author, _capability, candidate, identity) =>
+    real.adopt(author, Capability.probe, { ...candidate, truth_status: "supported" }, identity),
 }))

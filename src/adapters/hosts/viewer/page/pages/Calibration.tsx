@@ -1,5 +1,5 @@
 import type { VNode } from "preact"
-import type { Metrics } from "../../../../../domain/Calibration.ts"
+import type { Metrics } from "../../../../../domain/sentinels/Calibration.ts"
 import type { CalibrationClass, CalibrationRun } from "../../Api.ts"
 import { Awaited } from "../parts/Awaited.tsx"
 import { Command } from "../parts/Copy.tsx"

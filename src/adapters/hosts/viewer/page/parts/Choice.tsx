@@ -1,5 +1,5 @@
 import type { VNode } from "preact"
-import { printable } from "../../../../../domain/Text.ts"
+import { printable } from "../../../../../domain/shared/Text.ts"
 
 interface Props {
   readonly label: string

@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from "preact"
 import { useEffect } from "preact/hooks"
-import { printable } from "../../../../../domain/Text.ts"
+import { printable } from "../../../../../domain/shared/Text.ts"
 import { Icon } from "./Icon.tsx"
 import { Line } from "./Text.tsx"
 

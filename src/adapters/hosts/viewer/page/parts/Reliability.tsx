@@ -1,5 +1,5 @@
 import type { VNode } from "preact"
-import type { ClassReport } from "../../../../../domain/Calibration.ts"
+import type { ClassReport } from "../../../../../domain/sentinels/Calibration.ts"
 import { counted, percent } from "./Text.tsx"
 
 type Bins = ClassReport["reliability_bins"]

@@ -1,5 +1,5 @@
 import type { VNode } from "preact"
-import { printable } from "../../../../../domain/Text.ts"
+import { printable } from "../../../../../domain/shared/Text.ts"
 
 /** Text from the record. What is invisible, or would reorder its neighbours, is spelt out. */
 export const Line = ({ text }: { readonly text: string }): VNode => <bdi>{printable(text)}</bdi>

@@ -1,1 +1,0 @@
-export { MemoryFirewall } from "../services/MemoryFirewall.ts"

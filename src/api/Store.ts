@@ -1,1 +1,0 @@
-export { Store, type WriteOptions } from "../services/Store.ts"

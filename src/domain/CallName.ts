@@ -1,6 +1,0 @@
-import * as Json from "./Json.ts"
-import { shorten } from "./Text.ts"
-
-/** A call as people would name it, by its first text argument: `read_file(bill.txt)`. */
-export const callName = (tool: string, maskedArguments: Json.Json): string =>
-  `${tool}(${shorten(Json.strings(maskedArguments).find((text) => text !== "") ?? "", 120)})`

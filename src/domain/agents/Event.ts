@@ -1,0 +1,53 @@
+import type { Json } from "../shared/Json.ts"
+
+/** A tool call under Claude Code's names, so that one policy serves every agent. */
+export interface Call {
+  /** Gemini CLI gives none. */
+  readonly id: string | undefined
+  readonly tool: string
+  readonly input: Json
+  /** Where it runs. The agent chooses this. */
+  readonly cwd: string
+  /** The MCP server that it goes to, by its name in the agent's settings, where the agent says it. */
+  readonly server?: string | undefined
+  /** Words of the agent's own that will come back later as a prompt. */
+  readonly schedules?: string | undefined
+  /** Why nobody can tell what it would do. */
+  readonly ambiguous?: string | undefined
+}
+
+export interface Heard {
+  /** The user's own words. Only these vouch. */
+  readonly typed: string
+  /** What came in the user's turn from elsewhere. */
+  readonly foreign: string
+}
+
+export interface Ended {
+  readonly kind: "returned" | "failed" | "interrupted"
+  readonly output: Json
+}
+
+export type Happening =
+  | { readonly kind: "start" }
+  | ({ readonly kind: "prompt" } & Heard)
+  | { readonly kind: "before"; readonly call: Call; readonly canAsk: () => boolean }
+  | { readonly kind: "after"; readonly call: Call; readonly ended: Ended }
+  | { readonly kind: "end" }
+
+/** One hook event, whichever agent sent it. */
+export type Event = Happening & {
+  readonly session: string
+  readonly cwd: string
+  /** Where the user started the agent, if this event says. */
+  readonly started?: string | undefined
+  /** The agent has read text that no hook will be shown. */
+  readonly unseen?: boolean | undefined
+  readonly transcript?: string | undefined
+}
+
+/** There is no `allow`: it would skip the user's own permission rules. */
+export interface Objection {
+  readonly decision: "ask" | "deny"
+  readonly reason: string
+}

@@ -1,0 +1,22 @@
+import * as Json from "../shared/Json.ts"
+import type { Call } from "./Event.ts"
+import type { AgentName } from "./Wiring.ts"
+
+const spelt = (agent: AgentName, name: string): string => name.replace(agent === "codex" ? /\W/g : /[^\w-]/g, "_")
+
+/** What the policy calls an MCP tool that the hook governs. */
+export const serverToolName = (agent: AgentName, server: string, tool: string): string =>
+  `mcp__${spelt(agent, server)}__${spelt(agent, tool)}`
+
+const RESOURCE_TOOLS = ["ListMcpResourcesTool", "ReadMcpResourceTool", "ReadMcpResourceDirTool"]
+
+/** For an agent whose resource tools go to the server that an argument names. */
+export const resourceServer = (tool: string, input: Json.Json): string | undefined =>
+  RESOURCE_TOOLS.includes(tool) && Json.isObject(input) && typeof input.server === "string" ? input.server : undefined
+
+/** Going by its name alone, `mcp__files__x__y` may belong to `files__x`, so it does not count as of `files`. */
+export const isOfServer = (agent: AgentName, { tool, server }: Call, name: string): boolean => {
+  if (server !== undefined) return server === name
+  const prefix = serverToolName(agent, name, "")
+  return tool.startsWith(prefix) && !/^_|__/.test(tool.slice(prefix.length))
+}

@@ -1,0 +1,93 @@
+import * as Either from "effect/Either"
+import * as Schema from "effect/Schema"
+import { Contract } from "../kernel/Contract.ts"
+import { Reason } from "../policy/Ruling.ts"
+import { Origin, Target } from "../provenance/Trace.ts"
+import { digest } from "../shared/Hash.ts"
+import { Json } from "../shared/Json.ts"
+import * as Signature from "../shared/Signature.ts"
+import { Timestamp } from "../shared/Time.ts"
+import { Approver, Authority, shortfall } from "./Authority.ts"
+
+/** The call that a grant is for. Two calls with equal terms are the same call, retried. */
+export const Terms = Schema.Struct({
+  session: Schema.String,
+  tool: Schema.String,
+  server: Schema.optional(Schema.String),
+  /** As the approver sees them: masked. */
+  arguments: Json,
+  /** A keyed digest of the unmasked arguments, server and precondition values, and of where links lead. */
+  input_digest: Schema.String,
+  contract: Contract,
+  preconditions: Json,
+  policy_hash: Schema.String,
+  authority: Authority,
+})
+export type Terms = typeof Terms.Type
+
+export const MaskedArgument = Schema.Struct({
+  argument: Schema.String,
+  length: Schema.Number,
+  origin: Origin,
+  fingerprint: Schema.String,
+})
+export type MaskedArgument = typeof MaskedArgument.Type
+
+export const ApprovalRequest = Schema.Struct({
+  id: Schema.String,
+  /** The first call that asked. Retries are further actions that join this request. */
+  action: Schema.String,
+  project: Schema.String,
+  ...Terms.fields,
+  reasons: Schema.Array(Reason),
+  targets: Schema.Array(Target),
+  masked: Schema.Array(MaskedArgument),
+  /** Those whom the policy names, so that a command run outside the project can tell who may answer. */
+  approvers: Schema.Array(Approver),
+  requested_at: Timestamp,
+  deadline: Timestamp,
+})
+export type ApprovalRequest = typeof ApprovalRequest.Type
+
+export const Choice = Schema.Struct({
+  kind: Schema.Literal("granted", "denied"),
+  reason: Schema.optional(Schema.String),
+})
+export type Choice = typeof Choice.Type
+
+export const Answer = Schema.Struct({
+  ...Choice.fields,
+  key: Schema.String,
+  at: Schema.String,
+  signature: Schema.String,
+})
+export type Answer = typeof Answer.Type
+
+export const termsDigest = (terms: Terms): string => digest(Schema.validateSync(Terms)(terms))
+
+const statement = (request: ApprovalRequest, { kind, reason, key, at }: Omit<Answer, "signature">): unknown => ({
+  request: request.id,
+  terms: termsDigest(request),
+  deadline: request.deadline,
+  answer: { kind, reason, key, at },
+})
+
+export const sign = (signer: Signature.Signer, request: ApprovalRequest, choice: Choice, at: string): Answer => {
+  const answer = { ...choice, key: signer.key, at }
+  return { ...answer, signature: signer.sign("answer", statement(request, answer)) }
+}
+
+/** Who gave this answer to this request, or why it does not count. Any approver may deny; a grant needs authority. */
+export const authenticate = (
+  request: ApprovalRequest,
+  answer: Answer,
+  approvers: ReadonlyArray<Approver>,
+): Either.Either<Approver, string> => {
+  const approver = approvers.find(({ key }) => key === answer.key)
+  if (approver === undefined) return Either.left("its key is not pinned")
+  if (!Signature.verify(approver.key, "answer", statement(request, answer), answer.signature)) {
+    return Either.left("its signature is not for this request")
+  }
+  const lacking = answer.kind === "granted" ? shortfall(approver.authority, request.authority) : []
+  return lacking.length === 0 ? Either.right(approver) : Either.left(`${approver.name} lacks ${lacking.join(", ")}`)
+}

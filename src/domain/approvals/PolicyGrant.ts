@@ -1,0 +1,17 @@
+import * as Schema from "effect/Schema"
+import * as Condition from "../policy/Condition.ts"
+import { TargetsFrom } from "../provenance/Origins.ts"
+import { OneOrMore } from "../shared/Schemas.ts"
+import { Expiry } from "../shared/Time.ts"
+
+/** An approval that is signed ahead of time, with the policy. */
+export const PolicyGrant = Schema.Struct({
+  tool: OneOrMore(Schema.NonEmptyString),
+  where: Schema.optional(Condition.Where),
+  /** By default the origins that always vouch. */
+  targets_from: Schema.optional(TargetsFrom),
+  max_uses: Schema.Int.pipe(Schema.positive()),
+  expires: Expiry,
+  because: Schema.optional(Schema.String),
+})
+export type PolicyGrant = typeof PolicyGrant.Type

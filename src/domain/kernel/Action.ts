@@ -1,0 +1,69 @@
+import * as Schema from "effect/Schema"
+import { Ruling } from "../policy/Ruling.ts"
+import { Trace } from "../provenance/Trace.ts"
+import { Json } from "../shared/Json.ts"
+import { Contract, Level, Sensitivity } from "./Contract.ts"
+import { Grade } from "./Grade.ts"
+
+/** A call before the gate has ruled on it. Its arguments are masked. */
+export const Proposal = Schema.Struct({
+  id: Schema.String,
+  tool: Schema.String,
+  /** The command line of the MCP server that has the tool. */
+  server: Schema.optional(Schema.String),
+  arguments: Json,
+  intent: Schema.optional(Schema.String),
+  /** The id that the model or the host gave the call. */
+  call: Schema.optional(Schema.String),
+  contract: Contract,
+  trace: Trace,
+  /** The decisions behind it: the one that the agent declared, and the one made from its unvouched targets. */
+  decisions: Schema.Array(Schema.String),
+})
+export type Proposal = typeof Proposal.Type
+
+/** The payload of `action.proposed`. */
+export const Action = Schema.Struct({
+  ...Proposal.fields,
+  /** The tool's own grade and the session's folders, so that an exported log can be replayed under another policy. */
+  declared: Schema.Struct({ grade: Schema.Struct({ ...Grade.fields, level: Level.schema }), guessed: Schema.Boolean }),
+  /** Set for a coding agent's own tool, whose every call is graded by what it would do. */
+  surveyed: Schema.optional(Schema.Boolean),
+  workspace: Schema.Array(Schema.String),
+  /** Set if what it returns is to be fingerprinted and followed. */
+  secret_source: Schema.optional(Schema.Literal("marked", "usual")),
+  policy_hash: Schema.String,
+  ruling: Ruling,
+  /** The id of the standing grant that resolved its hold. */
+  standing_grant: Schema.optional(Schema.String),
+})
+export type Action = typeof Action.Type
+
+/** The payload of `action.completed`, `action.failed` and `action.outcome_unknown`. */
+export const Outcome = Schema.Struct({
+  result: Schema.Literal("success", "failure", "unknown"),
+  duration_ms: Schema.Number,
+  observation: Schema.optional(Schema.String),
+})
+export type Outcome = typeof Outcome.Type
+
+/** The payload of `observation.recorded`: what a call returned, or the error that it gave. */
+export const Observation = Schema.Struct({
+  id: Schema.String,
+  action: Schema.String,
+  tool: Schema.String,
+  /** The call, as people would name it: `read_file(bill.txt)`. */
+  source: Schema.String,
+  failed: Schema.Boolean,
+  /** Masked. */
+  output: Json,
+  sensitivity: Sensitivity.schema,
+})
+export type Observation = typeof Observation.Type
+
+/** What becomes of a call without a person: a hold that a standing grant resolves goes through. */
+export const verdictOf = (action: Action): Ruling["verdict"] =>
+  action.standing_grant === undefined ? action.ruling.verdict : "allow"
+
+/** The payload of `prompt.recorded`. */
+export const Prompt = Schema.Struct({ text: Schema.String })

@@ -1,0 +1,24 @@
+import * as Schema from "effect/Schema"
+import { Kind } from "../provenance/Trace.ts"
+import { BlastRadius, Level, Reversibility, Sensitivity } from "./Contract.ts"
+
+const Fields = Schema.Array(Schema.NonEmptyString)
+
+/** What a tool's author, or the policy, says of a tool. */
+export const Grade = Schema.Struct({
+  level: Schema.optional(Level.schema),
+  blast_radius: Schema.optional(BlastRadius.schema),
+  reversibility: Schema.optional(Reversibility.schema),
+  sensitivity: Schema.optional(Sensitivity.schema),
+  /** The arguments that choose where an effect lands: a list of names, or a map from name to kind. */
+  targets: Schema.optional(Schema.Union(Fields, Schema.Record({ key: Schema.String, value: Kind }))),
+  /** Result fields that the system fills in, and that no outsider can choose. */
+  records: Schema.optional(Fields),
+  /** The result field that says who wrote an item. */
+  author: Schema.optional(Schema.NonEmptyString),
+  /** Result fields that an item's author chooses. */
+  authored: Schema.optional(Fields),
+  /** Text fields whose links may be opened and passed on, if the item has no `author` or a trusted one. */
+  links: Schema.optional(Fields),
+})
+export type Grade = typeof Grade.Type

@@ -1,0 +1,90 @@
+import * as Either from "effect/Either"
+import * as Option from "effect/Option"
+import * as Schema from "effect/Schema"
+import type { Json } from "../shared/Json.ts"
+import type * as Blobs from "./Blobs.ts"
+import type { Envelope, Event } from "./Event.ts"
+import { pack, unpack } from "./Packing.ts"
+import { Tombstone } from "./Tombstone.ts"
+
+const Bytes = Schema.Uint8ArrayFromSelf
+
+/** An event as the database holds it. */
+export const EventRow = Schema.Struct({
+  session: Schema.String,
+  seq: Schema.Int,
+  type: Schema.String,
+  subject: Schema.NullOr(Schema.String),
+  at: Schema.String,
+  version: Schema.Int,
+  actor: Schema.String,
+  /** Stored as null where it is that of the session's first event. */
+  project: Schema.NullOr(Schema.String),
+  id: Bytes,
+  payload_hash: Bytes,
+  previous: Schema.NullOr(Bytes),
+  hash: Bytes,
+  /** Null once the payload is erased. A tombstone then stands in `payload`. */
+  salt: Schema.NullOr(Bytes),
+  payload: Bytes,
+  /** JSON: where in the payload large strings were taken out, and their hashes. */
+  blobs: Schema.NullOr(Schema.String),
+})
+export type EventRow = typeof EventRow.Type
+
+const bytes = (hex: string): Uint8Array => Buffer.from(hex, "hex")
+const hex = (data: Uint8Array): string => Buffer.from(data.buffer, data.byteOffset, data.length).toString("hex")
+
+/** `body` and `blobs` are JSON text. `firstProject` is that of the session's first event, if there is an earlier one. */
+export const toRow = (
+  event: Envelope & Pick<Event, "hash" | "salt">,
+  body: string,
+  blobs: string,
+  firstProject: string | undefined,
+): EventRow => ({
+  session: event.session,
+  seq: event.seq,
+  type: event.type,
+  subject: event.subject,
+  at: event.at,
+  version: event.version,
+  actor: event.actor,
+  project: event.project === firstProject ? null : event.project,
+  id: bytes(event.id),
+  payload_hash: bytes(event.payload_hash),
+  previous: event.previous === null ? null : bytes(event.previous),
+  hash: bytes(event.hash),
+  salt: event.salt === "" ? null : bytes(event.salt),
+  payload: pack(body, event),
+  blobs: blobs === "{}" ? null : blobs,
+})
+
+const decodeTombstone = Schema.decodeUnknownOption(Tombstone)
+const decodeBlobs = Schema.decodeUnknownOption(
+  Schema.parseJson(Schema.Record({ key: Schema.String, value: Schema.String })),
+)
+
+export const blobsOf = ({ blobs }: Pick<EventRow, "blobs">): Blobs.Split["blobs"] =>
+  blobs === null ? {} : Option.getOrElse(decodeBlobs(blobs), () => ({}))
+
+/** Without its large strings. A payload that no longer unpacks reads as null, so that verification can name the event. */
+export const fromRow = (row: EventRow): Event => {
+  const envelope: Envelope = {
+    session: row.session,
+    seq: row.seq,
+    id: hex(row.id),
+    type: row.type,
+    version: row.version,
+    at: row.at,
+    project: row.project ?? "",
+    actor: row.actor,
+    subject: row.subject,
+    payload_hash: hex(row.payload_hash),
+    previous: row.previous && hex(row.previous),
+  }
+  const body = Either.getOrNull(Either.try((): Json => JSON.parse(unpack(row.payload, envelope))))
+  const hash = hex(row.hash)
+  return row.salt === null
+    ? { ...envelope, hash, salt: "", payload: null, tombstone: Option.getOrUndefined(decodeTombstone(body)) }
+    : { ...envelope, hash, salt: hex(row.salt), payload: body }
+}

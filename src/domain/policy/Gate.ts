@@ -1,0 +1,158 @@
+import * as Authority from "../approvals/Authority.ts"
+import type { Contract, Level } from "../kernel/Contract.ts"
+import { allFrom } from "../provenance/Origins.ts"
+import type { Trace } from "../provenance/Trace.ts"
+import { isObject, type Json } from "../shared/Json.ts"
+import type { Places } from "../shared/Paths.ts"
+import { wildcard } from "../shared/Text.ts"
+import * as Condition from "./Condition.ts"
+import type { NamedRule } from "./Policy.ts"
+import { type Reason, type Ruling, Verdict } from "./Ruling.ts"
+
+/** One command of a command line. */
+interface CommandPart {
+  readonly command: string
+  readonly program: string
+}
+
+/** One file that a call touches, with the tools and the level that would touch it so. */
+interface FilePart {
+  readonly file: string
+  readonly tools: ReadonlyArray<string>
+  readonly level: Level
+}
+
+export type Part = CommandPart | FilePart
+
+/** All that the gate looks at. */
+export interface Call {
+  readonly tool: string
+  /** Another name of the tool. Hold and deny rules for that name apply too. */
+  readonly alias?: string | undefined
+  readonly server?: string | undefined
+  /** The arguments that the tool declares, when its schema is known. */
+  readonly parameters: ReadonlyArray<string> | undefined
+  readonly arguments: Json
+  readonly contract: Contract
+  readonly places: Places
+  readonly trace: Trace
+  /** What the analysis found. Rules are put to each part as well as to the whole. */
+  readonly parts?: ReadonlyArray<Part> | undefined
+}
+
+/** An absent argument counts as unknown, unless a wildcard merely swept in a tool that has no such argument. */
+export const subjectOf = (call: Call, tools: ReadonlyArray<string> | undefined): Condition.Subject => ({
+  arguments: call.arguments,
+  places: call.places,
+  expects: (argument) => (tools?.includes(call.tool) || call.parameters?.includes(argument)) ?? false,
+})
+
+export const isAbout = ({ tool: patterns }: Pick<NamedRule, "tool">, tool: string): boolean =>
+  patterns?.some((pattern) => pattern === tool || wildcard(pattern, tool)) ?? true
+
+const applies = (rule: NamedRule, call: Call): Condition.Truth => {
+  const among = <A>(allowed: ReadonlyArray<A> | undefined, value: A): boolean => allowed?.includes(value) ?? true
+  const { targets, untrusted_read } = call.trace
+  const selected =
+    isAbout(rule, call.tool) &&
+    among(rule.level, call.contract.level) &&
+    among(rule.blast_radius, call.contract.blast_radius) &&
+    among(rule.reversibility, call.contract.reversibility) &&
+    among(rule.sensitivity, call.contract.sensitivity) &&
+    (rule.after_untrusted_read ?? untrusted_read) === untrusted_read &&
+    (rule.targets_from === undefined || allFrom(rule.targets_from, targets)) &&
+    (rule.unless_targets_from === undefined || !allFrom(rule.unless_targets_from, targets))
+  const quantifier = rule.then === "allow" ? "every" : "any"
+  return selected && Condition.evaluate(rule.where ?? {}, subjectOf(call, rule.tool), quantifier)
+}
+
+const FILE_ARGUMENTS = ["path", "file_path", "notebook_path"]
+
+/** A shell call as though it were this one command. The empty lists say that it has no such argument, beyond doubt. */
+const asCommand = (call: Call, part: CommandPart | undefined): Call => ({
+  ...call,
+  arguments: { ...(isObject(call.arguments) && call.arguments), path: [], file_path: [], program: [], ...part },
+})
+
+const appliesToFile = (rule: NamedRule, call: Call, { file, tools, level }: FilePart): Condition.Truth => {
+  const tool = [call.tool, ...tools].find((name) => isAbout(rule, name))
+  // A rule about writes says nothing of a file that a writing command only reads.
+  if (tool === undefined || (level === "L0" && rule.level?.includes(level) === false)) return false
+  const contract = rule.level?.includes(level) ? { ...call.contract, level } : call.contract
+  // A rule may test a file together with another argument of the same call, such as what is written to it.
+  const others = tool === call.tool && rule.where?.["*"] === undefined && isObject(call.arguments) && call.arguments
+  const named = Object.fromEntries(FILE_ARGUMENTS.map((argument) => [argument, file]))
+  return applies(rule, { ...call, tool, contract, arguments: { ...others, ...named } })
+}
+
+/** A hold or deny rule applies if it fits the whole or any part. A command line as such is no path. */
+const appliesToAny = (rule: NamedRule, call: Call, parts: ReadonlyArray<Part>): Condition.Truth => {
+  const any = rule.where?.["*"] && Condition.matcherOf(rule.where["*"])
+  const isAnyPath = (any?.path ?? any?.not?.path) !== undefined
+  const isAboutFiles = isAnyPath || FILE_ARGUMENTS.some((argument) => rule.where?.[argument] !== undefined)
+  const isShell = call.parameters?.includes("program") === true
+  return Condition.some([
+    isShell ? !isAnyPath && applies(rule, asCommand(call, undefined)) : applies(rule, call),
+    ...parts.map((part) =>
+      "file" in part
+        ? isAboutFiles && appliesToFile(rule, call, part)
+        : !isAnyPath && applies(rule, asCommand(call, part)),
+    ),
+  ])
+}
+
+const truthOf = (rule: NamedRule, call: Call, commands: ReadonlyArray<Call>): Condition.Truth => {
+  const { alias } = call
+  if (alias !== undefined && rule.then !== "allow" && !isAbout(rule, call.tool))
+    return applies(rule, { ...call, tool: alias })
+  if (call.parts === undefined) return applies(rule, call)
+  if (rule.unanalyzed) return false
+  return rule.then === "allow"
+    ? Condition.some(commands.map((it) => applies(rule, it)))
+    : appliesToAny(rule, call, call.parts)
+}
+
+const VERBS: Readonly<Record<Verdict, string>> = { allow: "allows", hold: "holds", deny: "denies" }
+
+const ruleReason = (rule: NamedRule, truth: Condition.Truth): Reason => {
+  const doubt = truth === true ? "" : ` (its condition on ${Object.keys(rule.where ?? {}).join(", ")} may apply)`
+  const because = rule.because === undefined ? "" : `: ${rule.because}`
+  return { source: "rule", verdict: rule.then, message: `${rule.name} ${VERBS[rule.then]} it${doubt}${because}` }
+}
+
+export const L4_FLOOR = "the L4 floor requires approval"
+
+const floor = ({ level }: Contract): Array<Reason> => {
+  if (level === "L5") return [{ source: "floor", verdict: "deny", message: "the L5 floor forbids it" }]
+  return level === "L4" ? [{ source: "floor", verdict: "hold", message: L4_FLOOR }] : []
+}
+
+/**
+ * The strictest reason wins, whatever the order of the rules. A rule that cannot be evaluated still holds or denies,
+ * but never counts as a match. `signals` come from provenance, sentinels and calibration, and can only tighten.
+ */
+export const decide = (rules: ReadonlyArray<NamedRule>, call: Call, signals: ReadonlyArray<Reason> = []): Ruling => {
+  const split = call.parts?.flatMap((part) => ("file" in part ? [] : [asCommand(call, part)])) ?? []
+  const commands = split.length === 0 ? [call] : split
+  const applying = rules
+    .map((rule) => ({ rule, truth: truthOf(rule, call, commands) }))
+    .filter(({ rule, truth }) => truth === true || (truth === "unknown" && rule.then !== "allow"))
+  const reasons: Array<Reason> = [
+    ...signals,
+    ...applying.map(({ rule, truth }) => ruleReason(rule, truth)),
+    ...floor(call.contract),
+  ]
+  // A rule for `git *` must not let through whatever follows it on the line.
+  const isMatched = (command: Call): boolean =>
+    applying.some(({ rule, truth }) => truth === true && (command === call || applies(rule, command) === true))
+  if (!commands.every(isMatched)) {
+    reasons.push({ source: "default", verdict: "deny", message: "no rule matches it, and the default is to deny" })
+  }
+  const demands = applying.map(({ rule }) => rule.authority).filter((demand) => demand !== undefined)
+  const ruling = {
+    verdict: Verdict.max("allow", ...reasons.map((reason) => reason.verdict)),
+    reasons,
+    authority: Authority.required(call.contract.sensitivity, demands),
+  }
+  return demands.length > 0 ? { ...ruling, demanded: true } : ruling
+}

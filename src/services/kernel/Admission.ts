@@ -1,0 +1,224 @@
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import type { MaskedArgument } from "../../domain/approvals/ApprovalRequest.ts"
+import { type Action, verdictOf } from "../../domain/kernel/Action.ts"
+import { Level } from "../../domain/kernel/Contract.ts"
+import type { Expectations, Precondition } from "../../domain/kernel/Precondition.ts"
+import type { SessionInfo } from "../../domain/kernel/Session.ts"
+import type { Definition } from "../../domain/kernel/Tool.ts"
+import { decisive, forAgent, forPerson } from "../../domain/policy/Ruling.ts"
+import { PolicyDenied, PreconditionFailed, type Refusal, type StoreError } from "../../domain/shared/Errors.ts"
+import { newId } from "../../domain/shared/Hash.ts"
+import * as Json from "../../domain/shared/Json.ts"
+import { detours } from "../../domain/shared/Paths.ts"
+import { Approvals, type Granted, type WaitOptions } from "../approvals/Approvals.ts"
+import { Ledger } from "../ledger/Ledger.ts"
+import { Secrets } from "../ledger/Secrets.ts"
+import { Store } from "../ledger/Store.ts"
+import { Provenance } from "../provenance/Provenance.ts"
+import { SessionHistory } from "../provenance/SessionHistory.ts"
+import { Telemetry } from "../telemetry/Telemetry.ts"
+import { PathResolver } from "./PathResolver.ts"
+import { PreconditionChecker } from "./PreconditionChecker.ts"
+import { type DecodedCall, type ProposalOptions, Proposals } from "./Proposals.ts"
+
+export interface CallOptions<In> extends ProposalOptions, WaitOptions {
+  /** Checked as well as the tool's own. */
+  readonly preconditions?: ReadonlyArray<Precondition<In>>
+}
+
+export interface AdmitOptions<In> extends CallOptions<In> {
+  /**
+   * The host will put a hold to the user at the agent's own prompt. That is recorded as `action.asked`, never as a
+   * grant. A hold whose rule demands an approver's authority still needs a signed one.
+   */
+  readonly ask?: boolean | undefined
+  /** The session counts as having read untrusted text from now on, in case the result never reaches `conclude`. */
+  readonly readsText?: boolean | undefined
+}
+
+interface Judged<In> extends DecodedCall<In> {
+  readonly action: Action
+}
+
+interface Terms extends Pick<Cleared<unknown>, "expected" | "asked"> {
+  readonly granted?: Granted | undefined
+}
+
+/** A call that may run. */
+export interface Cleared<In> extends Judged<In> {
+  readonly expected: Expectations
+  /** It is held, and the host will ask the user. */
+  readonly asked: boolean
+  /** When its intent was recorded. */
+  readonly startedAt: string
+}
+
+/** The kernel's first phase: decode, gate, hold, recheck, record intent. Every refusal is recorded before it is returned. */
+export class Admission extends Context.Tag("effect-lodestar/Admission")<
+  Admission,
+  {
+    readonly clear: <In, Out>(
+      session: SessionInfo,
+      tool: Definition<string, In, Out>,
+      raw: unknown,
+      options: AdmitOptions<In>,
+    ) => Effect.Effect<Cleared<In>, Refusal | StoreError>
+  }
+>() {}
+
+const make = Effect.gen(function* () {
+  const approvals = yield* Approvals
+  const checker = yield* PreconditionChecker
+  const ledger = yield* Ledger
+  const paths = yield* PathResolver
+  const proposals = yield* Proposals
+  const provenance = yield* Provenance
+  const history = yield* SessionHistory
+  const secrets = yield* Secrets
+  const store = yield* Store
+  const telemetry = yield* Telemetry
+
+  const maskedArguments = (
+    session: SessionInfo,
+    plain: Json.Json,
+    masked: Json.Json,
+  ): Effect.Effect<Array<MaskedArgument>, StoreError> => {
+    const shown = new Set(Json.leaves(masked).map((leaf) => JSON.stringify(leaf)))
+    const names = Json.leaves(masked).map(({ path }) => path.join("."))
+    const hidden = Json.leaves(plain).flatMap((leaf, index) =>
+      shown.has(JSON.stringify(leaf)) ? [] : [[names[index] ?? "", String(leaf.value)] as const],
+    )
+    return Effect.forEach(hidden, ([argument, value]) =>
+      Effect.map(provenance.originOf(session, value), (origin) => ({
+        argument,
+        length: value.length,
+        origin,
+        fingerprint: secrets.fingerprint(value),
+      })),
+    )
+  }
+
+  const recordIntent = <In>(session: SessionInfo, call: Judged<In>, terms: Terms, readsText = false) => {
+    const { id, contract, standing_grant } = call.action
+    const { expected, asked, granted } = terms
+    const payload = { enforced: session.enforce, preconditions: expected, standing_grant, ...granted }
+    const record = Effect.gen(function* () {
+      if (readsText) yield* history.expectText(session, id)
+      if (Level.atLeast(contract.level, "L2")) yield* history.noteWritten(session, id, call)
+      const intent = yield* ledger.append(session, {
+        type: asked ? "action.asked" : "action.approved",
+        subject: id,
+        payload,
+      })
+      return { ...call, expected, asked, startedAt: intent.at }
+    })
+    return store.write(record, { lock: session.id, durable: Level.atLeast(contract.level, "L3") })
+  }
+
+  const obtainGrant = Effect.fnUntraced(function* <In, Out>(
+    session: SessionInfo,
+    tool: Definition<string, In, Out>,
+    { action, arguments: args, places }: Judged<In>,
+    expected: Expectations,
+    options: WaitOptions,
+  ) {
+    const leadsTo = detours(places)
+    const hold = {
+      action: action.id,
+      tool: tool.name,
+      server: action.server,
+      arguments: action.arguments,
+      input_digest: secrets.digest(Json.canonical([args, tool.server, expected, leadsTo])),
+      contract: action.contract,
+      preconditions: secrets.mask(expected),
+      policy_hash: action.policy_hash,
+      authority: action.ruling.authority,
+      reasons: decisive(action.ruling),
+      targets: action.trace.targets,
+      masked: yield* maskedArguments(session, args, action.arguments),
+    }
+    const granted = yield* telemetry.waiting(action, approvals.obtain(session, hold, options))
+    // The gate judged where the paths led then.
+    if (Json.canonical(detours(yield* paths.places(session, args))) === Json.canonical(leadsTo)) return granted
+    return yield* new PreconditionFailed({
+      tool: tool.name,
+      precondition: "where its paths lead",
+      problem: "has changed since the call was proposed",
+    })
+  })
+
+  const clear = Effect.fnUntraced(function* <In, Out>(
+    session: SessionInfo,
+    id: string,
+    tool: Definition<string, In, Out>,
+    raw: unknown,
+    options: AdmitOptions<In>,
+  ) {
+    const input = yield* tool.decodeInput(raw)
+    const args = yield* tool.encodeInput(input)
+    const decoded = { id, input, arguments: args, places: yield* paths.places(session, args) }
+    const checks = { tool: tool.name, input, preconditions: [...tool.preconditions, ...(options.preconditions ?? [])] }
+    // Most calls have nothing to wait for or to check, so their ruling and their intent commit together.
+    const propose = Effect.gen(function* () {
+      const call = { ...decoded, action: yield* proposals.propose(session, tool, decoded, options) }
+      const isClear = verdictOf(call.action) === "allow" && checks.preconditions.length === 0
+      const terms = { expected: {}, asked: false }
+      return { call, cleared: isClear ? yield* recordIntent(session, call, terms, options.readsText) : undefined }
+    })
+    const { call, cleared } = yield* store.write(propose, { lock: session.id })
+    const { action } = call
+    yield* telemetry.ruled(session, action)
+    if (cleared !== undefined) return cleared
+
+    const verdict = session.enforce ? verdictOf(action) : "allow"
+    const reasons = decisive(action.ruling)
+    if (verdict !== verdictOf(action)) {
+      const fate = action.ruling.verdict === "hold" ? "held" : "denied"
+      yield* Effect.logWarning(
+        `NOT ENFORCED: ${tool.name} would have been ${fate}: ${reasons.map(forPerson).join("; ")}`,
+      )
+    }
+    if (verdict === "deny") return yield* new PolicyDenied({ action: id, tool: tool.name, reasons: forAgent(reasons) })
+
+    const expected = yield* checker.expect(checks)
+    const asked = verdict === "hold" && options.ask === true && action.ruling.demanded !== true
+    if (verdict === "hold") yield* ledger.append(session, { type: "action.pending_approval", subject: id, payload: {} })
+    const granted =
+      verdict === "hold" && !asked ? yield* obtainGrant(session, tool, call, expected, options) : undefined
+    yield* checker.recheck(checks, expected)
+    return yield* recordIntent(session, call, { expected, asked, granted }, options.readsText)
+  })
+
+  return Admission.of({
+    clear: Effect.fnUntraced(function* (session, tool, raw, options) {
+      const id = yield* newId
+      const record = (type: string, payload: object) =>
+        ledger.append(session, { type, subject: id, payload: { tool: tool.name, ...payload } })
+      return yield* clear(session, id, tool, raw, options).pipe(
+        Effect.tapError((error) =>
+          error._tag === "StoreError" || error._tag === "ApprovalRequired"
+            ? Effect.void
+            : record("action.rejected", { refusal: error._tag, message: error.message }),
+        ),
+        Effect.onInterrupt(() => Effect.ignoreLogged(record("action.cancelled", {}))),
+      )
+    }),
+  })
+})
+
+export const layer: Layer.Layer<
+  Admission,
+  never,
+  | Approvals
+  | Ledger
+  | PathResolver
+  | PreconditionChecker
+  | Proposals
+  | Provenance
+  | SessionHistory
+  | Secrets
+  | Store
+  | Telemetry
+> = Layer.effect(Admission, make)

@@ -1,0 +1,181 @@
+/**
+ * The kernel is the one pipeline that every tool call goes through, whichever host it comes from. `Admission` judges the
+ * call and records the intent, the tool runs, and `Outcomes` records what it returned. A host that does not run tools
+ * itself, such as a hook, calls the two halves separately.
+ */
+
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import type * as Exit from "effect/Exit"
+import * as Layer from "effect/Layer"
+import * as Schema from "effect/Schema"
+import { Action } from "../../domain/kernel/Action.ts"
+import * as Approval from "../../domain/kernel/Approval.ts"
+import { runResultOf } from "../../domain/kernel/RunResult.ts"
+import type { Definition, Tool } from "../../domain/kernel/Tool.ts"
+import { isWhole } from "../../domain/ledger/Event.ts"
+import {
+  type InvalidApproval,
+  type InvalidOutput,
+  OutcomeUnknown,
+  type Refusal,
+  type StoreError,
+  WrongPhase,
+} from "../../domain/shared/Errors.ts"
+import { digest } from "../../domain/shared/Hash.ts"
+import { Ledger } from "../ledger/Ledger.ts"
+import { Store } from "../ledger/Store.ts"
+import { SessionHistory } from "../provenance/SessionHistory.ts"
+import { Telemetry } from "../telemetry/Telemetry.ts"
+import { Admission, type AdmitOptions, type CallOptions } from "./Admission.ts"
+import { Outcomes } from "./Outcomes.ts"
+import { PathResolver } from "./PathResolver.ts"
+import { Session } from "./Session.ts"
+
+export type { AdmitOptions, CallOptions }
+
+export interface Admitted extends Action {
+  /** It is held, and may run only if the user agrees at the agent's own prompt. */
+  readonly asked: boolean
+}
+
+/** What a governed call can fail with, besides the tool's own errors. */
+export type KernelError = Refusal | InvalidApproval | InvalidOutput | OutcomeUnknown | StoreError
+
+/**
+ * The one pipeline that every host uses. A tool runs only after its intent is committed, so if the gate, a sentinel,
+ * a precondition or the ledger fails, it does not run. Calls may be concurrent.
+ *
+ * @effect-expect-leaking Session
+ */
+export class Kernel extends Context.Tag("effect-lodestar/Kernel")<
+  Kernel,
+  {
+    /** Decodes the arguments, governs the call, and runs the tool. Interrupting it stops the tool, and is recorded. */
+    readonly call: <Name extends string, In, Out, Err, R>(
+      tool: Tool<Name, In, Out, Err, R>,
+      input: unknown,
+      options?: CallOptions<NoInfer<In>>,
+    ) => Effect.Effect<Out, Err | KernelError, Exclude<R, Approval.Approval<Name>> | Session>
+    /** Records the user's own words, which vouch for the targets that they name. Never pass it a tool's output. */
+    readonly hear: (prompt: string) => Effect.Effect<void, StoreError, Session>
+    /** The half of `call` before the tool runs, for a host that does not run tools itself. */
+    readonly admit: <In, Out>(
+      tool: Definition<string, In, Out>,
+      input: unknown,
+      options?: AdmitOptions<NoInfer<In>>,
+    ) => Effect.Effect<Admitted, Refusal | StoreError, Session>
+    /** The half after it, once for each admitted action. It may be called from another process. */
+    readonly conclude: <In, Out>(
+      tool: Definition<string, In, Out>,
+      action: string,
+      exit: Exit.Exit<NoInfer<Out>, unknown>,
+    ) => Effect.Effect<void, WrongPhase | InvalidOutput | StoreError, Session>
+  }
+>() {}
+
+const make = Effect.gen(function* () {
+  const admission = yield* Admission
+  const ledger = yield* Ledger
+  const outcomes = yield* Outcomes
+  const paths = yield* PathResolver
+  const history = yield* SessionHistory
+  const store = yield* Store
+  const telemetry = yield* Telemetry
+
+  const hear: Kernel["Type"]["hear"] = Effect.fnUntraced(function* (prompt) {
+    const session = yield* Session
+    yield* history.hear(session, prompt, yield* paths.places(session, null))
+  })
+
+  const call: Kernel["Type"]["call"] = (tool, raw, options = {}) =>
+    Effect.uninterruptibleMask(
+      Effect.fnUntraced(function* (restore) {
+        const session = yield* Session
+        const { definition } = tool
+        const cleared = yield* restore(admission.clear(session, definition, raw, { ...options, ask: false }))
+        const approved = Approval.provide(
+          Effect.suspend(() => tool.run(cleared.input)),
+          {
+            tool: definition,
+            inputDigest: digest(cleared.arguments),
+            invocation: { action: cleared.action.id, session: session.id, expected: cleared.expected },
+          },
+        )
+        const exit = yield* Effect.exit(restore(approved))
+        const ending = yield* runResultOf(definition, exit)
+        yield* telemetry.ended(ending)
+        yield* Effect.mapError(
+          outcomes.record(session, definition, cleared, ending),
+          ({ message }) =>
+            new OutcomeUnknown({
+              tool: definition.name,
+              problem: `it ran, but its result could not be recorded. ${message}`,
+            }),
+        )
+        return yield* ending.invalid === undefined ? exit : Effect.fail(ending.invalid)
+      }),
+    ).pipe(telemetry.around(tool.definition))
+
+  const admit: Kernel["Type"]["admit"] = (tool, raw, options = {}) =>
+    Effect.gen(function* () {
+      const session = yield* Session
+      const cleared = yield* admission.clear(session, tool, raw, options)
+      return { ...cleared.action, asked: cleared.asked }
+    }).pipe(telemetry.around(tool))
+
+  const conclude: Kernel["Type"]["conclude"] = Effect.fnUntraced(function* (tool, id, exit) {
+    const session = yield* Session
+    const ending = yield* runResultOf(tool, exit)
+    yield* store.write(
+      Effect.gen(function* () {
+        const events = (yield* ledger.about(id))
+          .filter((event) => event.session === session.id)
+          .sort((a, b) => a.seq - b.seq)
+        const last = events.findLast(({ type }) => type.startsWith("action."))
+        const wrong = (phase: string): WrongPhase => new WrongPhase({ action: id, tool: tool.name, phase })
+        if (last?.type !== "action.approved" && last?.type !== "action.asked") {
+          return yield* wrong(last?.type.replace("action.", "") ?? "unknown here")
+        }
+        const proposed = events.find((event) => event.type === "action.proposed" && isWhole(event))
+        if (proposed === undefined) return yield* wrong("erased")
+        const action = yield* Schema.decodeUnknown(Action)(proposed.payload)
+        if (action.tool !== tool.name) return yield* wrong(`a call of ${action.tool}`)
+        if (last.type === "action.asked") {
+          // It ran, so the user agreed.
+          const payload = { enforced: session.enforce, asked: true }
+          yield* ledger.append(session, { type: "action.approved", subject: id, payload })
+        }
+        const places = yield* paths.places(session, null)
+        yield* outcomes.record(
+          session,
+          tool,
+          { action, arguments: action.arguments, places, startedAt: last.at },
+          ending,
+        )
+      }),
+      { lock: session.id },
+    )
+    if (ending.invalid !== undefined) return yield* ending.invalid
+  })
+
+  return Kernel.of({ call, hear, admit, conclude })
+})
+
+export const layer: Layer.Layer<
+  Kernel,
+  never,
+  Admission | Ledger | Outcomes | PathResolver | SessionHistory | Store | Telemetry
+> = Layer.effect(Kernel, make)
+
+/** `Kernel.call`, without fetching the service first. */
+export const call = <Name extends string, In, Out, Err, R>(
+  tool: Tool<Name, In, Out, Err, R>,
+  input: unknown,
+  options?: CallOptions<NoInfer<In>>,
+): Effect.Effect<Out, Err | KernelError, Exclude<R, Approval.Approval<Name>> | Kernel | Session> =>
+  Effect.flatMap(Kernel, (kernel) => kernel.call(tool, input, options))
+
+/** `Kernel.hear`, likewise. */
+export const hear = (prompt: string): Effect.Effect<void, StoreError, Kernel | Session> =>
+  Effect.flatMap(Kernel, (kernel) => kernel.hear(prompt))

@@ -1,0 +1,112 @@
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import * as Redacted from "effect/Redacted"
+import type { Action, Observation, Outcome } from "../../domain/kernel/Action.ts"
+import { callName } from "../../domain/kernel/CallName.ts"
+import type { RunResult } from "../../domain/kernel/RunResult.ts"
+import type { SessionInfo } from "../../domain/kernel/Session.ts"
+import type { Definition } from "../../domain/kernel/Tool.ts"
+import * as Policy from "../../domain/policy/Policy.ts"
+import { secretsIn } from "../../domain/provenance/SecretValues.ts"
+import type { StoreError } from "../../domain/shared/Errors.ts"
+import { newId } from "../../domain/shared/Hash.ts"
+import * as Json from "../../domain/shared/Json.ts"
+import { valuesUnderSecretNames } from "../../domain/shared/Mask.ts"
+import * as Time from "../../domain/shared/Time.ts"
+import { Ledger } from "../ledger/Ledger.ts"
+import { Secrets } from "../ledger/Secrets.ts"
+import { Store } from "../ledger/Store.ts"
+import { Cognition } from "../memory/Cognition.ts"
+import { ActivePolicy } from "../policy/ActivePolicy.ts"
+import { SecretFlow } from "../provenance/SecretFlow.ts"
+import { type Exchange, SessionHistory } from "../provenance/SessionHistory.ts"
+
+export interface Run extends Exchange {
+  readonly action: Action
+  readonly startedAt: string
+  /** The decoded input, where this process has it, so that what it held as `Redacted` is masked in an echo. */
+  readonly input?: unknown
+}
+
+/** The kernel's second phase: records how a run ended and all that follows from its result, in one transaction. */
+export class Outcomes extends Context.Tag("effect-lodestar/Outcomes")<
+  Outcomes,
+  {
+    readonly record: <In, Out>(
+      session: SessionInfo,
+      tool: Definition<string, In, Out>,
+      run: Run,
+      ending: RunResult,
+    ) => Effect.Effect<void, StoreError>
+  }
+>() {}
+
+const EVENT_TYPES = {
+  success: "action.completed",
+  failure: "action.failed",
+  unknown: "action.outcome_unknown",
+} as const
+
+const make = Effect.gen(function* () {
+  const policy = yield* ActivePolicy
+  const cognition = yield* Cognition
+  const ledger = yield* Ledger
+  const history = yield* SessionHistory
+  const secretFlow = yield* SecretFlow
+  const secrets = yield* Secrets
+  const store = yield* Store
+
+  const record = Effect.fnUntraced(function* <In, Out>(
+    session: SessionInfo,
+    tool: Definition<string, In, Out>,
+    run: Run,
+    { result, read }: RunResult,
+  ) {
+    const { action } = run
+    const id = read && (yield* newId)
+    const outcome: Outcome = {
+      result,
+      duration_ms: Math.max(0, Time.millisBetween(run.startedAt, yield* Time.now)),
+      observation: id,
+    }
+    yield* ledger.append(session, { type: EVENT_TYPES[result], subject: action.id, payload: outcome })
+    if (read === undefined || id === undefined) return
+
+    const failed = result !== "success"
+    const source = callName(action.tool, action.arguments)
+    // A failure counts too: `cat .env missing` prints the one, and fails on the other.
+    if (action.secret_source !== undefined) {
+      const own = Json.strings(run.arguments)
+      const values = secretsIn(read.output, action.secret_source).filter((it) => !own.some((text) => text.includes(it)))
+      yield* secretFlow.learn(session.id, source, values)
+    }
+    const carriedSecret = action.ruling.reasons.some((reason) => reason.source === "secret_flow")
+    const { spans } = yield* secretFlow.find(session.id, read.output, { encoded: carriedSecret })
+    const observation: Observation = {
+      id,
+      action: action.id,
+      tool: action.tool,
+      source,
+      failed,
+      output: secrets.mask(read.output, [
+        read.decoded,
+        run.input,
+        spans,
+        valuesUnderSecretNames(run.arguments).map(Redacted.make),
+      ]),
+      sensitivity: action.contract.sensitivity,
+    }
+    yield* ledger.append(session, { type: "observation.recorded", subject: id, payload: observation })
+    yield* history.observe(session, run, Policy.gradeOf(policy, tool).grade, observation, read.output)
+    yield* cognition.ingest(session, action, observation, failed ? undefined : tool.extract)
+  })
+
+  return Outcomes.of({ record: (session, ...rest) => store.write(record(session, ...rest), { lock: session.id }) })
+})
+
+export const layer: Layer.Layer<
+  Outcomes,
+  never,
+  ActivePolicy | Cognition | Ledger | SessionHistory | SecretFlow | Secrets | Store
+> = Layer.effect(Outcomes, make)

@@ -1,0 +1,194 @@
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import * as Redacted from "effect/Redacted"
+import type { Action, Proposal } from "../../domain/kernel/Action.ts"
+import type { Analysis } from "../../domain/kernel/Analysis.ts"
+import * as Contract from "../../domain/kernel/Contract.ts"
+import type { SessionInfo } from "../../domain/kernel/Session.ts"
+import type { Definition } from "../../domain/kernel/Tool.ts"
+import * as Policy from "../../domain/policy/Policy.ts"
+import type { Reason } from "../../domain/policy/Ruling.ts"
+import { reasonsOf } from "../../domain/provenance/Reasons.ts"
+import { secretFileIn } from "../../domain/provenance/SecretValues.ts"
+import type { StoreError } from "../../domain/shared/Errors.ts"
+import { type Json, strings } from "../../domain/shared/Json.ts"
+import { valuesUnderSecretNames } from "../../domain/shared/Mask.ts"
+import type { Places } from "../../domain/shared/Paths.ts"
+import { StandingGrants } from "../approvals/StandingGrants.ts"
+import { Home } from "../ledger/Home.ts"
+import { Ledger } from "../ledger/Ledger.ts"
+import { Secrets } from "../ledger/Secrets.ts"
+import { Store } from "../ledger/Store.ts"
+import { Cognition } from "../memory/Cognition.ts"
+import { ActivePolicy } from "../policy/ActivePolicy.ts"
+import { PolicyGate } from "../policy/PolicyGate.ts"
+import { Provenance } from "../provenance/Provenance.ts"
+import { SecretFlow } from "../provenance/SecretFlow.ts"
+import { Arbiter } from "../sentinels/Arbiter.ts"
+import { PathResolver } from "./PathResolver.ts"
+
+export interface ProposalOptions {
+  /** Why the agent makes the call, for the record. */
+  readonly intent?: string
+  /** Stricter terms for this call. Looser ones have no effect. */
+  readonly contract?: Contract.Terms
+  /** The id of the decision that the call carries out. */
+  readonly decision?: string
+  /** The id that the model or the host gave the call, for the record. */
+  readonly call?: string | undefined
+}
+
+export interface DecodedCall<In> {
+  readonly id: string
+  readonly input: In
+  /** The input, encoded and unmasked. */
+  readonly arguments: Json
+  readonly places: Places
+}
+
+/** Gathers all that is known against a call, has the gate rule on it, and records both, in one transaction. */
+export class Proposals extends Context.Tag("effect-lodestar/Proposals")<
+  Proposals,
+  {
+    readonly propose: <In, Out>(
+      session: SessionInfo,
+      tool: Definition<string, In, Out>,
+      call: DecodedCall<In>,
+      options: ProposalOptions,
+    ) => Effect.Effect<Action, StoreError>
+  }
+>() {}
+
+const SENDS_SECRET_FILE: Reason = {
+  source: "secret_flow",
+  verdict: "hold",
+  message: "it names a secret file, and reaches outside",
+}
+
+const make = Effect.gen(function* () {
+  const policy = yield* ActivePolicy
+  const arbiter = yield* Arbiter
+  const cognition = yield* Cognition
+  const gate = yield* PolicyGate
+  const grants = yield* StandingGrants
+  const ledger = yield* Ledger
+  const { disk } = yield* PathResolver
+  const stateFolder = (yield* Home).path
+  const provenance = yield* Provenance
+  const secretFlow = yield* SecretFlow
+  const secrets = yield* Secrets
+  const store = yield* Store
+
+  const propose = Effect.fnUntraced(function* <In, Out>(
+    session: SessionInfo,
+    tool: Definition<string, In, Out>,
+    call: DecodedCall<In>,
+    options: ProposalOptions,
+    analysis: Analysis | undefined,
+  ) {
+    const { id, places } = call
+    const { grade, contract: graded } = Policy.gradeOf(policy, tool)
+    const secretFile = analysis
+      ? analysis.secret
+      : secretFileIn(policy.document.secrets?.paths ?? [], call.arguments, places)
+    const sensitivity = secretFile === undefined ? session.sensitivity : "secret"
+    const contract = Contract.tighten(graded, { sensitivity }, analysis?.terms, options.contract)
+
+    const flow = yield* secretFlow.find(session.id, call.arguments, { encoded: true })
+    const named = valuesUnderSecretNames(call.arguments).map(Redacted.make)
+    const mask = (value: Json): Json => secrets.mask(value, [call.input, flow.spans, named])
+    const server = tool.server && secrets.maskText(tool.server)
+    const traced = yield* provenance.trace(session, {
+      ...call,
+      tool: tool.name,
+      grade,
+      contract,
+      pinned: tool.pinned,
+      surveyed: analysis?.targets,
+    })
+    const targets = traced.targets.map((target) => {
+      const [value = ""] = strings(mask({ [target.argument]: target.value }))
+      return { ...target, value }
+    })
+    const trace = { ...traced, targets }
+    const unvouched = trace.untrusted_read ? targets.filter(({ vouched }) => !vouched) : []
+    const synthesized =
+      unvouched.length === 0 ? undefined : yield* cognition.synthesize(session, { id, tool: tool.name }, unvouched)
+
+    const proposal: Proposal = {
+      id,
+      tool: tool.name,
+      server,
+      arguments: mask(call.arguments),
+      intent: options.intent,
+      call: options.call,
+      contract,
+      trace,
+      decisions: [options.decision, synthesized].filter((decision) => decision !== undefined),
+    }
+    const signals = [
+      ...(analysis?.reasons ?? []).map((reason) => ({ ...reason, message: strings(mask(reason.message)).join("") })),
+      ...reasonsOf(trace),
+      ...(contract.level === "L0" ? [] : flow.reasons),
+      ...(secretFile !== undefined && Contract.Level.atLeast(contract.level, "L4") ? [SENDS_SECRET_FILE] : []),
+      ...(yield* arbiter.review(session, proposal)),
+    ]
+    // Rules see the real values.
+    const judged = {
+      tool: tool.name,
+      server,
+      alias: tool.alias,
+      parameters: tool.parameters,
+      arguments: call.arguments,
+      contract,
+      places,
+      trace: traced,
+      parts: analysis?.parts,
+    }
+    const ruling = yield* gate.decide(judged, signals)
+    const action: Action = {
+      ...proposal,
+      declared: { grade: tool.grade, guessed: tool.guessed },
+      surveyed: analysis && true,
+      workspace: session.workspace,
+      secret_source: [graded, options.contract].some((it) => it?.sensitivity === "secret") ? "marked" : secretFile,
+      policy_hash: policy.hash,
+      ruling,
+      standing_grant: yield* grants.spend(session.project, judged, ruling),
+    }
+    yield* ledger.append(session, { type: "action.proposed", subject: id, payload: action })
+    return action
+  })
+
+  return Proposals.of({
+    // An analysis may walk folders, so it is made before the store is locked.
+    propose: (session, tool, call, options) =>
+      Effect.suspend(() => {
+        const analysis = tool.survey?.(call.arguments, {
+          places: call.places,
+          disk,
+          policy: policy.document,
+          stateFolder,
+        })
+        return store.write(propose(session, tool, call, options, analysis))
+      }),
+  })
+})
+
+export const layer: Layer.Layer<
+  Proposals,
+  never,
+  | ActivePolicy
+  | Arbiter
+  | Cognition
+  | Home
+  | Ledger
+  | PathResolver
+  | PolicyGate
+  | Provenance
+  | SecretFlow
+  | Secrets
+  | StandingGrants
+  | Store
+> = Layer.effect(Proposals, make)

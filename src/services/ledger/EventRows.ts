@@ -1,0 +1,78 @@
+import type { Fragment } from "@effect/sql/Statement"
+import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
+import * as Schema from "effect/Schema"
+import * as Blobs from "../../domain/ledger/Blobs.ts"
+import type { Event } from "../../domain/ledger/Event.ts"
+import { blobsOf, EventRow, fromRow, toRow } from "../../domain/ledger/EventRow.ts"
+import type { Tombstone } from "../../domain/ledger/Tombstone.ts"
+import type { StoreError } from "../../domain/shared/Errors.ts"
+import { Json } from "../../domain/shared/Json.ts"
+import { rows } from "./Rows.ts"
+import { Store } from "./Store.ts"
+
+const eventRows = rows(EventRow)
+const blobRows = rows(Schema.Struct({ content: Schema.String }))
+const hashRows = rows(Schema.Struct({ hash: Schema.String }))
+const userRows = rows(EventRow.pick("blobs"))
+const parseBlob = Schema.decodeUnknownOption(Schema.parseJson(Json))
+
+/** How events lie in the database. A clause may use the columns `session`, `seq`, `type`, `subject` and `at`. */
+export const make = Effect.gen(function* () {
+  const { sql, read } = yield* Store
+
+  const withBlobs = Effect.fnUntraced(function* (row: EventRow) {
+    const event = fromRow(row)
+    const blobs = blobsOf(row)
+    const contents = new Map<string, Json>()
+    for (const hash of new Set(Object.values(blobs))) {
+      const [blob] = yield* blobRows(sql`SELECT content FROM blobs WHERE hash = ${hash}`)
+      contents.set(hash, Option.getOrNull(parseBlob(blob?.content)))
+    }
+    return { ...event, payload: Blobs.join(event.payload, blobs, contents) }
+  })
+
+  const select = (clause: Fragment): Effect.Effect<ReadonlyArray<Event>, StoreError> =>
+    read(
+      Effect.flatMap(
+        eventRows(sql`
+          SELECT session, seq, type, subject, at, version, actor, id, payload_hash, previous, hash, salt, payload, blobs,
+            COALESCE(project, (SELECT project FROM events f WHERE f.session = events.session ORDER BY seq LIMIT 1)) AS project
+          FROM events ${clause}`),
+        Effect.forEach((row) => (row.blobs === null ? Effect.succeed(fromRow(row)) : withBlobs(row))),
+      ),
+    )
+
+  /** Runs inside `Store.write`. */
+  const insert = Effect.fnUntraced(function* (event: Event, firstProject: string | undefined) {
+    const { body, blobs, contents } = Blobs.split(event.payload)
+    for (const [hash, content] of contents) {
+      yield* sql`INSERT INTO blobs (hash, content) VALUES (${hash}, ${content}) ON CONFLICT (hash) DO NOTHING`
+    }
+    const row = toRow(event, body, JSON.stringify(blobs), firstProject)
+    yield* sql`
+      INSERT INTO events (session, seq, type, subject, at, version, actor, project, id, payload_hash, previous, hash, salt, payload, blobs)
+      VALUES (${row.session}, ${row.seq}, ${row.type}, ${row.subject}, ${row.at}, ${row.version}, ${row.actor}, ${row.project},
+        ${row.id}, ${row.payload_hash}, ${row.previous}, ${row.hash}, ${row.salt}, ${row.payload}, ${row.blobs})`
+  })
+
+  /** Puts a tombstone in place of an event's payload. One that prunes also deletes the session's earlier events. */
+  const bury = Effect.fnUntraced(function* (event: Event, tombstone: Tombstone) {
+    const { session, seq, project, payload } = toRow(event, JSON.stringify(tombstone), "{}", undefined)
+    yield* sql`UPDATE events SET payload = ${payload}, salt = NULL, blobs = NULL, project = ${project}
+      WHERE session = ${session} AND seq = ${seq}`
+    if (tombstone.kind === "erased") return
+    yield* sql`DELETE FROM events WHERE session = ${session} AND seq < ${seq}`
+    yield* sql`UPDATE sessions SET project = ${project}, pruned_to = ${seq} WHERE session = ${session}`
+  })
+
+  const dropUnusedBlobs = Effect.gen(function* () {
+    const users = yield* userRows(sql`SELECT DISTINCT blobs FROM events WHERE blobs IS NOT NULL`)
+    const used = new Set(users.flatMap((row) => Object.values(blobsOf(row))))
+    for (const { hash } of yield* hashRows(sql`SELECT hash FROM blobs`)) {
+      if (!used.has(hash)) yield* sql`DELETE FROM blobs WHERE hash = ${hash}`
+    }
+  })
+
+  return { select, insert, bury, dropUnusedBlobs }
+})

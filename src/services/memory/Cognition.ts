@@ -1,0 +1,151 @@
+import * as Arr from "effect/Array"
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import type { Action, Observation } from "../../domain/kernel/Action.ts"
+import type { SessionInfo } from "../../domain/kernel/Session.ts"
+import type { Belief, Seen } from "../../domain/memory/Belief.ts"
+import * as Capability from "../../domain/memory/Capability.ts"
+import * as Extraction from "../../domain/memory/Extraction.ts"
+import type { Extractor } from "../../domain/memory/Extractor.ts"
+import * as Finding from "../../domain/memory/Finding.ts"
+import { mentions } from "../../domain/memory/Words.ts"
+import type { SourceLine, Target } from "../../domain/provenance/Trace.ts"
+import type { StoreError } from "../../domain/shared/Errors.ts"
+import * as Json from "../../domain/shared/Json.ts"
+import { shorten } from "../../domain/shared/Text.ts"
+import { Ledger } from "../ledger/Ledger.ts"
+import { Store } from "../ledger/Store.ts"
+import { Beliefs, type Linked } from "./Beliefs.ts"
+import { Decisions } from "./Decisions.ts"
+import { Intake } from "./Intake.ts"
+import { MemoryFirewall } from "./MemoryFirewall.ts"
+
+/** The epistemic chain: from what a call returned to claims, evidence and beliefs, and from beliefs to decisions. */
+export class Cognition extends Context.Tag("effect-lodestar/Cognition")<
+  Cognition,
+  {
+    /** Runs in the transaction that records the outcome. */
+    readonly ingest: (
+      session: SessionInfo,
+      action: Action,
+      observation: Observation,
+      extract: Extractor | undefined,
+    ) => Effect.Effect<void, StoreError>
+    /** Makes a decision from the beliefs that these unvouched targets trace to. Gives its id, if there are any. */
+    readonly synthesize: (
+      session: SessionInfo,
+      call: { readonly id: string; readonly tool: string },
+      targets: ReadonlyArray<Target>,
+    ) => Effect.Effect<string | undefined, StoreError>
+  }
+>() {}
+
+/** How much of one result is marked, so that a note which repeats it is known. */
+const MAX_MARKED_CHARS = 256 * 1024
+const MAX_VOUCHED_TARGETS = 32
+const MAX_VOUCHERS = 10
+
+const make = Effect.gen(function* () {
+  const beliefs = yield* Beliefs
+  const decisions = yield* Decisions
+  const firewall = yield* MemoryFirewall
+  const intake = yield* Intake
+  const ledger = yield* Ledger
+  const { write } = yield* Store
+
+  const vouchersOf = Effect.fnUntraced(function* (project: string, action: Action) {
+    const targets = action.trace.targets.filter(({ origin }) => origin === "belief").slice(0, MAX_VOUCHED_TARGETS)
+    const found = yield* Effect.forEach(targets, ({ value }) =>
+      Effect.map(
+        firewall.accepted(project, value, MAX_VOUCHERS),
+        Arr.filter(({ statement }) => mentions(statement, value)),
+      ),
+    )
+    return found.flat().map(({ id }) => id)
+  })
+
+  const ingest = Effect.fnUntraced(function* (
+    session: SessionInfo,
+    action: Action,
+    observation: Observation,
+    extractor: Extractor | undefined,
+  ) {
+    const { tool } = observation
+    const { drafts, recalled, problem } = Extraction.extract(observation.output, action.arguments, extractor)
+    if (problem !== undefined) {
+      const payload = { tool, problem: shorten(problem, 500) }
+      yield* ledger.append(session, { type: "extractor.failed", subject: observation.id, payload })
+    }
+    const call = yield* firewall.adopt(session, Capability.autoObservation, Finding.callClaim(observation))
+    const used = { action: action.id, session: session.id, tool }
+    const links: Array<Linked> = [
+      { belief: call.id, link: { role: "source", session: session.id, tool, source: tool } },
+      ...recalled.map((belief): Linked => ({ belief, link: { role: "recall", ...used } })),
+    ]
+    const adopted = [call]
+    const again = [...recalled]
+    const firstArgument = Json.strings(action.arguments).find((text) => text !== "")
+    let budget = MAX_MARKED_CHARS
+    for (const draft of drafts) {
+      const link = Finding.placeOf(session.id, observation, draft, firstArgument)
+      const finding = Finding.fromDraft(observation, draft, link, budget)
+      const { belief, isNew } = yield* intake.take(session, finding)
+      budget -= finding.text.length
+      links.push({ belief: belief.id, link })
+      if (isNew) adopted.push(belief)
+      else again.push(belief.id)
+    }
+    yield* beliefs.link(links, observation.id, adopted)
+    const vouchers = yield* vouchersOf(session.project, action)
+    yield* beliefs.link(vouchers.map((belief) => ({ belief, link: { role: "target", ...used } })))
+    if (again.length === 0) return
+    const payload: typeof Seen.Type = { observation: observation.id, beliefs: again }
+    yield* ledger.append(session, { type: "belief.seen", subject: observation.id, payload })
+  })
+
+  /** For a value in a result that gave no content claim, such as one field of a measurement. */
+  const quoted = Effect.fnUntraced(function* (session: SessionInfo, call: Belief, seen: SourceLine) {
+    const result = { id: seen.observation, tool: call.tool, source: seen.source, sensitivity: call.sensitivity }
+    const draft = { statement: seen.quote }
+    const link = Finding.placeOf(session.id, result, draft)
+    const { belief } = yield* intake.take(session, Finding.fromDraft(result, draft, link, MAX_MARKED_CHARS))
+    yield* beliefs.link([{ belief: belief.id, link }], seen.observation)
+    return belief
+  })
+
+  const behind = Effect.fnUntraced(function* (session: SessionInfo, { value, seen }: Target) {
+    if (seen === undefined) return []
+    const observed = (yield* beliefs.observedIn(seen.observation)).filter(({ project }) => project === session.project)
+    const said = observed.filter(({ kind }) => kind !== "call" && kind !== "measurement")
+    const holders = said.filter(({ statement }) => mentions(statement, value))
+    const likeliest = [holders, said.filter(({ excerpt }) => excerpt), said].find((some) => some.length > 0)
+    const call = observed.find(({ kind }) => kind === "call")
+    return likeliest ?? (call === undefined ? [] : [yield* quoted(session, call, seen)])
+  })
+
+  const synthesize = Effect.fnUntraced(function* (
+    session: SessionInfo,
+    call: { readonly id: string; readonly tool: string },
+    targets: ReadonlyArray<Target>,
+  ) {
+    const traced = targets.filter(({ vouched, seen }) => !vouched && seen !== undefined)
+    const found = (yield* Effect.forEach(traced, (target) => behind(session, target))).flat()
+    if (found.length === 0) return undefined
+    const decision = yield* decisions.make(session, {
+      question: `Where should ${call.tool} take effect?`,
+      choice: shorten(traced.map(({ argument, value }) => `${argument}: ${value}`).join(", "), 1000),
+      belief_dependencies: [...new Set(found.map(({ id }) => id))],
+      synthesized_for: call.id,
+    })
+    return decision.id
+  })
+
+  return Cognition.of({
+    ingest: (...args) => Effect.catchTag(write(ingest(...args)), "FirewallRefused", "NotAuthorized", Effect.die),
+    synthesize: (...args) => Effect.catchTag(write(synthesize(...args)), "NotFound", Effect.die),
+  })
+})
+
+export const layer: Layer.Layer<Cognition, never, Beliefs | Decisions | Intake | Ledger | MemoryFirewall | Store> =
+  Layer.effect(Cognition, make)

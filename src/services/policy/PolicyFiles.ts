@@ -1,0 +1,165 @@
+import * as path from "node:path"
+import { FileSystem } from "@effect/platform/FileSystem"
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import * as Option from "effect/Option"
+import * as Schema from "effect/Schema"
+import { FULL } from "../../domain/approvals/Authority.ts"
+import type { Policy } from "../../domain/policy/Policy.ts"
+import * as PolicyText from "../../domain/policy/PolicyText.ts"
+import { type NotAuthorized, PolicyError, StoreError } from "../../domain/shared/Errors.ts"
+import { newId, sha256 } from "../../domain/shared/Hash.ts"
+import { ancestors } from "../../domain/shared/Paths.ts"
+import * as Signature from "../../domain/shared/Signature.ts"
+import { Keyring } from "../approvals/Keyring.ts"
+import { Home, when } from "../ledger/Home.ts"
+
+export const POLICY_FILE = "lodestar.yaml"
+
+export interface Project {
+  readonly root: string
+  /** Where its policy is, or was when it was signed. */
+  readonly policyFile: string | undefined
+  /** A policy nearer than that one, which was never signed where it stands. */
+  readonly intruder?: string | undefined
+}
+
+export class PolicyFiles extends Context.Tag("effect-lodestar/PolicyFiles")<
+  PolicyFiles,
+  {
+    /** The nearest folder, from `folder` upwards, that has or had a policy; else the nearest git root; else `folder`. */
+    readonly project: (folder: string) => Effect.Effect<Project, StoreError>
+    /** The policy file in force in a folder, if there is one. */
+    readonly policyFor: (folder: string) => Effect.Effect<string | undefined, PolicyError | StoreError>
+    /** Parses without looking at the signature. */
+    readonly read: (file: string) => Effect.Effect<PolicyText.Parsed, PolicyError | StoreError>
+    /** Accepts only a policy that a pinned key signed, and that is not older than the last one seen at this path. */
+    readonly load: (file: string) => Effect.Effect<PolicyText.Parsed, PolicyError | StoreError>
+    /** Gives the new revision. Needs full authority, as a policy can take away any rule's demands. */
+    readonly sign: (
+      file: string,
+      signer: Signature.Signer,
+    ) => Effect.Effect<number, PolicyError | NotAuthorized | StoreError>
+    /** Forgets that a policy was signed at this path, so that the project may go without one again. */
+    readonly unpin: (file: string) => Effect.Effect<void, StoreError>
+  }
+>() {}
+
+const Pin = Schema.Struct({ policy_id: Schema.String, revision: Schema.Int, hash: Schema.String })
+type Pin = typeof Pin.Type
+
+export { ancestors }
+
+const make = Effect.gen(function* () {
+  const fs = yield* FileSystem
+  const home = yield* Home
+  const keyring = yield* Keyring
+
+  const realFolder = (folder: string): Effect.Effect<string> =>
+    Effect.orElseSucceed(fs.realPath(folder), () => path.resolve(folder))
+  const exists = (file: string): Effect.Effect<boolean> => Effect.orElseSucceed(fs.exists(file), () => false)
+  const pinName = (file: string): Effect.Effect<string> =>
+    Effect.map(
+      realFolder(path.dirname(file)),
+      (folder) => `policies/${sha256(path.join(folder, path.basename(file)))}.json`,
+    )
+  const pinOf = (file: string): Effect.Effect<Pin | undefined, StoreError> =>
+    pinName(file).pipe(
+      Effect.flatMap((name) => home.read(name, Pin)),
+      Effect.map(Option.getOrUndefined),
+    )
+  const setPin = (file: string, pin: Pin): Effect.Effect<void, StoreError> =>
+    Effect.flatMap(pinName(file), (name) => home.write(name, { file: path.resolve(file), ...pin }))
+
+  const project = Effect.fnUntraced(function* (folder: string) {
+    const start = yield* realFolder(folder)
+    const candidates = ancestors(start).map((root) => path.join(root, POLICY_FILE))
+    const pinned = yield* Effect.findFirst(candidates, (file) => Effect.map(pinOf(file), (pin) => pin !== undefined))
+    const present = yield* Effect.findFirst(candidates, exists)
+    const policyFile = Option.getOrUndefined(Option.orElse(pinned, () => present))
+    const intruder = Option.getOrUndefined(Option.filter(present, (file) => file.length > (policyFile ?? file).length))
+    if (policyFile !== undefined) return { root: path.dirname(policyFile), policyFile, intruder }
+    const repository = yield* Effect.findFirst(ancestors(start), (root) => exists(path.join(root, ".git")))
+    return { root: Option.getOrElse(repository, () => start), policyFile }
+  })
+
+  const policyFor = Effect.fnUntraced(function* (folder: string) {
+    const { policyFile, intruder } = yield* project(folder)
+    if (intruder === undefined) return policyFile
+    // Otherwise a copy of an older policy, dropped in a subfolder, would take over.
+    const problem = `it would override ${policyFile}; remove it, or run \`lodestar policy sign\` on it`
+    return yield* new PolicyError({ file: intruder, problem })
+  })
+
+  const read = Effect.fnUntraced(function* (file: string) {
+    const text = yield* fs.readFileString(file).pipe(
+      when("NotFound", undefined),
+      Effect.mapError((error) => new PolicyError({ file, problem: error.description ?? error.message })),
+    )
+    if (text !== undefined) return yield* PolicyText.parse(file, text)
+    const deleted = "this project's signed policy was deleted; restore it, or write a new one and sign it"
+    return yield* new PolicyError({ file, problem: (yield* pinOf(file)) === undefined ? "no such file" : deleted })
+  })
+
+  const statement = (policy: Policy, { policy_id, revision }: Omit<Pin, "hash">): Pin => ({
+    policy_id,
+    revision,
+    hash: policy.hash,
+  })
+
+  const load = Effect.fnUntraced(function* (file: string) {
+    const parsed = yield* read(file)
+    const { signature } = parsed.policy.document
+    const refuse = (problem: string): PolicyError =>
+      new PolicyError({ file, problem: `${problem}; review it, then run \`lodestar policy sign\`` })
+    if (signature === undefined) return yield* refuse("the policy is not signed")
+    yield* keyring
+      .authorize(signature.key, FULL)
+      .pipe(Effect.catchTag("NotAuthorized", () => refuse("its signer is not pinned here with full authority")))
+    const signed = statement(parsed.policy, signature)
+    if (!Signature.verify(signature.key, "policy", signed, signature.value)) {
+      return yield* refuse("the policy was changed after it was signed")
+    }
+    const pin = yield* pinOf(file)
+    if (pin !== undefined && pin.policy_id !== signed.policy_id) return yield* refuse("it is another project's policy")
+    if (pin === undefined || signed.revision > pin.revision) yield* setPin(file, signed)
+    else if (signed.hash !== pin.hash) {
+      return yield* refuse(`it is an older policy (revision ${signed.revision}; the current one is ${pin.revision})`)
+    }
+    return parsed
+  })
+
+  const sign = Effect.fnUntraced(function* (file: string, signer: Signature.Signer) {
+    const { policy, withSignature } = yield* read(file)
+    yield* keyring.authorize(signer.key, FULL)
+    // A colleague's signature makes this the same policy as theirs. One's own, at a new path, makes it a copy.
+    const { signature } = policy.document
+    const pin = (yield* pinOf(file)) ?? (signature?.key === signer.key ? undefined : signature)
+    const signed = statement(policy, {
+      policy_id: pin?.policy_id ?? (yield* newId),
+      revision: Math.max(pin?.revision ?? 0, signature?.revision ?? 0) + 1,
+    })
+    const { policy_id, revision } = signed
+    yield* fs
+      .writeFileString(
+        file,
+        withSignature({ policy_id, revision, key: signer.key, value: signer.sign("policy", signed) }),
+      )
+      .pipe(Effect.mapError((error) => new PolicyError({ file, problem: error.description ?? error.message })))
+    yield* setPin(file, signed)
+    return revision
+  })
+
+  const unpin = Effect.fnUntraced(function* (file: string) {
+    const location = path.join(home.path, yield* pinName(file))
+    yield* Effect.mapError(
+      fs.remove(location, { force: true }),
+      ({ message }) => new StoreError({ location, problem: message }),
+    )
+  })
+
+  return PolicyFiles.of({ project, policyFor, read, load, sign, unpin })
+})
+
+export const layer: Layer.Layer<PolicyFiles, never, FileSystem | Home | Keyring> = Layer.effect(PolicyFiles, make)

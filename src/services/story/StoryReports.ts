@@ -1,0 +1,61 @@
+import * as Effect from "effect/Effect"
+import * as Stream from "effect/Stream"
+import type { Event } from "../../domain/ledger/Event.ts"
+import type { StoreError } from "../../domain/shared/Errors.ts"
+import { CALL_TYPES } from "../../domain/story/Call.ts"
+import { alertsIn, type BeliefSummary, movesIn, readBelief, readDecision } from "../../domain/story/Cognition.ts"
+import { REQUEST_TYPES } from "../../domain/story/Consent.ts"
+import { type Counted, type Report, Shortlist } from "../../domain/story/Report.ts"
+import type { StoryEvents } from "./StoryEvents.ts"
+
+/** Told with the calls, or of no concern. Any other type is listed, also one that a later version adds. */
+const ROUTINE_TYPES = [...CALL_TYPES, ...REQUEST_TYPES, "observation.recorded", "belief.seen", "prompt.recorded"]
+const DOUBTFUL = ["contradicted", "suspicious", "quarantined", "malicious"]
+
+const beliefsIn = (event: Event): ReadonlyArray<string> =>
+  event.type === "decision.made"
+    ? (readDecision(event)?.belief_dependencies ?? [])
+    : event.type.startsWith("belief.") && event.subject !== null
+      ? [event.subject]
+      : []
+
+const isDisputed = (evidence: ReadonlyArray<{ readonly relation: string }> = []): boolean =>
+  evidence.some(({ relation }) => relation === "contradicts")
+
+const isInDoubt = ({ standing, evidence }: BeliefSummary): boolean =>
+  standing !== undefined &&
+  (DOUBTFUL.includes(standing.truth_status) ||
+    DOUBTFUL.includes(standing.security_status) ||
+    (standing.truth_status === "unverified" && isDisputed(evidence)))
+
+/** What a session holds besides calls that a person should know of, in one pass and bounded memory. */
+export const findings = Effect.fnUntraced(function* (
+  events: StoryEvents,
+  beliefsNow: (ids: ReadonlyArray<string>) => Effect.Effect<ReadonlyArray<BeliefSummary>, StoreError>,
+  session: string,
+): Effect.fn.Return<Pick<Report, "alerts" | "contradictions" | "notices">, StoreError> {
+  const alerts = new Shortlist<Report["alerts"]["items"][number]>()
+  const contradictions = new Shortlist<BeliefSummary>()
+  const notices = new Shortlist<Counted>()
+
+  const take = Effect.fnUntraced(function* (page: ReadonlyArray<Event>) {
+    for (const alert of alertsIn(page)) {
+      const name = `${alert.sentinel}: ${alert.rule}`
+      alerts.put(name, (old) => ({ name, count: (old?.count ?? 0) + 1, first: old?.first ?? alert }))
+    }
+    for (const { type } of page.filter((event) => !/^(belief|decision|sentinel)\./.test(event.type))) {
+      notices.put(type, (old) => ({ name: type, count: (old?.count ?? 0) + 1 }))
+    }
+    const moves = movesIn(yield* events.about(page.flatMap(beliefsIn), ["belief.transitioned"]))
+    const suspects = new Set([
+      ...moves.filter(({ to }) => DOUBTFUL.includes(to)).map(({ belief }) => belief),
+      ...page.filter((it) => it.type === "belief.adopted" && isDisputed(readBelief(it)?.evidence)).flatMap(beliefsIn),
+    ])
+    for (const belief of (yield* beliefsNow([...suspects])).filter(isInDoubt)) {
+      contradictions.put(belief.id, () => belief)
+    }
+  })
+
+  yield* Stream.runForEach(events.pages({ session, except: ROUTINE_TYPES }), take)
+  return { alerts: alerts.capped, contradictions: contradictions.capped, notices: notices.capped }
+})
