@@ -1,5 +1,6 @@
 import * as path from "node:path"
 import type { AnalysisContext } from "../kernel/Analysis.ts"
+import type { Exemptions } from "../kernel/Exemptions.ts"
 import { matcherOf } from "../policy/Condition.ts"
 import { isTrustedPath } from "../provenance/Operator.ts"
 import { type SecretSource, secretAt } from "../provenance/SecretValues.ts"
@@ -15,6 +16,7 @@ export interface Risk {
   readonly category: RiskCategory
   readonly message: string
   readonly secret?: SecretSource
+  readonly unless?: Exemptions | undefined
 }
 
 export interface Touched {

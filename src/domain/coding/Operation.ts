@@ -1,3 +1,4 @@
+import type { Exemptions } from "../kernel/Exemptions.ts"
 import type { Search } from "./Search.ts"
 
 /**
@@ -40,6 +41,8 @@ export interface Concern {
   readonly category: RiskCategory
   /** Names the command: "git push publishes commits". */
   readonly message: string
+  /** Left out if the question is always due. */
+  readonly unless?: Exemptions | undefined
   readonly words: ReadonlyArray<string>
 }
 

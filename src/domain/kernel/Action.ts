@@ -1,4 +1,5 @@
 import * as Schema from "effect/Schema"
+import { Permission } from "../approvals/Permission.ts"
 import { Ruling } from "../policy/Ruling.ts"
 import { Trace } from "../provenance/Trace.ts"
 import { Json } from "../shared/Json.ts"
@@ -36,6 +37,8 @@ export const Action = Schema.Struct({
   ruling: Ruling,
   /** The id of the standing grant that resolved its hold. */
   standing_grant: Schema.optional(Schema.String),
+  /** What a yes to its hold allows for the rest of the session. */
+  offer: Schema.optional(Schema.Array(Permission)),
 })
 export type Action = typeof Action.Type
 

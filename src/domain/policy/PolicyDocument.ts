@@ -1,5 +1,6 @@
 import * as Schema from "effect/Schema"
 import { Approver, Demand } from "../approvals/Authority.ts"
+import { PolicyPermissions } from "../approvals/Permission.ts"
 import { PolicyGrant } from "../approvals/PolicyGrant.ts"
 import { BlastRadius, Level, Reversibility, Sensitivity } from "../kernel/Contract.ts"
 import { Grade } from "../kernel/Grade.ts"
@@ -65,6 +66,10 @@ export const PolicyDocument = Schema.Struct({
   trusted_commands: Schema.optional(Names),
   /** Paths outside the workspace that count as part of it. */
   trusted_paths: Schema.optional(Names),
+  /** What a yes would allow for one session, allowed in every session. `lodestar trust` adds to it. */
+  permissions: Schema.optional(PolicyPermissions),
+  /** With `false`, a yes covers only the call that was asked about. */
+  remember_answers: Schema.optional(Schema.Boolean),
   protected_paths: Schema.optional(Names),
   approvers: Schema.optional(Schema.Array(Approver)),
   approval_deadline: Schema.optional(Span),

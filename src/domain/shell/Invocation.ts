@@ -1,6 +1,7 @@
 import type { Access, RiskCategory } from "../coding/Operation.ts"
 import type { Search } from "../coding/Search.ts"
 import type { Disk } from "../kernel/Analysis.ts"
+import type { Exemptions } from "../kernel/Exemptions.ts"
 import { list } from "./Word.ts"
 
 // biome-ignore lint/suspicious/noConfusingVoidType: most entries of the table end without saying what is printed
@@ -23,7 +24,7 @@ export interface Invocation {
   readonly searches: (folders: ReadonlyArray<string>, search: Search) => void
   readonly removes: (words: ReadonlyArray<string>) => void
   /** `problem` follows the name: "publishes commits". */
-  readonly raise: (category: RiskCategory, problem: string) => void
+  readonly raise: (category: RiskCategory, problem: string, unless?: Exemptions) => void
   /** It does more than read, within the workspace. */
   readonly changes: () => void
   readonly readsVariable: (name: string) => void

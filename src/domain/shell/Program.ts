@@ -87,7 +87,7 @@ const invocation = (
       for (const word of paths) touch(shell, name, "write", word, true, true)
       for (const it of paths.flatMap(resolved)) shell.made.removed.add(it)
     },
-    raise: (category, problem) => raise(shell, category, `${name} ${problem}`, words),
+    raise: (category, problem, unless) => raise(shell, category, `${name} ${problem}`, words, unless),
     changes: () => void shell.operations.push({ kind: "run", words, changes: true }),
     readsVariable: (variable) => void lookUp(shell, variable),
     setsVariable: (text) => checkSetting(shell, text.split("=", 1).join(""), text.slice(text.indexOf("=") + 1)),

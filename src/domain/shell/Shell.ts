@@ -1,6 +1,7 @@
 import type { ParsedScript, Function as ShellFunction } from "unbash"
 import type { Access, Operation, RiskCategory } from "../coding/Operation.ts"
 import type { AnalysisContext } from "../kernel/Analysis.ts"
+import type { Exemptions } from "../kernel/Exemptions.ts"
 import * as Paths from "../shared/Paths.ts"
 import { shorten } from "../shared/Text.ts"
 import type { Scope } from "./Scope.ts"
@@ -43,8 +44,9 @@ export const raise = (
   category: RiskCategory,
   message: string,
   words: ReadonlyArray<string> = [],
+  unless?: Exemptions,
 ): void => {
-  shell.operations.push({ kind: "concern", category, message: shorten(shown(message), 200), words })
+  shell.operations.push({ kind: "concern", category, message: shorten(shown(message), 200), words, unless })
 }
 
 export const pathsOf = (shell: Shell, word: string): Array<string> => [
