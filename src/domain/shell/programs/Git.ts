@@ -3,7 +3,7 @@ import { each } from "../Invocation.ts"
 import { type Options, parse } from "../Options.ts"
 import { ANY, DEEP, fromGlob, isLiteral, NUMBER, STAR, UNKNOWN } from "../Word.ts"
 import { applyPatch } from "./Files.ts"
-import { useArguments } from "./Toolchains.ts"
+import { GIT_REMOTE, held } from "./GitRemote.ts"
 import { apply, orHere, readsWhole, type Usage } from "./Usage.ts"
 import { leading } from "./Wrappers.ts"
 
@@ -90,24 +90,6 @@ const config: Program = (it) => {
   local(it)
 }
 
-const byVerb =
-  (quiet: RegExp, otherwise: Program): Program =>
-  (it) =>
-    quiet.test(parse(it.args).operands[0] ?? "") ? void local(it) : otherwise(it)
-
-const held =
-  (problem: string): Program =>
-  (it) => {
-    it.raise("outward", problem)
-    if (
-      parse(it.args).has("--upload-pack --receive-pack --exec --config --template") ||
-      it.args.some((word) => word.startsWith("ext::"))
-    ) {
-      it.raise("unclear", "has an option that runs another program")
-    }
-    useArguments(it)
-  }
-
 const SUBCOMMANDS: ReadonlyMap<string, Program> = new Map([
   ...each(
     "diff log show blame annotate grep shortlog whatchanged cat-file diff-tree diff-index diff-files range-diff",
@@ -137,8 +119,7 @@ const SUBCOMMANDS: ReadonlyMap<string, Program> = new Map([
     if (has("--prune") || /^(?:expire|delete|drop)$/.test(operands[0] ?? "")) discards(it)
   }),
   ...each("checkout switch restore", checkout),
-  ...each("push send-email", held("publishes commits")),
-  ...each("fetch pull clone ls-remote", held("uses the network")),
+  ...GIT_REMOTE,
   ...each("apply am", (it) => {
     const { operands, has } = local(it, { unclear: "--unsafe-paths --directory -p" })
     it.touch("read", operands)
@@ -182,8 +163,6 @@ const SUBCOMMANDS: ReadonlyMap<string, Program> = new Map([
       it.touch("write", local(it, { valued: "-b -B" }).operands.slice(1, it.args[0] === "move" ? 3 : 2), true),
     "format-patch": (it) => void local(it, { writes: "-o --output-directory --output" }),
     archive: (it) => void local(it, { writes: "-o --output", unclear: "--remote --exec" }),
-    remote: byVerb(/^(?:|get-url)$/, held("changes or contacts a remote")),
-    submodule: byVerb(/^(?:|status|summary)$/, held("may use the network")),
   }),
 ])
 
