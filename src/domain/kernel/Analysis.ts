@@ -6,6 +6,7 @@ import type { Candidate } from "../provenance/Targets.ts"
 import type { Json } from "../shared/Json.ts"
 import type { Places } from "../shared/Paths.ts"
 import type { Terms } from "./Contract.ts"
+import type { Git } from "./Git.ts"
 
 export interface Entry {
   readonly name: string
@@ -22,6 +23,8 @@ export interface Disk {
   readonly kind: (path: string) => "folder" | "file" | "absent" | "unseen"
   /** Undefined unless it is a plain file of at most 1 MiB that can be read. */
   readonly text?: (path: string) => string | undefined
+  /** Left out where there is no disk to look at. Nothing is cached, so each answer is current. */
+  readonly git?: Git
 }
 
 export interface AnalysisContext {

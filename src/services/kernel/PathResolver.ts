@@ -8,6 +8,7 @@ import * as Layer from "effect/Layer"
 import type { Disk } from "../../domain/kernel/Analysis.ts"
 import * as Json from "../../domain/shared/Json.ts"
 import * as Paths from "../../domain/shared/Paths.ts"
+import { git } from "./GitQueries.ts"
 
 /** Looks up where a call's arguments lead on disk, so that a link to `.env` is judged as `.env`. */
 export class PathResolver extends Context.Tag("effect-lodestar/PathResolver")<
@@ -43,6 +44,7 @@ const destinations = (reading: string): Array<string> =>
 
 const disk: Disk = {
   follow,
+  git,
   list: (folder) =>
     Either.getOrElse(
       Either.try(() => readdirSync(folder, { withFileTypes: true })),
