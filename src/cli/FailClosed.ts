@@ -31,7 +31,7 @@ export interface Guard {
   readonly relax: () => void
 }
 
-export const say = (text: string): void => void writeSync(2, `lodestar: ${printable(text)}\n`)
+const say = (text: string): void => void writeSync(2, `lodestar: ${printable(text)}\n`)
 
 /** Makes every way in which this process can end, short of `process.exit(0)`, block the call. */
 export const failClosed = (): Guard => {

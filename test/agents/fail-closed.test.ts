@@ -29,7 +29,7 @@ const throughWiring = (launch, name, words, event) =>
 
 describe("the hook blocks", () => {
   scenario("on an event that it cannot read, and says why", function* () {
-    const agent = yield* session()
+    const agent = yield* session("claude-code", { built: true })
     const good = agent.event("PreToolUse", { tool_name: "Bash", tool_input: LS })
     const cases = [
       ["", "empty"],
@@ -60,7 +60,7 @@ describe("the hook blocks", () => {
     const { workspace } = yield* Rig
     const file = join(workspace, "lodestar.yaml")
     yield* signPolicy()
-    const agent = yield* session()
+    const agent = yield* session("claude-code", { built: true })
     expect(yield* agent.verdict("Bash", LS)).toBe("quiet")
     const cwd = join(workspace, "sub")
     mkdirSync(cwd)
@@ -74,10 +74,10 @@ describe("the hook blocks", () => {
   })
 
   scenario("on a store that is locked or unusable, though never the end of a turn", function* () {
-    const hurried = yield* session("claude-code", { flags: ["--deadline", "2s"] })
+    const hurried = yield* session("claude-code", { built: true, flags: ["--deadline", "2s"] })
     const locked = yield* (yield* Store).write(hurried.before("Bash", LS))
     expect(locked).toMatchObject(blocked("no answer within 2 s"))
-    const homeless = yield* session("claude-code", { env: { LODESTAR_HOME: "/dev/null/state" } })
+    const homeless = yield* session("claude-code", { built: true, env: { LODESTAR_HOME: "/dev/null/state" } })
     expect(yield* homeless.before("Bash", LS)).toMatchObject(blocked("/dev/null/state"))
     expect((yield* homeless.end()).code).toBe(1)
   })

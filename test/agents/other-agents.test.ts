@@ -24,6 +24,21 @@ const GUARDS = {
   ],
 }
 
+describe("the built hook", () => {
+  for (const [name, shell] of [
+    ["claude-code", "Bash"],
+    ["gemini-cli", "run_shell_command"],
+    ["codex", "Bash"],
+  ]) {
+    scenario(`lets ${name} list files, and stops it from changing the policy`, function* () {
+      yield* expectVerdicts(yield* session(name, { built: true }), [
+        ["quiet", shell, { command: "ls" }],
+        ["deny", shell, { command: "echo > lodestar.yaml" }],
+      ])
+    })
+  }
+})
+
 describe("Gemini CLI", () => {
   scenario("meets the same policy, however it spells a path", function* () {
     yield* signPolicy(GUARDS)

@@ -1,21 +1,40 @@
 import { spawn } from "node:child_process"
 import { writeFileSync } from "node:fs"
-import { join } from "node:path"
-import { Effect, Stream } from "effect"
+import { dirname, join } from "node:path"
+import { Effect, Either, Stream } from "effect"
 import { Ledger } from "effect-lodestar"
 import { Rig } from "effect-lodestar/probe"
+import { answer } from "../../src/adapters/hosts/hooks/Answer.ts"
+import { parseFlags } from "../../src/adapters/hosts/hooks/Flags.ts"
 import { PolicyFiles } from "../../src/services/policy/PolicyFiles.ts"
 
-/** The built hook, in an environment that holds nothing of whichever agent may be running the tests. */
+/** Holds nothing of whichever agent may be running the tests. */
+const variablesOf = (launch, env) => ({
+  PATH: process.env.PATH,
+  HOME: join(launch.cwd, "..", "user"),
+  ...launch.env,
+  ...env,
+})
+
+/** Starts the built hook. */
 export const start = (launch, words, { env = {}, node = [] } = {}) => {
   const child = spawn(process.execPath, [...node, launch.bin, "hook", ...words], {
     cwd: launch.cwd,
-    env: { PATH: process.env.PATH, HOME: join(launch.cwd, "..", "user"), ...launch.env, ...env },
+    env: variablesOf(launch, env),
     // With no terminal, whoever runs the tests.
     detached: true,
   })
   child.stdin.on("error", () => {})
   return { child, ended: ending(child) }
+}
+
+/** Answers one event in this process, which is far cheaper. The result is the same as the built hook's. */
+export const answerEvent = async (launch, words, text, { env = {} } = {}) => {
+  // Gemini CLI's hook would otherwise look at the terminal of whoever runs the tests.
+  const variables = variablesOf(launch, { ...(words[0] === "gemini-cli" && { CI: "true" }), ...env })
+  const flags = Either.getOrThrow(parseFlags(words))
+  const said = await Effect.runPromise(answer(flags, text, { variables, ownCode: [dirname(launch.bin)] }))
+  return { ...said, ...verdictOf(said.code, said) }
 }
 
 export const ending = (child) => {
@@ -38,12 +57,13 @@ export const EVENTS = {
   "gemini-cli": ["BeforeAgent", "BeforeTool", "AfterTool", "AfterAgent"],
 }
 
-/** One session of an agent, which sends its events to the built hook. */
-export const session = (agent = "claude-code", { id = "s1", flags = [], ...options } = {}) =>
+/** One session of an agent, whose events are answered in this process. With `built`, each starts the command. */
+export const session = (agent = "claude-code", { id = "s1", flags = [], built = false, ...options } = {}) =>
   Effect.map(Rig, ({ launch, workspace }) => {
     const [prompt, before, after, end] = EVENTS[agent]
     const raw = (text) =>
       Effect.promise(() => {
+        if (!built) return answerEvent(launch, [agent, ...flags], text, options)
         const { child, ended } = start(launch, [agent, ...flags], options)
         child.stdin.end(text)
         return ended

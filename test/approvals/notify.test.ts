@@ -202,7 +202,7 @@ scenario(
 scenario("the built hook sends its notice before it ends, and still denies when the webhook hangs", function* () {
   const hook = yield* webhook(() => {})
   yield* signPolicy({ ...policy(), extends: "coding" })
-  const agent = yield* session("claude-code", { env: { HOOK: hook.url } })
+  const agent = yield* session("claude-code", { built: true, env: { HOOK: hook.url } })
   const push = agent.before("Bash", { command: "git push" }, { permission_mode: "dontAsk" })
   const [first, retry] = yield* Effect.all([push, push])
   expect([first.verdict, retry.verdict]).toEqual(["deny", "deny"])

@@ -11,6 +11,7 @@ import * as Schema from "effect/Schema"
 import { connect } from "../../adapters/hosts/mcp/Connect.ts"
 import { type Access, isLocal } from "../../adapters/hosts/mcp/HttpGuard.ts"
 import * as McpProxy from "../../adapters/hosts/mcp/Proxy.ts"
+import { inferWorkspace, servedFolders } from "../../adapters/hosts/Workspace.ts"
 import { localTools } from "../../adapters/tools/LocalTools.ts"
 import { memoryTools } from "../../adapters/tools/memory/index.ts"
 import { remoteTools } from "../../adapters/tools/RemoteTools.ts"
@@ -32,7 +33,6 @@ import { entriesOf } from "../Servers.ts"
 import { policyOption } from "../Stack.ts"
 import { subcommand, UsageError } from "../Subcommand.ts"
 import { VERSION } from "../Version.ts"
-import { inferWorkspace, servedFolders } from "../Workspace.ts"
 
 const Port = Schema.String.pipe(
   Schema.filter((text) => (/^\d{1,5}$/.test(text) && Number(text) < 2 ** 16) || `"${text}" is not a port`),

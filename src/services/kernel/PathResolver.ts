@@ -8,6 +8,7 @@ import * as Layer from "effect/Layer"
 import type { Disk } from "../../domain/kernel/Analysis.ts"
 import * as Json from "../../domain/shared/Json.ts"
 import * as Paths from "../../domain/shared/Paths.ts"
+import { userHome } from "../ledger/UserHome.ts"
 import { git } from "./GitQueries.ts"
 
 /** Looks up where a call's arguments lead on disk, so that a link to `.env` is judged as `.env`. */
@@ -67,9 +68,9 @@ const disk: Disk = {
 export const layer: Layer.Layer<PathResolver> = Layer.succeed(PathResolver, {
   disk,
   places: ({ project, workspace, bases }, values) =>
-    Effect.sync(() => {
+    Effect.map(userHome, (home) => {
       const real = (folder: string): string => follow(path.resolve(folder))
-      const base = { project, workspace: workspace.map(real), bases: bases?.map(real), userHome: real(homedir()) }
+      const base = { project, workspace: workspace.map(real), bases: bases?.map(real), userHome: real(home) }
       const links = new Map(
         [...new Set(Json.strings(values))].map((value) => [value, Paths.readings(value, base).flatMap(destinations)]),
       )

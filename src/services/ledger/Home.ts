@@ -1,5 +1,4 @@
 import { accessSync, constants, existsSync, statfsSync } from "node:fs"
-import { homedir } from "node:os"
 import * as path from "node:path"
 import type { PlatformError } from "@effect/platform/Error"
 import { FileSystem } from "@effect/platform/FileSystem"
@@ -12,6 +11,7 @@ import * as Schema from "effect/Schema"
 import { codeOf, StoreError } from "../../domain/shared/Errors.ts"
 import { newId } from "../../domain/shared/Hash.ts"
 import { describe } from "../../domain/shared/Schemas.ts"
+import { userHome } from "./UserHome.ts"
 
 /** The state folder: keys, pins, checkpoints and the SQLite database. Names are relative to it. */
 export class Home extends Context.Tag("effect-lodestar/Home")<
@@ -32,7 +32,7 @@ const setting = (name: string): Config.Config<string> => Config.nonEmptyString(n
 
 const configuredPath: Effect.Effect<string> = setting("LODESTAR_HOME").pipe(
   Config.orElse(() => Config.map(setting("XDG_STATE_HOME"), (state) => path.join(state, "lodestar"))),
-  Effect.orElseSucceed(() => path.join(homedir(), ".local", "state", "lodestar")),
+  Effect.orElse(() => Effect.map(userHome, (home) => path.join(home, ".local", "state", "lodestar"))),
 )
 
 /** Recovers from one kind of file system error, such as a file that is not there. */

@@ -2,7 +2,7 @@ import { homedir } from "node:os"
 import * as path from "node:path"
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
-import { isInside } from "../domain/shared/Paths.ts"
+import { isInside } from "../../domain/shared/Paths.ts"
 
 /** The folders that a server is given, which by custom are its last arguments. */
 export const servedFolders = Effect.fnUntraced(function* (launch: ReadonlyArray<string>, cwd = ".") {
@@ -18,8 +18,8 @@ export const servedFolders = Effect.fnUntraced(function* (launch: ReadonlyArray<
 })
 
 /** Where an agent may write unasked. Desktop clients start servers in `/` or the home folder, which is no project. */
-export const inferWorkspace = (project: string, served: ReadonlyArray<string>): Array<string> => {
-  const isProject = !isInside(project, homedir())
+export const inferWorkspace = (project: string, served: ReadonlyArray<string>, userHome = homedir()): Array<string> => {
+  const isProject = !isInside(project, userHome)
   if (isProject && (served.length === 0 || served.some((folder) => isInside(folder, project)))) return [project]
   return served.filter((folder) => folder !== "/")
 }
