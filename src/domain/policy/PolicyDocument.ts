@@ -64,6 +64,8 @@ export const PolicyDocument = Schema.Struct({
   trusted_targets: Schema.optional(Names),
   /** Shell commands that run quietly though the shell judge would hold them, such as `docker compose *`. */
   trusted_commands: Schema.optional(Names),
+  /** Commands that only run the command after them, such as `doppler run`. The shell judge judges that inner command. */
+  wrappers: Schema.optional(Names),
   /** Paths outside the workspace that count as part of it. */
   trusted_paths: Schema.optional(Names),
   /** What a yes would allow for one session, allowed in every session. `lodestar trust` adds to it. */

@@ -4,7 +4,7 @@ import type { Printed } from "./Invocation.ts"
 import { parse } from "./Options.ts"
 import { merge, withVariable } from "./Scope.ts"
 import { apart, pathsOf, raise, type Shell, touch } from "./Shell.ts"
-import { assign, calculate, checkIndex, checkSetting, lookUp } from "./Variables.ts"
+import { assign, calculate, checkIndex, checkSetting, isProgramFolder, lookUp } from "./Variables.ts"
 import { isLiteral, isUnknown, list, UNKNOWN } from "./Word.ts"
 
 /** A command that changes the shell itself. It gives what it prints, if anything. */
@@ -109,7 +109,13 @@ const TOOL_SCRIPT = /^\/\.(?:nvm\/nvm\.sh|cargo\/env|asdf\/asdf\.sh|sdkman\/bin\
 const source: Builtin = (shell, args) => {
   const [file = UNKNOWN] = parse(args).operands
   const { userHome } = shell.context.places
-  if (!(file.startsWith(userHome) && TOOL_SCRIPT.test(file.slice(userHome.length)))) touch(shell, "source", "run", file)
+  const activated = file.endsWith("/bin/activate") ? pathsOf(shell, path.posix.dirname(file)) : []
+  const isInstalled =
+    (file.startsWith(userHome) && TOOL_SCRIPT.test(file.slice(userHome.length))) ||
+    (activated.length > 0 && activated.every((folder) => isLiteral(folder) && isProgramFolder(folder, userHome)))
+  if (!isInstalled) touch(shell, "source", "run", file)
+  if (activated.length === 1)
+    shell.scope = withVariable(shell.scope, "PATH", `${activated[0]}:${lookUp(shell, "PATH")}`)
   shell.operations.push({ kind: "run", words: ["source", ...args], changes: true })
   return UNKNOWN
 }

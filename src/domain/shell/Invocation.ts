@@ -1,6 +1,6 @@
-import type { Access, RiskCategory } from "../coding/Operation.ts"
+import type { Access, Operation, RiskCategory } from "../coding/Operation.ts"
 import type { Search } from "../coding/Search.ts"
-import type { Disk } from "../kernel/Analysis.ts"
+import type { AnalysisContext, Disk } from "../kernel/Analysis.ts"
 import type { Exemptions } from "../kernel/Exemptions.ts"
 import { list } from "./Word.ts"
 
@@ -16,6 +16,9 @@ export interface Invocation {
   /** Unknown if it may be one of several. */
   readonly folder: string
   readonly userHome: string
+  readonly context: AnalysisContext
+  /** What the line has done so far, which the disk cannot show yet. */
+  readonly earlier: ReadonlyArray<Operation>
   readonly kind: (word: string) => ReturnType<Disk["kind"]>
   readonly leadsTo: (word: string) => Array<string>
   readonly touch: (access: Access, words: ReadonlyArray<string>, deep?: boolean) => void

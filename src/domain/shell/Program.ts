@@ -3,6 +3,7 @@ import * as Paths from "../shared/Paths.ts"
 import { shorten } from "../shared/Text.ts"
 import { BREAK } from "./Expand.ts"
 import type { Invocation, Program } from "./Invocation.ts"
+import { declaredWrapper } from "./programs/Declared.ts"
 import { EDITORS } from "./programs/Editors.ts"
 import { FILES } from "./programs/Files.ts"
 import { git } from "./programs/Git.ts"
@@ -15,7 +16,7 @@ import { SEARCH } from "./programs/Search.ts"
 import { handOver, runFile, TOOLCHAINS } from "./programs/Toolchains.ts"
 import { WRAPPERS } from "./programs/Wrappers.ts"
 import { apart, pathsOf, raise, type Shell, touch } from "./Shell.ts"
-import { checkSetting, isProgramFolder, lookUp } from "./Variables.ts"
+import { checkSetting, isProgramFolder, lookUp, ownProgram } from "./Variables.ts"
 import { isLiteral, UNKNOWN } from "./Word.ts"
 
 const PROGRAMS: ReadonlyMap<string, Program> = new Map([
@@ -65,6 +66,8 @@ const invocation = (
     stdin,
     folder: lookUp(shell, "PWD"),
     userHome: places.userHome,
+    context: shell.context,
+    earlier: shell.operations,
     kind: (word) => {
       const [kind = "unseen", ...others] = resolved(word).map((it) => (isSurelyFolder(it) ? "folder" : disk.kind(it)))
       const mayBeGone = resolved(word).some((it) => [...shell.made.removed].some((gone) => Paths.isInside(gone, it)))
@@ -118,7 +121,9 @@ export const runProgram = (shell: Shell, words: ReadonlyArray<string>, stdin: st
     raise(shell, "unclear", "it runs a program that cannot be known before it runs")
     return UNKNOWN
   }
-  const entry = entryFor(name)
+  const entry = declaredWrapper(shell.context.policy.wrappers, [name, ...args]) ?? entryFor(name)
+  const own = isPath || entry !== undefined ? undefined : ownProgram(shell, name)
+  if (own !== undefined) return runProgram(shell, [own, ...args], stdin)
   const isInstalled = (location: string): boolean => isProgramFolder(path.posix.dirname(location), places.userHome)
   // A virtual environment's `python` is a link to the installed one.
   const isLinkToItself = leadsTo.every(

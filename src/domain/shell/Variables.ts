@@ -1,6 +1,8 @@
+import * as path from "node:path"
 import { isSecretName } from "../shared/Mask.ts"
+import * as Paths from "../shared/Paths.ts"
 import { isNumber, withVariable } from "./Scope.ts"
-import { raise, type Shell, touch } from "./Shell.ts"
+import { pathsOf, raise, type Shell, touch } from "./Shell.ts"
 import { isLiteral, isUnknown, NUMBER, UNKNOWN } from "./Word.ts"
 
 /** Variables that change which program runs, or what a quiet one loads. */
@@ -26,10 +28,27 @@ export const isProgramFolder = (folder: string, userHome: string): boolean =>
     folder.startsWith(`${userHome}/`) ? `~${folder.slice(userHome.length)}` : folder,
   )
 
-const isHarmless = (shell: Shell, name: string, value: string): boolean =>
-  name === "PATH"
-    ? value.split(":").every((folder) => !isUnknown(folder) && isProgramFolder(folder, shell.context.places.userHome))
-    : HARMLESS.test(value) && !/^(?:HOME|PWD|IFS)$/.test(name)
+/** Where a package manager puts the programs of a project's dependencies. */
+const DEPENDENCY_PROGRAMS = /(?:^|\/)(?:node_modules\/\.bin|(?:vendor|[\w.-]*env[\w.-]*)\/bin)$/
+
+const isHarmless = (shell: Shell, name: string, value: string): boolean => {
+  if (name !== "PATH") return HARMLESS.test(value) && !/^(?:HOME|PWD|IFS)$/.test(name)
+  const { places } = shell.context
+  const isOwn = (folder: string): boolean =>
+    DEPENDENCY_PROGRAMS.test(folder) &&
+    pathsOf(shell, folder).every((it) => isLiteral(it) && Paths.isInWorkspace(path.posix.resolve(it), places))
+  return value
+    .split(":")
+    .every((folder) => !isUnknown(folder) && (isProgramFolder(folder, places.userHome) || isOwn(folder)))
+}
+
+/** The file that a name runs, if the line has put a project's programs on `PATH`, as `activate` does. */
+export const ownProgram = (shell: Shell, name: string): string | undefined =>
+  lookUp(shell, "PATH")
+    .split(":")
+    .filter((folder) => isLiteral(folder) && DEPENDENCY_PROGRAMS.test(folder))
+    .map((folder) => `${folder}/${name}`)
+    .find((file) => pathsOf(shell, file).every((it) => /^(?:file|unseen)$/.test(shell.context.disk.kind(it))))
 
 /** Bash runs a substitution inside an array index, even one that was quoted. */
 export const checkIndex = (shell: Shell, text: string): void => {
