@@ -1,5 +1,6 @@
 import * as Schema from "effect/Schema"
 import { Action, Outcome } from "../kernel/Action.ts"
+import { type Phase, phaseAfter } from "../kernel/CallEvent.ts"
 import type { Contract, Sensitivity } from "../kernel/Contract.ts"
 import type { Event } from "../ledger/Event.ts"
 import { decisive, type Reason, type Verdict } from "../policy/Ruling.ts"
@@ -73,18 +74,18 @@ export interface CallRecord {
   readonly standingGrant: Event | undefined
 }
 
-const STATUSES: Readonly<Record<string, Status>> = {
-  "action.proposed": "proposed",
-  "action.pending_approval": "held",
-  "action.asked": "asked",
-  "action.rejected": "refused",
-  "action.cancelled": "cancelled",
-  "action.approved": "started",
-  "action.outcome_unknown": "unknown",
-  "action.completed": "completed",
-  "action.failed": "failed",
+const STATUSES: Readonly<Record<Phase | "new", Status>> = {
+  new: "proposed",
+  proposed: "proposed",
+  pending_approval: "held",
+  asked: "asked",
+  rejected: "refused",
+  cancelled: "cancelled",
+  approved: "started",
+  outcome_unknown: "unknown",
+  completed: "completed",
+  failed: "failed",
 }
-export const CALL_TYPES = Object.keys(STATUSES)
 
 export const readAction = reader(Action)
 export const readOutcome = reader(Outcome)
@@ -171,7 +172,7 @@ export const callOf = (record: CallRecord, ceiling: Sensitivity, now: string): C
     verdict: action?.ruling.verdict ?? (ofType(events, "action.pending_approval") && "hold"),
     reasons: reasons.map((reason) => groundOf(reason, record, ceiling)),
     enforced: readIntent(ofType(events, "action.approved"))?.enforced ?? true,
-    status: rejection?.refusal === "PolicyDenied" ? "denied" : (STATUSES[last.type] ?? "proposed"),
+    status: rejection?.refusal === "PolicyDenied" ? "denied" : STATUSES[phaseAfter(events)],
     refusal: rejection?.refusal,
     consent: consentOf(record, now, show),
     duration_ms: readOutcome(last)?.duration_ms,

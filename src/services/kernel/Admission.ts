@@ -13,12 +13,13 @@ import { newId } from "../../domain/shared/Hash.ts"
 import * as Json from "../../domain/shared/Json.ts"
 import { detours } from "../../domain/shared/Paths.ts"
 import { Approvals, type Granted, type WaitOptions } from "../approvals/Approvals.ts"
-import { Ledger } from "../ledger/Ledger.ts"
+import type { Ledger } from "../ledger/Ledger.ts"
 import { Secrets } from "../ledger/Secrets.ts"
 import { Store } from "../ledger/Store.ts"
 import { Provenance } from "../provenance/Provenance.ts"
 import { SessionHistory } from "../provenance/SessionHistory.ts"
 import { Telemetry } from "../telemetry/Telemetry.ts"
+import * as CallLog from "./CallLog.ts"
 import { PathResolver } from "./PathResolver.ts"
 import { PreconditionChecker } from "./PreconditionChecker.ts"
 import { type DecodedCall, type ProposalOptions, Proposals } from "./Proposals.ts"
@@ -71,7 +72,7 @@ export class Admission extends Context.Tag("effect-lodestar/Admission")<
 const make = Effect.gen(function* () {
   const approvals = yield* Approvals
   const checker = yield* PreconditionChecker
-  const ledger = yield* Ledger
+  const log = yield* CallLog.make
   const paths = yield* PathResolver
   const proposals = yield* Proposals
   const provenance = yield* Provenance
@@ -107,11 +108,7 @@ const make = Effect.gen(function* () {
     const record = Effect.gen(function* () {
       if (readsText) yield* history.expectText(session, id)
       if (Level.atLeast(contract.level, "L2")) yield* history.noteWritten(session, id, call)
-      const intent = yield* ledger.append(session, {
-        type: asked ? "action.asked" : "action.approved",
-        subject: id,
-        payload,
-      })
+      const intent = yield* log.append(session, id, { phase: asked ? "asked" : "approved", payload })
       return { ...call, expected, asked, startedAt: intent.at }
     })
     return store.write(record, { lock: session.id, durable: Level.atLeast(contract.level, "L3") })
@@ -184,7 +181,7 @@ const make = Effect.gen(function* () {
 
     const expected = yield* checker.expect(checks)
     const asked = verdict === "hold" && options.ask === true && action.ruling.demanded !== true
-    if (verdict === "hold") yield* ledger.append(session, { type: "action.pending_approval", subject: id, payload: {} })
+    if (verdict === "hold") yield* log.append(session, id, { phase: "pending_approval", payload: {} })
     const granted =
       verdict === "hold" && !asked ? yield* obtainGrant(session, tool, call, expected, options) : undefined
     yield* checker.recheck(checks, expected)
@@ -194,15 +191,18 @@ const make = Effect.gen(function* () {
   return Admission.of({
     clear: Effect.fnUntraced(function* (session, tool, raw, options) {
       const id = yield* newId
-      const record = (type: string, payload: object) =>
-        ledger.append(session, { type, subject: id, payload: { tool: tool.name, ...payload } })
       return yield* clear(session, id, tool, raw, options).pipe(
         Effect.tapError((error) =>
           error._tag === "StoreError" || error._tag === "ApprovalRequired"
             ? Effect.void
-            : record("action.rejected", { refusal: error._tag, message: error.message }),
+            : log.append(session, id, {
+                phase: "rejected",
+                payload: { tool: tool.name, refusal: error._tag, message: error.message },
+              }),
         ),
-        Effect.onInterrupt(() => Effect.ignoreLogged(record("action.cancelled", {}))),
+        Effect.onInterrupt(() =>
+          Effect.ignoreLogged(log.append(session, id, { phase: "cancelled", payload: { tool: tool.name } })),
+        ),
       )
     }),
   })

@@ -11,6 +11,7 @@ import * as Layer from "effect/Layer"
 import * as Schema from "effect/Schema"
 import { Action } from "../../domain/kernel/Action.ts"
 import * as Approval from "../../domain/kernel/Approval.ts"
+import { canMove, phaseAfter } from "../../domain/kernel/CallEvent.ts"
 import { runResultOf } from "../../domain/kernel/RunResult.ts"
 import type { Definition, Tool } from "../../domain/kernel/Tool.ts"
 import { isWhole } from "../../domain/ledger/Event.ts"
@@ -23,11 +24,12 @@ import {
   WrongPhase,
 } from "../../domain/shared/Errors.ts"
 import { digest } from "../../domain/shared/Hash.ts"
-import { Ledger } from "../ledger/Ledger.ts"
+import type { Ledger } from "../ledger/Ledger.ts"
 import { Store } from "../ledger/Store.ts"
 import { SessionHistory } from "../provenance/SessionHistory.ts"
 import { Telemetry } from "../telemetry/Telemetry.ts"
 import { Admission, type AdmitOptions, type CallOptions } from "./Admission.ts"
+import * as CallLog from "./CallLog.ts"
 import { Outcomes } from "./Outcomes.ts"
 import { PathResolver } from "./PathResolver.ts"
 import { Session } from "./Session.ts"
@@ -76,7 +78,7 @@ export class Kernel extends Context.Tag("effect-lodestar/Kernel")<
 
 const make = Effect.gen(function* () {
   const admission = yield* Admission
-  const ledger = yield* Ledger
+  const log = yield* CallLog.make
   const outcomes = yield* Outcomes
   const paths = yield* PathResolver
   const history = yield* SessionHistory
@@ -129,22 +131,18 @@ const make = Effect.gen(function* () {
     const ending = yield* runResultOf(tool, exit)
     yield* store.write(
       Effect.gen(function* () {
-        const events = (yield* ledger.about(id))
-          .filter((event) => event.session === session.id)
-          .sort((a, b) => a.seq - b.seq)
-        const last = events.findLast(({ type }) => type.startsWith("action."))
+        const events = yield* log.eventsOf(session, id)
+        const [proposed, last, phase] = [events[0], events.at(-1), phaseAfter(events)]
         const wrong = (phase: string): WrongPhase => new WrongPhase({ action: id, tool: tool.name, phase })
-        if (last?.type !== "action.approved" && last?.type !== "action.asked") {
-          return yield* wrong(last?.type.replace("action.", "") ?? "unknown here")
-        }
-        const proposed = events.find((event) => event.type === "action.proposed" && isWhole(event))
-        if (proposed === undefined) return yield* wrong("erased")
+        if (proposed === undefined || last === undefined) return yield* wrong("unknown here")
+        // A call that the user was asked about and that then ran was approved by that user.
+        const wasAsked = phase === "asked"
+        if (!canMove(wasAsked ? "approved" : phase, "completed")) return yield* wrong(phase)
+        if (!isWhole(proposed)) return yield* wrong("erased")
         const action = yield* Schema.decodeUnknown(Action)(proposed.payload)
         if (action.tool !== tool.name) return yield* wrong(`a call of ${action.tool}`)
-        if (last.type === "action.asked") {
-          // It ran, so the user agreed.
-          const payload = { enforced: session.enforce, asked: true }
-          yield* ledger.append(session, { type: "action.approved", subject: id, payload })
+        if (wasAsked) {
+          yield* log.append(session, id, { phase: "approved", payload: { enforced: session.enforce, asked: true } })
         }
         const places = yield* paths.places(session, null)
         yield* outcomes.record(

@@ -21,6 +21,7 @@ import { Cognition } from "../memory/Cognition.ts"
 import { ActivePolicy } from "../policy/ActivePolicy.ts"
 import { SecretFlow } from "../provenance/SecretFlow.ts"
 import { type Exchange, SessionHistory } from "../provenance/SessionHistory.ts"
+import * as CallLog from "./CallLog.ts"
 
 export interface Run extends Exchange {
   readonly action: Action
@@ -42,16 +43,13 @@ export class Outcomes extends Context.Tag("effect-lodestar/Outcomes")<
   }
 >() {}
 
-const EVENT_TYPES = {
-  success: "action.completed",
-  failure: "action.failed",
-  unknown: "action.outcome_unknown",
-} as const
+const PHASES = { success: "completed", failure: "failed", unknown: "outcome_unknown" } as const
 
 const make = Effect.gen(function* () {
   const policy = yield* ActivePolicy
   const cognition = yield* Cognition
   const ledger = yield* Ledger
+  const log = yield* CallLog.make
   const history = yield* SessionHistory
   const secretFlow = yield* SecretFlow
   const secrets = yield* Secrets
@@ -70,7 +68,7 @@ const make = Effect.gen(function* () {
       duration_ms: Math.max(0, Time.millisBetween(run.startedAt, yield* Time.now)),
       observation: id,
     }
-    yield* ledger.append(session, { type: EVENT_TYPES[result], subject: action.id, payload: outcome })
+    yield* log.append(session, action.id, { phase: PHASES[result], payload: outcome })
     if (read === undefined || id === undefined) return
 
     const failed = result !== "success"

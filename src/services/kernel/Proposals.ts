@@ -17,7 +17,7 @@ import { valuesUnderSecretNames } from "../../domain/shared/Mask.ts"
 import type { Places } from "../../domain/shared/Paths.ts"
 import { StandingGrants } from "../approvals/StandingGrants.ts"
 import { Home } from "../ledger/Home.ts"
-import { Ledger } from "../ledger/Ledger.ts"
+import type { Ledger } from "../ledger/Ledger.ts"
 import { Secrets } from "../ledger/Secrets.ts"
 import { Store } from "../ledger/Store.ts"
 import { Cognition } from "../memory/Cognition.ts"
@@ -26,6 +26,7 @@ import { PolicyGate } from "../policy/PolicyGate.ts"
 import { Provenance } from "../provenance/Provenance.ts"
 import { SecretFlow } from "../provenance/SecretFlow.ts"
 import { Arbiter } from "../sentinels/Arbiter.ts"
+import * as CallLog from "./CallLog.ts"
 import { PathResolver } from "./PathResolver.ts"
 
 export interface ProposalOptions {
@@ -72,7 +73,7 @@ const make = Effect.gen(function* () {
   const cognition = yield* Cognition
   const gate = yield* PolicyGate
   const grants = yield* StandingGrants
-  const ledger = yield* Ledger
+  const log = yield* CallLog.make
   const { disk } = yield* PathResolver
   const stateFolder = (yield* Home).path
   const provenance = yield* Provenance
@@ -157,7 +158,7 @@ const make = Effect.gen(function* () {
       ruling,
       standing_grant: yield* grants.spend(session.project, judged, ruling),
     }
-    yield* ledger.append(session, { type: "action.proposed", subject: id, payload: action })
+    yield* log.append(session, id, { phase: "proposed", payload: action })
     return action
   })
 

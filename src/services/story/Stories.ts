@@ -9,6 +9,7 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Stream from "effect/Stream"
+import { CALL_TYPES } from "../../domain/kernel/CallEvent.ts"
 import type { Sensitivity } from "../../domain/kernel/Contract.ts"
 import type { Event, Head } from "../../domain/ledger/Event.ts"
 import { isMaintenance } from "../../domain/ledger/MaintenanceSessions.ts"
@@ -17,7 +18,6 @@ import { NotFound, type StoreError } from "../../domain/shared/Errors.ts"
 import { byPrefix } from "../../domain/shared/Ids.ts"
 import * as Time from "../../domain/shared/Time.ts"
 import {
-  CALL_TYPES,
   type Call,
   type CallRecord,
   callOf,

@@ -1,18 +1,12 @@
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import type { Action } from "../../domain/kernel/Action.ts"
+import { CALL_TYPES } from "../../domain/kernel/CallEvent.ts"
 import type { Sensitivity } from "../../domain/kernel/Contract.ts"
 import type { Event } from "../../domain/ledger/Event.ts"
 import type { StoreError } from "../../domain/shared/Errors.ts"
 import { canonical } from "../../domain/shared/Json.ts"
-import {
-  CALL_TYPES,
-  type CallRecord,
-  readAction,
-  readIntent,
-  resultsBehind,
-  sensitivityOfCall,
-} from "../../domain/story/Call.ts"
+import { type CallRecord, readAction, readIntent, resultsBehind, sensitivityOfCall } from "../../domain/story/Call.ts"
 import { type DecisionSummary, decisionOf, readDecision } from "../../domain/story/Cognition.ts"
 import { REQUEST_ENDINGS, REQUEST_TYPES, readRequest } from "../../domain/story/Consent.ts"
 import { highest, ofType, sensitivityOf } from "../../domain/story/Redaction.ts"

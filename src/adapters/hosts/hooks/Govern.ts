@@ -10,9 +10,9 @@ import { OutcomeUnknown } from "../../../domain/shared/Errors.ts"
 import * as Json from "../../../domain/shared/Json.ts"
 import { shorten } from "../../../domain/shared/Text.ts"
 import * as Override from "../../../layers/Override.ts"
+import * as CallLog from "../../../services/kernel/CallLog.ts"
 import { Kernel } from "../../../services/kernel/Kernel.ts"
 import { Session } from "../../../services/kernel/Session.ts"
-import { Ledger } from "../../../services/ledger/Ledger.ts"
 import { Store } from "../../../services/ledger/Store.ts"
 import { PolicyGate } from "../../../services/policy/PolicyGate.ts"
 import * as Pending from "./Pending.ts"
@@ -113,7 +113,7 @@ export const govern = Effect.fnUntraced(function* (event: Event, options: Option
     if (admitted?.rewritten === false) return yield* kernel.conclude(tool, admitted.action, exitOf(tool.name, ended))
     if (admitted !== undefined) {
       const payload = { tool: tool.name, message: "its arguments were changed after it was judged" }
-      yield* (yield* Ledger).append(yield* Session, { type: "action.cancelled", subject: admitted.action, payload })
+      yield* (yield* CallLog.make).append(yield* Session, admitted.action, { phase: "cancelled", payload })
     }
     yield* recordUngoverned(tool, call.input, ended, call.id).pipe(
       Effect.catchTag("InvalidInput", () => recordText(call.tool, ended)),

@@ -14,16 +14,16 @@ import { newId } from "../../../domain/shared/Hash.ts"
 import * as Json from "../../../domain/shared/Json.ts"
 import type { Folders } from "../../../domain/shared/Paths.ts"
 import { shorten } from "../../../domain/shared/Text.ts"
+import * as CallLog from "../../../services/kernel/CallLog.ts"
 import * as Kernel from "../../../services/kernel/Kernel.ts"
 import { Session } from "../../../services/kernel/Session.ts"
-import { Ledger } from "../../../services/ledger/Ledger.ts"
 import * as JsonRpc from "./JsonRpc.ts"
 import * as Results from "./Results.ts"
 import * as TraceContext from "./TraceContext.ts"
 import { labelOf, ServerError, type Upstream } from "./Upstream.ts"
 
 /** What a governed request needs of the proxy around it. */
-export interface AnalysisContext {
+export interface ProxyContext {
   /** Where a server works, as far as is known now. Lodestar's own tools work in the session's folders. */
   readonly foldersOf: (server: Upstream) => Omit<Folders, "project">
   readonly wait: Duration.DurationInput
@@ -37,7 +37,7 @@ export const refuse = Effect.fnUntraced(function* <E extends { _tag: string; too
   error: E,
 ) {
   const payload = { tool: error.tool, refusal: error._tag, message: error.message }
-  yield* (yield* Ledger).append(yield* Session, { type: "action.rejected", subject: yield* newId, payload })
+  yield* (yield* CallLog.make).append(yield* Session, yield* newId, { phase: "rejected", payload })
   return yield* Effect.fail(error)
 })
 
@@ -56,7 +56,7 @@ const PROGRESS_EVERY = "5 seconds"
 
 /** Counts in thousandths, to stay below the progress that the server reports once the call runs. */
 const reportWaiting = Effect.fnUntraced(function* (
-  { toClient }: AnalysisContext,
+  { toClient }: ProxyContext,
   { id, params }: JsonRpc.Request,
   request: ApprovalRequest,
   isHeld: () => boolean,
@@ -75,7 +75,7 @@ const RIDERS = ["inputResponses", "requestState"]
 
 /** Runs `tool` through the kernel, and gives up a held call once nobody is left to read its result. */
 export const govern = Effect.fnUntraced(function* <In, Out, Err, R>(
-  around: AnalysisContext,
+  around: ProxyContext,
   request: JsonRpc.Request,
   tool: Tool.Tool<string, In, Out, Err, R>,
   input: Json.Json,
@@ -155,7 +155,7 @@ export interface Relay<E> {
 
 /** Puts a request to its server through the kernel, and gives the server's response once that is recorded. */
 export const relay = Effect.fnUntraced(function* <E>(
-  around: AnalysisContext,
+  around: ProxyContext,
   request: JsonRpc.Request,
   { server, tool, input, params, deliver }: Relay<E>,
 ) {

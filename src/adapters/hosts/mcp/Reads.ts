@@ -6,12 +6,12 @@ import * as ResourceUri from "../../../domain/mcp/ResourceUri.ts"
 import { isStateless, objectAt, without } from "../../../domain/mcp/Revisions.ts"
 import type * as Json from "../../../domain/shared/Json.ts"
 import { shorten } from "../../../domain/shared/Text.ts"
-import { type AnalysisContext, relay, relayed } from "./Govern.ts"
+import { type ProxyContext, relay, relayed } from "./Govern.ts"
 import * as JsonRpc from "./JsonRpc.ts"
 import type { ResourceRouting } from "./ResourceRouting.ts"
 import type { Upstream } from "./Upstream.ts"
 
-interface Means extends AnalysisContext {
+interface Means extends ProxyContext {
   readonly resourceRouting: ResourceRouting
 }
 

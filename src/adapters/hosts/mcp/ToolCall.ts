@@ -7,7 +7,7 @@ import * as Json from "../../../domain/shared/Json.ts"
 import { describe } from "../../../domain/shared/Schemas.ts"
 import { shorten } from "../../../domain/shared/Text.ts"
 import { Session } from "../../../services/kernel/Session.ts"
-import { type AnalysisContext, govern, refuse, relay } from "./Govern.ts"
+import { govern, type ProxyContext, refuse, relay } from "./Govern.ts"
 import * as JsonRpc from "./JsonRpc.ts"
 import type { ResourceRouting } from "./ResourceRouting.ts"
 import * as Results from "./Results.ts"
@@ -50,7 +50,7 @@ const roundedIn = (args: Json.Json, text: string): Json.Leaf | undefined =>
       )
     : undefined
 
-export interface Means extends AnalysisContext {
+export interface Means extends ProxyContext {
   readonly toolRouting: ToolRouting
   readonly resourceRouting: ResourceRouting
   readonly tasks: Tasks
