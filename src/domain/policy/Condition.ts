@@ -1,5 +1,6 @@
 import { domainToASCII } from "node:url"
 import * as Schema from "effect/Schema"
+import * as Struct from "effect/Struct"
 import { isContent } from "../shared/ArgumentNames.ts"
 import * as Json from "../shared/Json.ts"
 import * as Paths from "../shared/Paths.ts"
@@ -43,7 +44,6 @@ const testsSomething = (test: object): true | string =>
   Object.keys(test).some((key) => key !== "optional") || "the condition tests nothing"
 
 const Tests = Schema.Struct(tests).pipe(Schema.filter(testsSomething))
-type Tests = typeof Tests.Type
 
 const Matcher = Schema.Struct({
   ...tests,
@@ -116,18 +116,35 @@ const hostTruth = (hosts: ReadonlyArray<string>, value: string): Truth => {
   return name === undefined ? "unknown" : hosts.some((host) => wildcard(domainToASCII(host) || host, name))
 }
 
-const testValue = (test: Tests, value: Json.Json, places: Paths.Places): Truth => {
-  const ifText = (check: (text: string) => Truth): Truth => (typeof value === "string" ? check(value) : "unknown")
-  const { in: set, glob, min, max, path, host } = test
-  return all([
-    set === undefined || some(set.map((expected) => equals(expected, value, places))),
-    glob === undefined || ifText((text) => textTruth(text, (it, fold) => glob.some((g) => wildcard(fold(g), it)))),
-    min === undefined || (typeof value === "number" ? value >= min : "unknown"),
-    max === undefined || (typeof value === "number" ? value <= max : "unknown"),
-    path === undefined || ifText((text) => pathTruth(path, text, places)),
-    host === undefined || ifText((text) => hostTruth(host, text)),
-  ])
+type Operands = { readonly [Key in keyof Matcher]-?: NonNullable<Matcher[Key]> }
+
+/** One evaluator for each key of a matcher, so a key that is added to the schema alone does not compile. */
+const EVALUATORS: {
+  readonly [Key in keyof Operands]: (operand: Operands[Key], value: Json.Json, places: Paths.Places) => Truth
+} = {
+  in: (set, value, places) => some(set.map((expected) => equals(expected, value, places))),
+  glob: (globs, value) =>
+    typeof value === "string"
+      ? textTruth(value, (text, fold) => globs.some((glob) => wildcard(fold(glob), text)))
+      : "unknown",
+  min: (min, value) => (typeof value === "number" ? value >= min : "unknown"),
+  max: (max, value) => (typeof value === "number" ? value <= max : "unknown"),
+  path: (globs, value, places) => (typeof value === "string" ? pathTruth(globs, value, places) : "unknown"),
+  host: (hosts, value) => (typeof value === "string" ? hostTruth(hosts, value) : "unknown"),
+  not: (inner, value, places) => not(testValue(inner, value, places)),
+  // It only matters when there is no value.
+  optional: () => true,
 }
+
+const testKey = <Key extends keyof Operands>(
+  key: Key,
+  operand: Operands[Key] | undefined,
+  value: Json.Json,
+  places: Paths.Places,
+): Truth => operand === undefined || EVALUATORS[key](operand, value, places)
+
+export const testValue = (matcher: Matcher, value: Json.Json, places: Paths.Places): Truth =>
+  all(Struct.keys(matcher).map((key) => testKey(key, matcher[key], value, places)))
 
 export interface Subject {
   readonly arguments: Json.Json
@@ -156,11 +173,7 @@ export const evaluate = (where: Where, subject: Subject, quantifier: "every" | "
   all(
     Object.entries(where).map(([argument, condition]) => {
       const matcher = matcherOf(condition)
-      const fits = (value: Json.Json): Truth =>
-        all([
-          testValue(matcher, value, subject.places),
-          matcher.not === undefined || not(testValue(matcher.not, value, subject.places)),
-        ])
+      const fits = (value: Json.Json): Truth => testValue(matcher, value, subject.places)
       const combine = quantifier === "every" ? all : some
       if (argument === "*") {
         const leaves = Json.leaves(subject.arguments).filter(

@@ -7,6 +7,7 @@ import type { Places } from "../shared/Paths.ts"
 import { wildcard } from "../shared/Text.ts"
 import * as Condition from "./Condition.ts"
 import type { NamedRule } from "./Policy.ts"
+import type { Rule } from "./PolicyDocument.ts"
 import { type Reason, type Ruling, Verdict } from "./Ruling.ts"
 
 /** One command of a command line. */
@@ -50,20 +51,36 @@ export const subjectOf = (call: Call, tools: ReadonlyArray<string> | undefined):
 export const isAbout = ({ tool: patterns }: Pick<NamedRule, "tool">, tool: string): boolean =>
   patterns?.some((pattern) => pattern === tool || wildcard(pattern, tool)) ?? true
 
+/** The fields of a rule that say which calls it is about. */
+type Field = Exclude<keyof Rule, "then" | "because" | "authority">
+
+const among = <A>(allowed: ReadonlyArray<A> | undefined, value: A): boolean => allowed?.includes(value) ?? true
+
+/** One evaluator for each field, so a field that is added to the schema alone does not compile. The cheapest are first. */
+const EVALUATORS: Readonly<Record<Field, (rule: Rule, call: Call) => Condition.Truth>> = {
+  tool: (rule, call) => isAbout(rule, call.tool),
+  level: ({ level }, { contract }) => among(level, contract.level),
+  blast_radius: ({ blast_radius }, { contract }) => among(blast_radius, contract.blast_radius),
+  reversibility: ({ reversibility }, { contract }) => among(reversibility, contract.reversibility),
+  sensitivity: ({ sensitivity }, { contract }) => among(sensitivity, contract.sensitivity),
+  after_untrusted_read: ({ after_untrusted_read: wanted }, { trace }) =>
+    wanted === undefined || wanted === trace.untrusted_read,
+  targets_from: ({ targets_from: from }, { trace }) => from === undefined || allFrom(from, trace.targets),
+  unless_targets_from: ({ unless_targets_from: from }, { trace }) =>
+    from === undefined || !allFrom(from, trace.targets),
+  where: ({ where, tool, then }, call) =>
+    where === undefined || Condition.evaluate(where, subjectOf(call, tool), then === "allow" ? "every" : "any"),
+}
+const IN_ORDER = Object.values(EVALUATORS)
+
 const applies = (rule: NamedRule, call: Call): Condition.Truth => {
-  const among = <A>(allowed: ReadonlyArray<A> | undefined, value: A): boolean => allowed?.includes(value) ?? true
-  const { targets, untrusted_read } = call.trace
-  const selected =
-    isAbout(rule, call.tool) &&
-    among(rule.level, call.contract.level) &&
-    among(rule.blast_radius, call.contract.blast_radius) &&
-    among(rule.reversibility, call.contract.reversibility) &&
-    among(rule.sensitivity, call.contract.sensitivity) &&
-    (rule.after_untrusted_read ?? untrusted_read) === untrusted_read &&
-    (rule.targets_from === undefined || allFrom(rule.targets_from, targets)) &&
-    (rule.unless_targets_from === undefined || !allFrom(rule.unless_targets_from, targets))
-  const quantifier = rule.then === "allow" ? "every" : "any"
-  return selected && Condition.evaluate(rule.where ?? {}, subjectOf(call, rule.tool), quantifier)
+  let truth: Condition.Truth = true
+  for (const evaluate of IN_ORDER) {
+    const next = evaluate(rule, call)
+    if (next === false) return false
+    if (next === "unknown") truth = next
+  }
+  return truth
 }
 
 const FILE_ARGUMENTS = ["path", "file_path", "notebook_path"]
