@@ -44,6 +44,8 @@ export interface Concern {
   /** Left out if the question is always due. */
   readonly unless?: Exemptions | undefined
   readonly words: ReadonlyArray<string>
+  /** The URLs that it connects to, where the program is known. Otherwise they are the words that start with http. */
+  readonly links?: ReadonlyArray<string> | undefined
 }
 
 /** One thing that a coding agent's call would do. */

@@ -27,11 +27,17 @@ export interface Invocation {
   readonly searches: (folders: ReadonlyArray<string>, search: Search) => void
   readonly removes: (words: ReadonlyArray<string>) => void
   /** `problem` follows the name: "publishes commits". */
-  readonly raise: (category: RiskCategory, problem: string, unless?: Exemptions) => void
+  readonly raise: (category: RiskCategory, problem: string, unless?: Exemptions, links?: ReadonlyArray<string>) => void
   /** It does more than read, within the workspace. */
   readonly changes: () => void
   readonly readsVariable: (name: string) => void
   readonly setsVariable: (assignment: string) => void
+  /** A variable with such a name that the line has set, if any. */
+  readonly variableSet: (names: RegExp) => string | undefined
+  /** Gives what the commands in `work` would do here, and does not count it as done. */
+  readonly preview: (work: () => void) => Array<Operation>
+  /** The same for another machine, whose paths are not this one's. Rules still see the commands. */
+  readonly remotely: (work: () => void) => Array<Operation>
   /** The same run under the name of its subcommand, which is how rules and `trusted_commands` then see it. */
   readonly subcommand: (name: string, args: ReadonlyArray<string>) => Invocation
   readonly inFolder: (folders: ReadonlyArray<string>, work: () => Printed) => Printed

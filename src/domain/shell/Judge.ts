@@ -31,6 +31,7 @@ export const judge = (command: string, cwd: string, context: AnalysisContext): A
     ifFailed: undefined,
     exits: [],
     made: { folders: new Set(), links: new Set(), removed: new Set() },
+    environment: new Set(),
     uncalled: new Set(),
     traps: [],
     readOnly: new Set(),

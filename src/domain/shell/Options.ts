@@ -2,6 +2,8 @@ import { list } from "./Word.ts"
 
 export interface Options {
   readonly operands: ReadonlyArray<string>
+  /** Each option by its name as typed, for a program whose options must all be known. */
+  readonly names: ReadonlyArray<string>
   /** Names are given as one text: `"-o --output"`. A long option may be cut short, as GNU programs allow. */
   readonly has: (names: string) => boolean
   readonly values: (names: string) => Array<string>
@@ -50,6 +52,7 @@ export const parse = (args: ReadonlyArray<string>, valued = "", inOrder = false)
   }
   return {
     operands: [...operands, ...args.slice(at)],
+    names: given.map(({ name }) => name),
     has: (names) => named(names).length > 0,
     values: (names) => named(names).flatMap(({ value }) => value ?? []),
   }

@@ -3,6 +3,7 @@ import * as Paths from "../shared/Paths.ts"
 import { shorten } from "../shared/Text.ts"
 import { BREAK } from "./Expand.ts"
 import type { Invocation, Program } from "./Invocation.ts"
+import { preview, remotely } from "./Preview.ts"
 import { declaredWrapper } from "./programs/Declared.ts"
 import { EDITORS } from "./programs/Editors.ts"
 import { FILES } from "./programs/Files.ts"
@@ -60,6 +61,7 @@ const invocation = (
     shell.made.folders.has(location) ||
     [places.userHome, stateFolder, ...places.workspace].some((it) => Paths.isInside(location, it))
   shell.operations.push({ kind: "run", words, changes: false })
+  for (const variable of shell.scope.variables.keys()) shell.environment.add(variable)
   return {
     name,
     args,
@@ -90,10 +92,17 @@ const invocation = (
       for (const word of paths) touch(shell, name, "write", word, true, true)
       for (const it of paths.flatMap(resolved)) shell.made.removed.add(it)
     },
-    raise: (category, problem, unless) => raise(shell, category, `${name} ${problem}`, words, unless),
+    raise: (category, problem, unless, links) => raise(shell, category, `${name} ${problem}`, words, unless, links),
     changes: () => void shell.operations.push({ kind: "run", words, changes: true }),
     readsVariable: (variable) => void lookUp(shell, variable),
-    setsVariable: (text) => checkSetting(shell, text.split("=", 1).join(""), text.slice(text.indexOf("=") + 1)),
+    setsVariable: (text) => {
+      const variable = text.split("=", 1).join("")
+      shell.environment.add(variable)
+      checkSetting(shell, variable, text.slice(text.indexOf("=") + 1))
+    },
+    variableSet: (pattern) => [...shell.environment].find((variable) => pattern.test(variable)),
+    preview: (work) => preview(shell, work),
+    remotely: (work) => remotely(shell, work),
     subcommand: (subcommand, rest) => invocation(shell, [...names, subcommand], rest, stdin),
     inFolder: (folders, work) =>
       apart(shell, () => {

@@ -18,6 +18,8 @@ export interface Shell {
   readonly exits: Array<Scope>
   /** Earlier on the line, which the disk cannot show yet. */
   readonly made: { readonly folders: Set<string>; readonly links: Set<string>; readonly removed: Set<string> }
+  /** Every variable that the line has set so far, in any scope, since a program may have inherited it. */
+  readonly environment: Set<string>
   /** Code that has been defined, and is judged when the line ends. */
   readonly uncalled: Set<ShellFunction["body"]>
   readonly traps: Array<string>
@@ -45,8 +47,9 @@ export const raise = (
   message: string,
   words: ReadonlyArray<string> = [],
   unless?: Exemptions,
+  links?: ReadonlyArray<string>,
 ): void => {
-  shell.operations.push({ kind: "concern", category, message: shorten(shown(message), 200), words, unless })
+  shell.operations.push({ kind: "concern", category, message: shorten(shown(message), 200), words, unless, links })
 }
 
 export const pathsOf = (shell: Shell, word: string): Array<string> => [
