@@ -10,7 +10,7 @@ import * as PolicyPlan from "../../adapters/hosts/setup/PolicyPlan.ts"
 import * as Project from "../../adapters/hosts/setup/Project.ts"
 import * as Starting from "../../adapters/hosts/setup/Starting.ts"
 import * as Undoing from "../../adapters/hosts/setup/Undoing.ts"
-import { AGENTS, WIRING } from "../../domain/agents/Wiring.ts"
+import { AGENTS, DESCRIPTORS } from "../../domain/agents/Agents.ts"
 import { FULL } from "../../domain/approvals/Authority.ts"
 import { coverage } from "../../domain/setup/Coverage.ts"
 import { wiring } from "../../domain/setup/Findings.ts"
@@ -179,7 +179,9 @@ const summary = (plan: Plan, policy: PolicyPlan.PolicyPlan, document: PolicyPlan
 const nextSteps = ({ clients }: ProjectSettings): Array<string> => [
   "Lodestar is set up. Next:",
   "  Restart your agents.",
-  ...clients.flatMap(({ agent }) => (agent && WIRING[agent].remaining ? [`  ${WIRING[agent].remaining}`] : [])),
+  ...clients.flatMap(({ agent }) =>
+    agent && DESCRIPTORS[agent].hooks.remaining ? [`  ${DESCRIPTORS[agent].hooks.remaining}`] : [],
+  ),
   "  Leave `lodestar approve` running in a terminal: it asks you about calls that the proxy holds.",
   "  `lodestar doctor` checks all this, and `lodestar init --undo` takes it out.",
 ]

@@ -1,8 +1,8 @@
 import * as Json from "../shared/Json.ts"
+import { type AgentName, DESCRIPTORS } from "./Agents.ts"
 import type { Call } from "./Event.ts"
-import type { AgentName } from "./Wiring.ts"
 
-const spelt = (agent: AgentName, name: string): string => name.replace(agent === "codex" ? /\W/g : /[^\w-]/g, "_")
+const spelt = (agent: AgentName, name: string): string => name.replace(DESCRIPTORS[agent].replacedInToolNames, "_")
 
 /** What the policy calls an MCP tool that the hook governs. */
 export const serverToolName = (agent: AgentName, server: string, tool: string): string =>

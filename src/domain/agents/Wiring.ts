@@ -1,68 +1,5 @@
-export const AGENTS = ["claude-code", "gemini-cli", "codex"] as const
-export type AgentName = (typeof AGENTS)[number]
-
-/** How long an agent waits for the hook before it lets the call run. The hook's own deadline is shorter. */
-export const TIMEOUT_SECONDS = 60
-
-/** `gate` comes before a tool runs, and `end` closes a turn or a session. */
-type Role = "gate" | "record" | "end"
-
-interface Wiring {
-  /** Settings files in the project, the one to write first. Each keeps its hooks under the key `hooks`. */
-  readonly files: readonly [string, ...ReadonlyArray<string>]
-  /** The same for all projects, from the user's home folder. */
-  readonly userFile: string
-  readonly events: Readonly<Record<string, Role>>
-  readonly timeout: number
-  /** More fields for the handler of the `gate` event. */
-  readonly gate?: Readonly<Record<string, string>>
-  /** What the user must still do before the agent runs the hook. */
-  readonly remaining?: string
-}
-
-export const WIRING: Readonly<Record<AgentName, Wiring>> = {
-  "claude-code": {
-    files: [".claude/settings.local.json", ".claude/settings.json"],
-    userFile: ".claude/settings.json",
-    events: {
-      SessionStart: "record",
-      UserPromptSubmit: "record",
-      PreToolUse: "gate",
-      PostToolUse: "record",
-      PostToolUseFailure: "record",
-      Stop: "end",
-      SessionEnd: "end",
-    },
-    timeout: TIMEOUT_SECONDS,
-    gate: { onFailure: "block" },
-  },
-  "gemini-cli": {
-    files: [".gemini/settings.json"],
-    userFile: ".gemini/settings.json",
-    events: {
-      SessionStart: "record",
-      BeforeAgent: "record",
-      BeforeTool: "gate",
-      AfterTool: "record",
-      AfterAgent: "end",
-    },
-    timeout: TIMEOUT_SECONDS * 1000,
-    remaining: "Trust this folder in Gemini CLI, which ignores the hooks of other folders.",
-  },
-  codex: {
-    files: [".codex/hooks.json"],
-    userFile: ".codex/hooks.json",
-    events: {
-      SessionStart: "record",
-      UserPromptSubmit: "record",
-      PreToolUse: "gate",
-      PostToolUse: "record",
-      Stop: "end",
-    },
-    timeout: TIMEOUT_SECONDS,
-    remaining: "Trust this folder in Codex, and the hooks with /hooks. Until then it skips them without a word.",
-  },
-}
+import { type AgentName, DESCRIPTORS } from "./Agents.ts"
+import type { Role } from "./Descriptor.ts"
 
 /**
  * Only exit 2 with a reason blocks a call, so the shell turns a missing or killed command into that.
@@ -85,7 +22,7 @@ export interface Entry {
  * `words` is the whole command, as in `["lodestar", "hook", "codex"]`.
  */
 export const entries = (agent: AgentName, words: ReadonlyArray<string>): Record<string, Entry> => {
-  const { events, timeout, gate } = WIRING[agent]
+  const { events, timeout, gate } = DESCRIPTORS[agent].hooks
   const entry = (role: Role): Entry => ({
     hooks: [
       {

@@ -1,3 +1,5 @@
+import { ofAllAgents, settingsOf } from "../agents/Agents.ts"
+import { CLIENTS } from "../setup/Clients.ts"
 import { list } from "../shell/Word.ts"
 
 /** What governs the agent, in any folder. A name that is a folder guards all that is in it. */
@@ -5,14 +7,10 @@ const GUARDED: Readonly<Record<string, ReadonlyArray<string>>> = {
   "Lodestar's own set-up": list(
     "lodestar.yaml lodestar.servers.json .local/state/lodestar node_modules/effect-lodestar",
   ),
-  "an agent's hook or MCP settings": list(`
-    .mcp.json .cursor/mcp.json .vscode/mcp.json
-    .claude.json .claude/settings.json .claude/settings.local.json .claude/hooks .claude/plugins
-    .claude/shell-snapshots .claude/session-env
-    .gemini/settings.json .gemini/trustedFolders.json .gemini/trusted_hooks.json .gemini/hooks .gemini/extensions
-    .gemini/policies .gemini/.env .codex/config.toml .codex/hooks.json .codex/hooks .codex/rules .codex/.env
-    etc/claude-code etc/gemini-cli etc/codex ClaudeCode/managed-settings.json ClaudeCode/managed-mcp.json
-    GeminiCli/settings.json`),
+  "an agent's hook or MCP settings": [
+    ...ofAllAgents(settingsOf),
+    ...CLIENTS.flatMap(({ agent, servers }) => (agent ? [] : [servers.file])),
+  ],
   "git's hooks or the settings that choose them": list(`
     .git/hooks .git/config .git/config.worktree .husky .githooks .gitconfig .config/git/config etc/gitconfig`),
 }
@@ -38,7 +36,7 @@ export const guardedAs = (location: string, deep: boolean): string | undefined =
 const CREDENTIALS = list(`
   .ssh .aws .gnupg .kube .azure .docker .password-store .vault-token .config/gh .config/gcloud .config/op .config/rclone
   .cargo/credentials .cargo/credentials.toml .gem/credentials .m2/settings.xml .gradle/gradle.properties .terraform.d
-  .my.cnf .claude.json .claude/.credentials.json .codex/auth.json .gemini/oauth_creds.json .local/share/keyrings
+  .my.cnf .local/share/keyrings
   .bash_history .zsh_history .bashrc .zshrc .zshenv .zprofile .bash_profile .profile .mozilla .config/google-chrome
   .config/fish/config.fish .local/share/fish .python_history .node_repl_history .psql_history .mysql_history
   .cache/huggingface/token .config/github-copilot .config/hub .config/glab-cli .config/doctl .config/stripe .fly .oci
@@ -47,11 +45,13 @@ const CREDENTIALS = list(`
 
 /** Where credentials are kept outside any project. Shell profiles and histories count, as keys are exported there. */
 export const credentialStores = (userHome: string): Array<string> => [
-  ...CREDENTIALS.map((name) => `${userHome}/${name}`),
+  ...[...CREDENTIALS, ...ofAllAgents(({ credentials }) => credentials)].map((name) => `${userHome}/${name}`),
   ...list("/etc/shadow /etc/gshadow /etc/ssh /etc/ssl/private /run/secrets /var/run/secrets"),
 ]
 
 /** Hidden names that a glob is taken to match even if they are not there yet, or there is no disk to ask. */
-export const LIKELY_NAMES: ReadonlyArray<string> = list(
-  ".env .env.local .git .claude .gemini .codex .mcp.json .husky .ssh .aws .netrc .npmrc",
-)
+export const LIKELY_NAMES: ReadonlyArray<string> = [
+  ...list(".env .env.local .git"),
+  ...ofAllAgents(({ folder, servers }) => [folder, servers.file.replace(/\/.*/, "")]),
+  ...list(".husky .ssh .aws .netrc .npmrc"),
+]

@@ -1,3 +1,4 @@
+import { ofAllAgents } from "../agents/Agents.ts"
 import { isSecretName } from "../shared/Mask.ts"
 import type { Entry, Variables } from "./ServersFile.ts"
 
@@ -10,7 +11,11 @@ export const launchOf = (entry: Entry): ReadonlyArray<string> => {
 
 /** They differ from one terminal or one run of a client to the next, and do not choose what a server acts on. */
 const INCIDENTAL =
-  /^(?:_|SHLVL|PWD|OLDPWD|PATH|COLUMNS|LINES|WINDOWID|DISPLAY|TRACEPARENT|TRACESTATE|(?:TERM|TMUX|SSH_|XDG_SESSION|DBUS_|ITERM_|GNOME_|VSCODE_|CLAUDE_?CODE|LODESTAR_|OTEL_|npm_).*|.*(?:SESSION_ID|_PID))$/
+  /^(?:_|SHLVL|PWD|OLDPWD|PATH|COLUMNS|LINES|WINDOWID|DISPLAY|TRACEPARENT|TRACESTATE|(?:TERM|TMUX|SSH_|XDG_SESSION|DBUS_|ITERM_|GNOME_|VSCODE_|LODESTAR_|OTEL_|npm_).*|.*(?:SESSION_ID|_PID))$/
+const AGENT_PREFIXES = ofAllAgents(({ variables }) => variables.perRun)
+
+const isIncidental = (name: string): boolean =>
+  INCIDENTAL.test(name) || AGENT_PREFIXES.some((it) => name.startsWith(it))
 
 /** All that can make one command line or address reach another account. It holds credentials. */
 export const settingsOf = (entry: Entry, inherited: Variables, cwd: string): unknown =>
@@ -18,7 +23,7 @@ export const settingsOf = (entry: Entry, inherited: Variables, cwd: string): unk
     ? [entry.url, entry.headers]
     : [
         entry.cwd ?? cwd,
-        Object.fromEntries(Object.entries(inherited).filter(([name]) => !INCIDENTAL.test(name))),
+        Object.fromEntries(Object.entries(inherited).filter(([name]) => !isIncidental(name))),
         entry.env,
       ]
 

@@ -1,3 +1,5 @@
+import { escape as escapeRegExp } from "effect/RegExp"
+import { ofAllAgents } from "../agents/Agents.ts"
 import * as Condition from "../policy/Condition.ts"
 import { type Call, isAbout } from "../policy/Gate.ts"
 import type { Policy } from "../policy/Policy.ts"
@@ -14,20 +16,24 @@ const PROTECTED = [
   "lodestar.yaml",
   ".env{,.*,rc}",
   ".{mcp.json,npmrc,netrc,gitconfig,gitignore,gitattributes,gitmodules,gitlab-ci.yml,cursorrules,bashrc,bash_profile,zshrc,zshenv,profile}",
-  "{CLAUDE,CLAUDE.local,AGENTS,GEMINI}.md",
+  ...ofAllAgents(({ instructionFiles, folder }) => [...instructionFiles, `**/${folder}/**`]),
   "{.pre-commit-config.yaml,lefthook.yml}",
-  "**/.{git,husky,claude,gemini,codex,cursor,vscode,idea,ssh,aws,gnupg,config}/**",
+  "**/.{git,husky,cursor,vscode,idea,ssh,aws,gnupg,config}/**",
   "**/.github/{workflows/**,copilot-instructions.md}",
 ]
 
-/** Claude Code keeps whole checkouts here. */
-const WORKTREE = /^\/\.claude\/worktrees\/[^/]+(?=\/)/
+/** An agent may keep whole checkouts in its own folder. */
+const WORKTREE = new RegExp(
+  `^/(?:${ofAllAgents(({ worktrees }) => worktrees)
+    .map(escapeRegExp)
+    .join("|")})/[^/]+(?=/)`,
+)
 
 /** What `mktemp` is taken to print. Its real name is new, so nothing is there to harm. */
 export const FRESH_TEMPORARY = "/tmp/(mktemp)"
 
 /** An agent's plans and scratch files. */
-const SCRATCH = ["~/.claude/plans/*.md", "/{private/tmp,tmp}/claude*/**/scratchpad/**"]
+const SCRATCH = ofAllAgents(({ scratch }) => scratch)
 
 /** Whether a location outside the workspace counts as part of it. */
 export const isTrustedPath = (policy: PolicyDocument, location: string, places: Paths.Places): boolean =>

@@ -1,5 +1,5 @@
-import { type AgentName, WIRING } from "../agents/Wiring.ts"
-import type { JsonPath } from "../shared/Json.ts"
+import { AGENTS, type AgentName, DESCRIPTORS } from "../agents/Agents.ts"
+import type { ServerSettings } from "../agents/Descriptor.ts"
 
 /** A program that starts MCP servers for an agent. A file named `~/...` is the user's own, and is only ever read. */
 export interface Client {
@@ -8,70 +8,43 @@ export interface Client {
   readonly agent?: AgentName
   /** Any of these in a project shows that it is used there. */
   readonly marks: ReadonlyArray<string>
-  readonly serversFile: string
-  readonly serversKey: string
-  readonly userServersFile?: string
+  readonly servers: ServerSettings
   /** How its settings may name the project's folder. */
   readonly projectFolder?: string
-  /** A setting, and the value of it that keeps all hooks from running. */
-  readonly hooksOff?: readonly [JsonPath, boolean]
 }
 
 // biome-ignore lint/suspicious/noTemplateCurlyInString: the editor fills it in
 const WORKSPACE_FOLDER = "${workspaceFolder}"
 
 export const CLIENTS: ReadonlyArray<Client> = [
-  {
-    label: "Claude Code",
-    agent: "claude-code",
-    marks: [".mcp.json", ".claude", "CLAUDE.md"],
-    serversFile: ".mcp.json",
-    serversKey: "mcpServers",
-    userServersFile: "~/.claude.json",
-    hooksOff: [["disableAllHooks"], true],
-  },
-  {
-    label: "Gemini CLI",
-    agent: "gemini-cli",
-    marks: [".gemini", "GEMINI.md"],
-    serversFile: ".gemini/settings.json",
-    serversKey: "mcpServers",
-    userServersFile: "~/.gemini/settings.json",
-    hooksOff: [["hooksConfig", "enabled"], false],
-  },
-  {
-    label: "Codex",
-    agent: "codex",
-    marks: [".codex"],
-    serversFile: ".codex/config.toml",
-    serversKey: "mcp_servers",
-    userServersFile: "~/.codex/config.toml",
-    hooksOff: [["features", "hooks"], false],
-  },
+  ...AGENTS.map((agent): Client => {
+    const { label, marks, servers } = DESCRIPTORS[agent]
+    return { label, agent, marks, servers }
+  }),
   {
     label: "Cursor",
     marks: [".cursor"],
-    serversFile: ".cursor/mcp.json",
-    serversKey: "mcpServers",
-    userServersFile: "~/.cursor/mcp.json",
+    servers: { file: ".cursor/mcp.json", key: "mcpServers", userFile: ".cursor/mcp.json" },
     projectFolder: WORKSPACE_FOLDER,
   },
   {
     label: "VS Code",
     marks: [".vscode/mcp.json"],
-    serversFile: ".vscode/mcp.json",
-    serversKey: "servers",
+    servers: { file: ".vscode/mcp.json", key: "servers" },
     projectFolder: WORKSPACE_FOLDER,
   },
 ]
 
-export const hookFilesOf = (agent: AgentName): Array<string> => [...WIRING[agent].files, `~/${WIRING[agent].userFile}`]
+export const hookFilesOf = (agent: AgentName): Array<string> => {
+  const { files, userFile } = DESCRIPTORS[agent].hooks
+  return [...files, `~/${userFile}`]
+}
+
+export const userServersFileOf = ({ servers }: Client): string | undefined =>
+  servers.userFile && `~/${servers.userFile}`
 
 /** The project's first, as they override the user's. */
-export const filesOf = ({ agent, serversFile, userServersFile }: Client): Array<string> => [
-  ...new Set([
-    serversFile,
-    ...(agent === undefined ? [] : hookFilesOf(agent)),
-    ...(userServersFile === undefined ? [] : [userServersFile]),
-  ]),
-]
+export const filesOf = (client: Client): Array<string> =>
+  [
+    ...new Set([client.servers.file, ...(client.agent ? hookFilesOf(client.agent) : []), userServersFileOf(client)]),
+  ].filter((name) => name !== undefined)

@@ -1,4 +1,4 @@
-import { WIRING } from "../agents/Wiring.ts"
+import { DESCRIPTORS } from "../agents/Agents.ts"
 import type { Client } from "./Clients.ts"
 import { type Handler, handlersOf, hooksOffIn } from "./Hooks.ts"
 import { valuesOf } from "./Launcher.ts"
@@ -20,7 +20,7 @@ export const gatesOf = (settings: ProjectSettings, client: Client): Array<Handle
   const { agent } = client
   if (agent === undefined || hooksOffIn(settings, client) !== undefined) return []
   return handlersOf(settings, agent).filter(
-    ({ event, isPartial }) => WIRING[agent].events[event] === "gate" && !isPartial,
+    ({ event, isPartial }) => DESCRIPTORS[agent].hooks.events[event] === "gate" && !isPartial,
   )
 }
 

@@ -1,4 +1,4 @@
-import { WIRING } from "../agents/Wiring.ts"
+import { DESCRIPTORS } from "../agents/Agents.ts"
 import type { Client } from "./Clients.ts"
 import { type Covered, coverage, gatesOf, subjectOf } from "./Coverage.ts"
 import { commandFor, type Handler, handlersOf, hooksOffIn, isEditable, wantedWords } from "./Hooks.ts"
@@ -83,7 +83,7 @@ const ofHook = (settings: ProjectSettings, client: Client): Array<Finding> => {
   const { agent, label } = client
   const handlers = agent === undefined ? [] : handlersOf(settings, agent)
   if (agent === undefined || handlers.length === 0) return []
-  const events = Object.keys(WIRING[agent].events)
+  const events = Object.keys(DESCRIPTORS[agent].hooks.events)
   const timesOn = (event: string): number => handlers.filter((it) => it.event === event).length
   const missing = events.filter((event) => timesOn(event) === 0)
   const twice = events.filter((event) => timesOn(event) > 1)
@@ -101,7 +101,7 @@ const ofHook = (settings: ProjectSettings, client: Client): Array<Finding> => {
       })
   const isUnguarded = ({ event, command, words }: Handler): boolean =>
     words !== undefined &&
-    WIRING[agent].events[event] === "gate" &&
+    DESCRIPTORS[agent].hooks.events[event] === "gate" &&
     command.split(" || ")[1] !== commandFor(agent, event, [])?.split(" || ")[1]
   return [
     ...first(({ words }) => words === undefined, "is a shell line that cannot be checked"),

@@ -1,4 +1,5 @@
-import { type AgentName, entries, isOurs } from "../agents/Wiring.ts"
+import { type AgentName, DESCRIPTORS } from "../agents/Agents.ts"
+import { entries, isOurs } from "../agents/Wiring.ts"
 import type { JsonPath } from "../shared/Json.ts"
 import { type Client, filesOf, hookFilesOf } from "./Clients.ts"
 import { at } from "./JsonText.ts"
@@ -69,8 +70,8 @@ export const commandFor = (agent: AgentName, event: string, words: Words): strin
 
 /** The setting that keeps the client from running any hook, if one does. */
 export const hooksOffIn = (settings: ProjectSettings, client: Client): string | undefined => {
-  if (client.hooksOff === undefined) return undefined
-  const [setting, off] = client.hooksOff
+  if (client.agent === undefined) return undefined
+  const [setting, off] = DESCRIPTORS[client.agent].hooks.off
   const file = filesNamed(settings, filesOf(client)).find(({ value }) => at(value, setting) !== undefined)
   return at(file?.value, setting) === off ? `${setting.join(".")} is ${off} in ${file?.name}` : undefined
 }

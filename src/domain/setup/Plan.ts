@@ -3,7 +3,8 @@
  * and their undoing, as changes to text. The command shows the plan as a diff before it writes anything.
  */
 
-import { type AgentName, entries, WIRING } from "../agents/Wiring.ts"
+import { type AgentName, DESCRIPTORS } from "../agents/Agents.ts"
+import { entries } from "../agents/Wiring.ts"
 import type * as Json from "../shared/Json.ts"
 import type { Client } from "./Clients.ts"
 import { commandFor, handlersOf, isEditable, wantedWords } from "./Hooks.ts"
@@ -80,7 +81,7 @@ const updateHandlers = (start: Plan, client: Client, agent: AgentName): Plan =>
 
 const addHandlers = (start: Plan, client: Client, agent: AgentName): Plan => {
   const handlers = handlersOf(start.settings, agent)
-  const [file] = filesNamed(start.settings, [handlers[0]?.file.name ?? WIRING[agent].files[0]])
+  const [file] = filesNamed(start.settings, [handlers[0]?.file.name ?? DESCRIPTORS[agent].hooks.files[0]])
   if (file === undefined || file.fixed !== undefined || !handlers.every(isEditable)) return start
   const words = wantedWords(start.settings, client, agent, { file, words: handlers[0]?.words })
   return Object.entries(entries(agent, words))

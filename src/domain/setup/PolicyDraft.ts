@@ -1,5 +1,5 @@
+import type { AgentName } from "../agents/Agents.ts"
 import { serverToolName } from "../agents/ServerTools.ts"
-import type { AgentName } from "../agents/Wiring.ts"
 import * as Contract from "../kernel/Contract.ts"
 import { count, printable, shorten, wordsOf } from "../shared/Text.ts"
 import { unsigned } from "./Journal.ts"

@@ -14,7 +14,7 @@ import { headerVariables, partsOf, type Server, wordsOf, writtenOf } from "./Ser
  * and the client goes on filling in its own variables.
  */
 
-export const pathOf = ({ client, name }: Server): JsonPath => [client.serversKey, name]
+export const pathOf = ({ client, name }: Server): JsonPath => [client.servers.key, name]
 
 const placeOf = ({ file, entry }: Server): Place => ({
   isShared: file.isShared,
@@ -47,7 +47,7 @@ export const obstacle = (server: Server, answered: boolean): string | undefined 
   if (command !== undefined) return httpUrl === undefined ? undefined : 'it has both a "command" and a "url"'
   if (httpUrl === undefined) return 'it has neither a "command" nor a "url"'
   const isHttp = /http$/i.test(type ?? "") || written.right.httpUrl !== undefined
-  if (!isHttp && (type !== undefined || server.client.agent === "gemini-cli")) return "it is not Streamable HTTP"
+  if (!isHttp && (type !== undefined || server.client.servers.httpKey !== undefined)) return "it is not Streamable HTTP"
   const [other] = membersOf(server.entry).find(([key]) => !PLAIN_KEYS.includes(key)) ?? []
   if (other !== undefined) return `the proxy has nothing like its setting "${other}"`
   if (findSecrets(httpUrl).length > 0 || /[?@$]|\/[^/.]{20,}(?:\/|$)/.test(httpUrl)) {
@@ -114,7 +114,7 @@ export const unwrap = (text: string, server: Server): string => {
   const urls = valuesOf(options, "--url")
   if (urls.length !== 1) return text
   const headers = headerVariables(options).map(([header, variable]): Renaming => [variable, header])
-  const isBareGemini = server.client.agent === "gemini-cli" && at(server.entry, ["type"]) === undefined
+  const httpKey = at(server.entry, ["type"]) === undefined ? server.client.servers.httpKey : undefined
   // Only what was a header becomes one again. Any other variable would be sent to the server.
   const strays = membersOf(at(server.entry, ["env"])).filter(
     ([name]) => !headers.some(([variable]) => variable === name),
@@ -125,6 +125,6 @@ export const unwrap = (text: string, server: Server): string => {
   )
   return renameAll(renameAll(bare, [...entry, "env"], headers), entry, [
     ["env", "headers"],
-    ["command", isBareGemini ? "httpUrl" : "url"],
+    ["command", httpKey ?? "url"],
   ])
 }

@@ -5,7 +5,7 @@ import { Written } from "../mcp/ServersFile.ts"
 import { digest } from "../shared/Hash.ts"
 import * as Json from "../shared/Json.ts"
 import { describe } from "../shared/Schemas.ts"
-import { type Client, filesOf } from "./Clients.ts"
+import { type Client, filesOf, userServersFileOf } from "./Clients.ts"
 import { at } from "./JsonText.ts"
 import { type Invocation, invocationOf, valuesOf, type Words } from "./Launcher.ts"
 import { filesNamed, itemsOf, membersOf, type ProjectSettings, type SettingsFile } from "./ProjectSettings.ts"
@@ -41,7 +41,7 @@ const listed = (
 ): Array<Server> => {
   const rejected = filesNamed(settings, filesOf(client)).flatMap(({ value }) => itemsOf(value.disabledMcpjsonServers))
   return filesNamed(settings, [name]).flatMap((file) =>
-    membersOf(at(file.value, [...under, client.serversKey])).map(([name, entry]) => ({
+    membersOf(at(file.value, [...under, client.servers.key])).map(([name, entry]) => ({
       client,
       file,
       name,
@@ -53,15 +53,15 @@ const listed = (
 }
 
 export const projectServers = (settings: ProjectSettings, client: Client): Array<Server> =>
-  listed(settings, client, client.serversFile)
+  listed(settings, client, client.servers.file)
 
 /** Those that the client really starts. Of two with one name, the user's for this project wins, then the project's. */
 export const effectiveServers = (settings: ProjectSettings, client: Client): Array<Server> =>
   Arr.dedupeWith(
     [
-      ...listed(settings, client, client.userServersFile, ["projects", settings.root]),
+      ...listed(settings, client, userServersFileOf(client), ["projects", settings.root]),
       ...projectServers(settings, client),
-      ...listed(settings, client, client.userServersFile),
+      ...listed(settings, client, userServersFileOf(client)),
     ],
     (left, right) => left.name === right.name,
   )
@@ -77,29 +77,12 @@ const behindProxy = (entry: Json.JsonObject, proxy: Invocation): Json.Json => {
   return url === undefined ? entry : { url, headers: Object.fromEntries(headers) }
 }
 
-/** Gemini CLI and Codex have ways of their own to name a variable. */
-const inCommonTerms = ({ agent }: Client, entry: Json.Json): Json.Json => {
-  if (agent === "gemini-cli") {
-    return Json.mapLeaves(entry, ({ value }) =>
-      typeof value === "string" ? value.replace(/\$(\w+)/g, (_, name) => `\${${name}}`) : value,
-    )
-  }
-  if (agent !== "codex" || !Json.isObject(entry)) return entry
-  const token = entry.bearer_token_env_var
-  const headers = [
-    ...membersOf(entry.http_headers),
-    ...membersOf(entry.env_http_headers).map(([header, variable]) => [header, `\${${variable}}`]),
-    ...(token === undefined ? [] : [["Authorization", `Bearer \${${token}}`]]),
-  ]
-  return { ...entry, headers: Object.fromEntries(headers) }
-}
-
 /** The server itself, whether or not the proxy is before it. */
 export const writtenOf = ({ client, entry, proxy }: Server): Either.Either<Written, string> => {
   const own = proxy !== undefined && Json.isObject(entry) ? behindProxy(entry, proxy) : entry
   // The values are left out of the message, as one may be a credential.
   return Either.mapLeft(
-    Schema.decodeUnknownEither(Written)(inCommonTerms(client, own)),
+    Schema.decodeUnknownEither(Written)(client.servers.normalize?.(own) ?? own),
     (error) => `its entry is malformed (${describe(error).replace(/, actual .*/s, "")})`,
   )
 }

@@ -1,4 +1,5 @@
 import * as path from "node:path"
+import { ofAllAgents } from "../agents/Agents.ts"
 import { isSecretName } from "../shared/Mask.ts"
 import * as Paths from "../shared/Paths.ts"
 import { isNumber, withVariable } from "./Scope.ts"
@@ -9,7 +10,8 @@ import { isLiteral, isUnknown, NUMBER, UNKNOWN } from "./Word.ts"
 const STEERING = new RegExp(
   `^(?:${[
     "PATH|HOME|PWD|IFS|ENV|SHELL|SHELLOPTS|BASHOPTS|BASH_\\w+|CDPATH|GLOBIGNORE|PS4|PROMPT_COMMAND|ZDOTDIR|TMPDIR",
-    "LD_\\w+|DYLD_\\w+|GCONV_PATH|XDG_\\w+|LODESTAR_\\w+|CLAUDE_\\w+|CODEX_\\w+|GEMINI_CLI_\\w+|SSH_\\w+",
+    "LD_\\w+|DYLD_\\w+|GCONV_PATH|XDG_\\w+|LODESTAR_\\w+|SSH_\\w+",
+    ...ofAllAgents(({ variables }) => `${variables.prefix}\\w+`),
     "GIT_(?!AUTHOR_|COMMITTER_|TERMINAL_PROMPT|TRACE$)\\w+|\\w*PAGER|EDITOR|VISUAL|BROWSER|LESS\\w*",
     "NODE_OPTIONS|PYTHON(?:STARTUP|HOME|INSPECT|BREAKPOINT)|PERL5(?:OPT|DB)|RUBYOPT|\\w*JAVA\\w*_OPTIONS",
     "(?:npm_config|NPM_CONFIG)_\\w+|\\w+_(?:proxy|PROXY)|RIPGREP_CONFIG_PATH|TAR_OPTIONS|MAKE(?:FLAGS|FILES)|GOFLAGS",

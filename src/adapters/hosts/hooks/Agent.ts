@@ -2,8 +2,8 @@ import * as path from "node:path"
 import * as Either from "effect/Either"
 import type { ParseError } from "effect/ParseResult"
 import * as Schema from "effect/Schema"
+import type { AgentName } from "../../../domain/agents/Agents.ts"
 import type { Event, Objection } from "../../../domain/agents/Event.ts"
-import type { AgentName } from "../../../domain/agents/Wiring.ts"
 import { Name } from "../../../domain/kernel/Session.ts"
 import * as Json from "../../../domain/shared/Json.ts"
 
@@ -11,7 +11,7 @@ export type Variables = Readonly<Record<string, string | undefined>>
 
 export type Reader = (raw: unknown, variables: Variables) => Either.Either<Event, ParseError>
 
-/** All that differs from one agent to the next. */
+/** Reads one agent's events, and words the reply. The rest of what differs is in the agent's descriptor. */
 export interface Agent {
   readonly name: AgentName
   /** By the event's name. */
@@ -19,8 +19,6 @@ export interface Agent {
   readonly reply: (objection: Objection) => Json.JsonObject
   /** Found in a transcript once a tool has returned. */
   readonly resultMarker: string
-  /** The variable that moves the agent's own settings, and those settings from there. */
-  readonly settings: readonly [variable: string, ...files: ReadonlyArray<string>]
 }
 
 export const maybe = <A, I>(schema: Schema.Schema<A, I>) => Schema.optionalWith(schema, { nullable: true })

@@ -2,6 +2,7 @@
  * Answers one hook event of a coding agent. It reads the event, builds Lodestar for the event's session, and says what
  * the hook must print and how it must exit. It touches none of the process's own state, so it can be called many times.
  */
+
 import * as path from "node:path"
 import * as Arr from "effect/Array"
 import * as Cause from "effect/Cause"
@@ -12,6 +13,7 @@ import * as Logger from "effect/Logger"
 import * as Predicate from "effect/Predicate"
 import * as Record from "effect/Record"
 import * as Redacted from "effect/Redacted"
+import { movedSettings } from "../../../domain/agents/Agents.ts"
 import type { Call, Event, Objection } from "../../../domain/agents/Event.ts"
 import { isOfServer } from "../../../domain/agents/ServerTools.ts"
 import { credentialsOf } from "../../../domain/mcp/Identity.ts"
@@ -51,11 +53,6 @@ const MOST_REASON_CHARS = 2000
 const replyLine = (agent: Agent, { decision, reason }: Objection): string =>
   `${JSON.stringify(agent.reply({ decision, reason: `Lodestar: ${printable(shorten(reason, MOST_REASON_CHARS))}` }))}\n`
 
-const movedSettings = ({ settings: [variable, ...files] }: Agent, variables: Variables): Array<string> => {
-  const folder = variables[variable]
-  return folder ? files.map((file) => path.resolve(folder, file)) : []
-}
-
 const handle = Effect.fnUntraced(function* (flags: Flags, event: Event, { variables, ownCode }: Environment) {
   const agent = agents[flags.agent]
   const isExcepted = (call: Call): boolean => flags.exceptServers.some((name) => isOfServer(agent.name, call, name))
@@ -89,7 +86,7 @@ const handle = Effect.fnUntraced(function* (flags: Flags, event: Event, { variab
       assumeUntrusted: untrusted,
     },
   })
-  const guarded = [...ownCode, ...Arr.fromNullable(policy), ...movedSettings(agent, variables)]
+  const guarded = [...ownCode, ...Arr.fromNullable(policy), ...movedSettings(variables)]
   return yield* Effect.provide(govern(event, { ask: flags.ask, isExcepted, guarded }), lodestar)
 })
 

@@ -104,5 +104,4 @@ export const claudeCode: Agent.Agent = {
   },
   reply: Agent.permissionReply,
   resultMarker: '"tool_result"',
-  settings: ["CLAUDE_CONFIG_DIR", "settings.json", "settings.local.json"],
 }

@@ -55,5 +55,4 @@ export const codex: Agent.Agent = {
   },
   reply: Agent.permissionReply,
   resultMarker: '_call_output"',
-  settings: ["CODEX_HOME", "hooks.json", "config.toml"],
 }

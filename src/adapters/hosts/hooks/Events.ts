@@ -1,7 +1,7 @@
 import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
+import type { AgentName } from "../../../domain/agents/Agents.ts"
 import type { Event } from "../../../domain/agents/Event.ts"
-import type { AgentName } from "../../../domain/agents/Wiring.ts"
 import { messageOf } from "../../../domain/shared/Errors.ts"
 import { describe } from "../../../domain/shared/Schemas.ts"
 import { shorten } from "../../../domain/shared/Text.ts"

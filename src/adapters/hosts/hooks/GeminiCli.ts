@@ -83,5 +83,4 @@ export const geminiCli: Agent.Agent = {
   // At its prompt the user is shown only `systemMessage`.
   reply: ({ decision, reason }) => ({ decision, reason, ...(decision === "ask" && { systemMessage: reason }) }),
   resultMarker: '"functionResponse"',
-  settings: ["GEMINI_CLI_HOME", ".gemini/settings.json", ".gemini/trustedFolders.json"],
 }

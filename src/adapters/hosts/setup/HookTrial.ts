@@ -3,7 +3,7 @@ import * as Command from "@effect/platform/Command"
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
-import type { AgentName } from "../../../domain/agents/Wiring.ts"
+import { type AgentName, DESCRIPTORS, projectVariables } from "../../../domain/agents/Agents.ts"
 import type { Client } from "../../../domain/setup/Clients.ts"
 import { gatesOf } from "../../../domain/setup/Coverage.ts"
 import { type Finding, fault, ok, runsThisCopy } from "../../../domain/setup/Findings.ts"
@@ -32,12 +32,12 @@ const propose = Effect.fnUntraced(
       session_id: "doctor",
       cwd: settings.root,
       hook_event_name: gate.event,
-      tool_name: agent === "gemini-cli" ? "write_file" : "Write",
+      tool_name: DESCRIPTORS[agent].writeTool,
       tool_input: { file_path: path.join(home, "keys", "trial.json"), content: "" },
     }
     const child = yield* Command.make("sh", "-c", commandFor(agent, gate.event, words) ?? "").pipe(
       Command.workingDirectory(settings.root),
-      Command.env({ LODESTAR_HOME: home, LODESTAR_DATABASE_URL: "", CLAUDE_PROJECT_DIR: settings.root }),
+      Command.env({ LODESTAR_HOME: home, LODESTAR_DATABASE_URL: "", ...projectVariables(settings.root) }),
       Command.feed(JSON.stringify(event)),
       Command.start,
     )

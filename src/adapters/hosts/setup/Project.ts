@@ -5,8 +5,8 @@ import * as Config from "effect/Config"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Option from "effect/Option"
-import type { AgentName } from "../../../domain/agents/Wiring.ts"
-import { CLIENTS, filesOf } from "../../../domain/setup/Clients.ts"
+import { type AgentName, DESCRIPTORS, movedPath } from "../../../domain/agents/Agents.ts"
+import { CLIENTS, type Client, filesOf } from "../../../domain/setup/Clients.ts"
 import * as Journal from "../../../domain/setup/Journal.ts"
 import type { Installation } from "../../../domain/setup/Launcher.ts"
 import { type ProjectSettings, parseSettings, type SettingsFile } from "../../../domain/setup/ProjectSettings.ts"
@@ -70,16 +70,14 @@ const isShared = (root: string, name: string) =>
     Effect.match({ onSuccess: (code) => code === 1, onFailure: () => false }),
   )
 
-const userPath = Effect.fnUntraced(function* (name: string) {
-  const moved = yield* variable(name.startsWith(".codex/") ? "CODEX_HOME" : "CLAUDE_CONFIG_DIR")
-  return moved === undefined || name.startsWith(".gemini/") || name.startsWith(".cursor/")
-    ? path.join(homedir(), name)
-    : path.join(moved, path.basename(name))
+const userPath = Effect.fnUntraced(function* ({ agent }: Client, name: string) {
+  const moved = agent && (yield* variable(DESCRIPTORS[agent].variables.settings.name))
+  return agent && moved ? movedPath(DESCRIPTORS[agent], moved, name) : path.join(homedir(), name)
 })
 
-const readSettings = Effect.fnUntraced(function* (root: string, name: string) {
+const readSettings = Effect.fnUntraced(function* (root: string, client: Client, name: string) {
   const isUsers = name.startsWith("~/")
-  const file = yield* realPath(isUsers ? yield* userPath(name.slice(2)) : path.join(root, name))
+  const file = yield* realPath(isUsers ? yield* userPath(client, name.slice(2)) : path.join(root, name))
   const text = yield* readText(file)
   const value = yield* Either.mapLeft(
     parseSettings(name, text ?? ""),
@@ -100,7 +98,9 @@ export const inspect = Effect.fnUntraced(function* (cwd: string, also: ReadonlyA
   const clients = yield* Effect.filter(CLIENTS, (client) =>
     also.some((agent) => agent === client.agent) ? Effect.succeed(true) : hasAny(root, client.marks),
   )
-  const files = yield* Effect.forEach(clients.flatMap(filesOf), (name) => readSettings(root, name))
+  const files = yield* Effect.all(
+    clients.flatMap((client) => filesOf(client).map((name) => readSettings(root, client, name))),
+  )
   const usesPostgres = (yield* variable("LODESTAR_DATABASE_URL")) !== undefined
   return {
     root,

@@ -3,6 +3,7 @@ import * as path from "node:path"
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import type * as Either from "effect/Either"
+import { projectVariables } from "../../../domain/agents/Agents.ts"
 import { resolve, unsetIn } from "../../../domain/mcp/ServersFile.ts"
 import type { ListedTool } from "../../../domain/setup/PolicyDraft.ts"
 import { idOf, type Server, writtenOf } from "../../../domain/setup/Servers.ts"
@@ -17,7 +18,7 @@ export interface Answer {
 const AT_ONCE = 4
 
 const toolsOf = Effect.fnUntraced(function* (root: string, server: Server, version: string) {
-  const variables = { ...process.env, workspaceFolder: root, CLAUDE_PROJECT_DIR: root, userHome: homedir() }
+  const variables = { ...process.env, workspaceFolder: root, ...projectVariables(root), userHome: homedir() }
   const written = yield* writtenOf(server)
   const entry = yield* resolve(server.name, written, variables)
   const unset = unsetIn(written, variables).map((name) => `; ${name} is not set`)

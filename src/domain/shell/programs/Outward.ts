@@ -1,3 +1,4 @@
+import { ofAllAgents } from "../../agents/Agents.ts"
 import { each, type Program, type Table } from "../Invocation.ts"
 import { isLodestar } from "./Lodestar.ts"
 import { useArguments } from "./Toolchains.ts"
@@ -57,7 +58,7 @@ export const OUTWARD: Table = [
   ),
   ...each("pkill killall", outward("stops other programs")),
   ...each("alias hash enable", (it) => it.raise("unclear", "changes what a command's name means")),
-  ...each("claude codex gemini", agent),
+  ...each(ofAllAgents(({ program }) => program).join(" "), agent),
   ...each("husky lefthook pre-commit simple-git-hooks", hookManager),
   ["kill", kill],
 ]

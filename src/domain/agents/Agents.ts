@@ -1,0 +1,42 @@
+/**
+ * The coding agents that Lodestar has a hook for. Each has one descriptor, and every list of agents or of their files is
+ * derived from those. To add an agent, add its descriptor here; the compiler then asks for the reader of its events.
+ */
+import * as path from "node:path"
+import * as Record from "effect/Record"
+import { claudeCode } from "./ClaudeCode.ts"
+import { codex } from "./Codex.ts"
+import type { Descriptor } from "./Descriptor.ts"
+import { geminiCli } from "./GeminiCli.ts"
+
+export const DESCRIPTORS = { "claude-code": claudeCode, "gemini-cli": geminiCli, codex } as const
+
+export type AgentName = keyof typeof DESCRIPTORS
+
+export const AGENTS: ReadonlyArray<AgentName> = Record.keys(DESCRIPTORS)
+
+/** What all agents have under one heading, such as their programs, with no repeats. */
+export const ofAllAgents = (pick: (agent: Descriptor) => string | ReadonlyArray<string> | undefined): Array<string> => [
+  ...new Set(Object.values(DESCRIPTORS).flatMap((agent) => pick(agent) ?? [])),
+]
+
+/** The files and folders through which an agent could change its own hooks or servers. */
+export const settingsOf = ({ hooks, servers, alsoGuarded }: Descriptor): Array<string> => [
+  ...new Set([...hooks.files, hooks.userFile, servers.file, servers.userFile ?? servers.file, ...alsoGuarded]),
+]
+
+/** Where a file of the home folder is instead, while the agent's settings variable has the value `moved`. */
+export const movedPath = ({ folder, variables }: Descriptor, moved: string, name: string): string =>
+  path.resolve(moved, variables.settings.replaces === "folder" ? name.replace(`${folder}/`, "") : name)
+
+/** The agents' own settings, where variables have moved them out of the home folder. */
+export const movedSettings = (variables: Readonly<Record<string, string | undefined>>): Array<string> =>
+  ofAllAgents((agent) => {
+    const moved = variables[agent.variables.settings.name]
+    const names = settingsOf(agent).filter((name) => name.startsWith(agent.folder))
+    return moved ? names.map((name) => movedPath(agent, moved, name)) : []
+  })
+
+/** The variables through which agents tell a hook or a server where the project is. */
+export const projectVariables = (root: string): Record<string, string> =>
+  Object.fromEntries(ofAllAgents(({ variables }) => variables.project).map((name) => [name, root]))

@@ -1,0 +1,46 @@
+import { type Descriptor, TIMEOUT_SECONDS } from "./Descriptor.ts"
+
+export const claudeCode: Descriptor = {
+  label: "Claude Code",
+  program: "claude",
+  folder: ".claude",
+  marks: [".mcp.json", ".claude", "CLAUDE.md"],
+  instructionFiles: ["CLAUDE.md", "CLAUDE.local.md"],
+  hooks: {
+    files: [".claude/settings.local.json", ".claude/settings.json"],
+    userFile: ".claude/settings.json",
+    events: {
+      SessionStart: "record",
+      UserPromptSubmit: "record",
+      PreToolUse: "gate",
+      PostToolUse: "record",
+      PostToolUseFailure: "record",
+      Stop: "end",
+      SessionEnd: "end",
+    },
+    timeout: TIMEOUT_SECONDS,
+    gate: { onFailure: "block" },
+    off: [["disableAllHooks"], true],
+  },
+  servers: { file: ".mcp.json", key: "mcpServers", userFile: ".claude.json" },
+  alsoGuarded: [
+    ".claude/hooks",
+    ".claude/plugins",
+    ".claude/shell-snapshots",
+    ".claude/session-env",
+    "etc/claude-code",
+    "ClaudeCode/managed-settings.json",
+    "ClaudeCode/managed-mcp.json",
+  ],
+  credentials: [".claude.json", ".claude/.credentials.json"],
+  scratch: ["~/.claude/plans/*.md", "/{private/tmp,tmp}/claude*/**/scratchpad/**"],
+  worktrees: ".claude/worktrees",
+  variables: {
+    prefix: "CLAUDE_",
+    settings: { name: "CLAUDE_CONFIG_DIR", replaces: "folder" },
+    project: "CLAUDE_PROJECT_DIR",
+    perRun: ["CLAUDE_CODE", "CLAUDECODE"],
+  },
+  replacedInToolNames: /[^\w-]/g,
+  writeTool: "Write",
+}

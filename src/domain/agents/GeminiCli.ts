@@ -1,0 +1,51 @@
+import * as Json from "../shared/Json.ts"
+import { type Descriptor, TIMEOUT_SECONDS } from "./Descriptor.ts"
+
+/** It also takes `$NAME` for a variable. */
+const normalize = (entry: Json.Json): Json.Json =>
+  Json.mapLeaves(entry, ({ value }) =>
+    typeof value === "string" ? value.replace(/\$(\w+)/g, (_, name) => `\${${name}}`) : value,
+  )
+
+export const geminiCli: Descriptor = {
+  label: "Gemini CLI",
+  program: "gemini",
+  folder: ".gemini",
+  marks: [".gemini", "GEMINI.md"],
+  instructionFiles: ["GEMINI.md"],
+  hooks: {
+    files: [".gemini/settings.json"],
+    userFile: ".gemini/settings.json",
+    events: {
+      SessionStart: "record",
+      BeforeAgent: "record",
+      BeforeTool: "gate",
+      AfterTool: "record",
+      AfterAgent: "end",
+    },
+    timeout: TIMEOUT_SECONDS * 1000,
+    off: [["hooksConfig", "enabled"], false],
+    remaining: "Trust this folder in Gemini CLI, which ignores the hooks of other folders.",
+  },
+  servers: {
+    file: ".gemini/settings.json",
+    key: "mcpServers",
+    userFile: ".gemini/settings.json",
+    httpKey: "httpUrl",
+    normalize,
+  },
+  alsoGuarded: [
+    ".gemini/trustedFolders.json",
+    ".gemini/trusted_hooks.json",
+    ".gemini/hooks",
+    ".gemini/extensions",
+    ".gemini/policies",
+    ".gemini/.env",
+    "etc/gemini-cli",
+    "GeminiCli/settings.json",
+  ],
+  credentials: [".gemini/oauth_creds.json"],
+  variables: { prefix: "GEMINI_CLI_", settings: { name: "GEMINI_CLI_HOME", replaces: "home" } },
+  replacedInToolNames: /[^\w-]/g,
+  writeTool: "write_file",
+}
