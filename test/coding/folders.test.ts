@@ -179,7 +179,7 @@ describe("a folder that is packed or shown whole", () => {
     "zip -r out.zip build",
     "diff -rq build src",
     "diff -r -x .env build src",
-    "git add src",
+    "git add build",
     "cp -r src build",
   ])("is quiet if none is shown: %s", (command) => expect(bash(command)).toMatchObject(QUIET))
 })

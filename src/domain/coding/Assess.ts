@@ -8,6 +8,8 @@ import type { Candidate } from "../provenance/Targets.ts"
 import { printable, shorten, wildcard } from "../shared/Text.ts"
 import { isUnknown, shown } from "../shell/Word.ts"
 import { fileJudge, type Risk } from "./FileRisks.ts"
+import { exposedSecrets } from "./GitSecrets.ts"
+import { losses } from "./Losses.ts"
 import type { Access, Concern, Operation } from "./Operation.ts"
 
 const MOST_REASONS = 10
@@ -74,7 +76,7 @@ export const assess = (
 ): Analysis => {
   const { policy, places, disk } = context
   const judge = fileJudge(context, guarded)
-  const all = distinct(operations)
+  const all = distinct([...operations, ...losses(operations, context), ...exposedSecrets(operations, context)])
   const runs = all.filter((operation) => operation.kind === "run")
   const concerns = all.filter((operation) => operation.kind === "concern")
   const files = all

@@ -1,4 +1,6 @@
 import type { Exemptions } from "../kernel/Exemptions.ts"
+import type { Change, Comparison } from "../kernel/Git.ts"
+import type { SecretSource } from "../provenance/SecretValues.ts"
 import type { Search } from "./Search.ts"
 
 /**
@@ -43,12 +45,79 @@ export interface Concern {
   readonly message: string
   /** Left out if the question is always due. */
   readonly unless?: Exemptions | undefined
+  readonly secret?: SecretSource
   readonly words: ReadonlyArray<string>
   /** The URLs that it connects to, where the program is known. Otherwise they are the words that start with http. */
   readonly links?: ReadonlyArray<string> | undefined
 }
 
+/** Files whose content goes. `path` and `source` are words, perhaps with wildcards. */
+export interface DiscardedFiles {
+  readonly kind: "files"
+  readonly path: string
+  /** Whether all that is inside a folder goes too. */
+  readonly deep: boolean
+  /** `revert` is git's own, and puts back a version that git holds. */
+  readonly how: "delete" | "overwrite" | "revert"
+  /** The states in which a file is lost. By default these are the states in which git has no copy of it. */
+  readonly states?: ReadonlyArray<Change["state"]>
+  /** The file or folder that is copied or moved to `path`. */
+  readonly source?: string
+  readonly moves?: boolean
+}
+
+export type Content =
+  | DiscardedFiles
+  /** `path` is a folder of the repository. */
+  | { readonly kind: "stash"; readonly path: string; readonly all: boolean }
+  | { readonly kind: "branch"; readonly path: string; readonly name: string }
+  /** Something that cannot be looked at, such as what a database server holds. */
+  | { readonly kind: "unseen"; readonly path: string }
+
+/** Work that git is told to keep, so that discarding it later on the same line loses nothing. */
+export type Saved =
+  /** Files at or below `path` that are in one of these states are staged, committed or stashed. */
+  | {
+      readonly kind: "stage" | "commit" | "stash"
+      readonly path: string
+      readonly states: ReadonlyArray<Change["state"]>
+    }
+  | { readonly kind: "merge"; readonly path: string; readonly name: string }
+  /** These two bring work back into the working tree, where the earlier steps no longer protect it. */
+  | { readonly kind: "unstash" | "reset"; readonly path: string }
+
+export interface Save {
+  readonly kind: "save"
+  readonly saved: Saved
+}
+
+/** Content that a command throws away. `Losses` works out whether anything would be lost. */
+export interface Discard {
+  readonly kind: "discard"
+  readonly content: Content
+  /** What the line has surely saved by then, in order. */
+  readonly after: ReadonlyArray<Saved>
+  /** The problem to ask about if no loss is found. It follows `by`. */
+  readonly otherwise?: string | undefined
+  /** Set if the command is part of a script or task of the project. */
+  readonly inTask?: boolean
+  readonly by: string
+  readonly words: ReadonlyArray<string>
+}
+
+/** Files that git stages or shows without their being named. `path` is a word. */
+export type Exposed =
+  | { readonly kind: "stage"; readonly path: string; readonly states: ReadonlyArray<Change["state"]> }
+  | { readonly kind: "show"; readonly path: string; readonly comparison: Comparison }
+
+/** `GitSecrets` works out whether a secret file is among them. */
+export interface Exposure {
+  readonly kind: "exposure"
+  readonly exposed: Exposed
+  readonly by: string
+}
+
 /** One thing that a coding agent's call would do. */
-export type Operation = FileOperation | Run | Concern
+export type Operation = FileOperation | Run | Concern | Discard | Save | Exposure
 
 export const unclear = (message: string): Concern => ({ kind: "concern", category: "unclear", message, words: [] })

@@ -16,3 +16,7 @@ export const filesInPatch = (patch: string): Array<string> => [
     }).flat(),
   ),
 ]
+
+/** The files that a Codex patch would delete. Unlike a diff, it does not carry their text. */
+export const deletedByPatch = (patch: string): Array<string> =>
+  Array.from(patch.matchAll(/^[ \t]*\*\*\* Delete File: (.+)$/gm), ([, name = ""]) => name.trim())

@@ -12,7 +12,7 @@ import { judge } from "../shell/Judge.ts"
 import { ANY, fromFilter, fromGlob, list, literal, UNKNOWN, within } from "../shell/Word.ts"
 import { assess } from "./Assess.ts"
 import { type Access, type Operation, unclear } from "./Operation.ts"
-import { filesInPatch } from "./Patch.ts"
+import { deletedByPatch, filesInPatch } from "./Patch.ts"
 import { EVERY_LINE, ripgrepFiles, type Search } from "./Search.ts"
 
 export interface Setting {
@@ -57,6 +57,14 @@ const touch = (
         )
         return { kind: "file", access, path, deep, by: tool }
       })
+
+const deletion = ({ tool, cwd }: Use, name: string): Operation => ({
+  kind: "discard",
+  content: { kind: "files", path: within(cwd, name), deep: false, how: "delete" },
+  after: [],
+  by: tool,
+  words: [],
+})
 
 const fileTool = (access: Access, parameters: string): BuiltIn => ({
   level: access === "write" ? "L3" : "L0",
@@ -137,8 +145,13 @@ const BUILT_IN: ReadonlyMap<string, BuiltIn> = new Map([
     ApplyPatch: {
       level: "L3",
       parameters: list("patch file_paths"),
-      operations: (use) =>
-        touch(use, "write", [...use.texts("file_paths"), ...use.texts("patch").flatMap(filesInPatch)]),
+      operations: (use) => [
+        ...touch(use, "write", [...use.texts("file_paths"), ...use.texts("patch").flatMap(filesInPatch)]),
+        ...use
+          .texts("patch")
+          .flatMap(deletedByPatch)
+          .map((name) => deletion(use, name)),
+      ],
       silent: true,
     },
   }),

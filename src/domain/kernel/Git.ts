@@ -9,6 +9,11 @@ export interface Change {
   readonly isFolder: boolean
 }
 
+/** What `git diff` or `git log` is asked to compare. A revision is never read as an option. */
+export type Comparison =
+  | { readonly kind: "diff"; readonly revisions: ReadonlyArray<string>; readonly staged: boolean }
+  | { readonly kind: "log"; readonly revisions: ReadonlyArray<string> | "all"; readonly commits: number }
+
 /** `no-answer` means that git is missing, failed or took too long. Treat it as the worst answer. */
 export type Answer<A> = A | "no-repository" | "no-answer"
 
@@ -18,4 +23,12 @@ export interface Git {
   readonly changes: (location: string) => Answer<ReadonlyArray<Change>>
   /** The files in the index at or below a location. */
   readonly tracked: (location: string) => Answer<ReadonlyArray<string>>
+  /** How many entries the stash has. */
+  readonly stashes: (folder: string) => Answer<number>
+  /** How many commits only these local branches hold. With `all`, how many no remote is known to hold. */
+  readonly unmerged: (folder: string, branches: ReadonlyArray<string> | "all") => Answer<number>
+  /** The files at or below a location that a comparison finds changed. */
+  readonly compared: (location: string, comparison: Comparison) => Answer<ReadonlyArray<string>>
+  /** The patch that a comparison gives for one file. */
+  readonly patch: (file: string, comparison: Comparison) => Answer<string>
 }

@@ -1,5 +1,6 @@
 import type { Assignment, Command, HereDoc, Redirection, Function as ShellFunction } from "unbash"
 import { BUILTINS } from "./Builtins.ts"
+import { discard, rememberingSaves } from "./Contents.ts"
 import { BREAK, partsText, textOf, visit, wordsOf } from "./Expand.ts"
 import { runProgram } from "./Program.ts"
 import { eitherValue, withVariable } from "./Scope.ts"
@@ -34,6 +35,8 @@ export const redirect = (
       for (const target of targets.filter((word) => !(it.operator.endsWith("&") && /^\d*-?$/.test(word)))) {
         if (isInput) touch(shell, "a redirection", "read", target)
         if (it.operator.includes(">")) touch(shell, "a redirection", "write", target)
+        if (/^(?:&?>|>[|&])$/.test(it.operator))
+          discard(shell, "a redirection", [], { kind: "files", path: target, deep: false, how: "overwrite" })
       }
     }
     if (descriptor === 0) input = it.descriptor?.type === "FileDescriptorVariable" ? UNKNOWN : text
@@ -105,6 +108,7 @@ const runWords = (shell: Shell, words: ReadonlyArray<string>, stdin: string): st
     )
   }
   const builtin = BUILTINS.get(program)
+  if (program === "git") return rememberingSaves(shell, () => runProgram(shell, words, stdin))
   if (builtin === undefined) return runProgram(shell, words, stdin)
   shell.operations.push({ kind: "run", words, changes: false })
   return builtin(shell, args, stdin) ?? ""

@@ -2,13 +2,14 @@ import type { Access, Operation, RiskCategory } from "../coding/Operation.ts"
 import type { Search } from "../coding/Search.ts"
 import type { AnalysisContext, Disk } from "../kernel/Analysis.ts"
 import type { Exemptions } from "../kernel/Exemptions.ts"
+import type { ContentEffects } from "./Contents.ts"
 import { list } from "./Word.ts"
 
 // biome-ignore lint/suspicious/noConfusingVoidType: most entries of the table end without saying what is printed
 export type Printed = string | void
 
 /** One run of a program, and the means for its entry in the table to say what it would do. */
-export interface Invocation {
+export interface Invocation extends ContentEffects {
   /** As reasons call it: `git push`. */
   readonly name: string
   readonly args: ReadonlyArray<string>

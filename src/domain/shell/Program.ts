@@ -1,6 +1,7 @@
 import * as path from "node:path"
 import * as Paths from "../shared/Paths.ts"
 import { shorten } from "../shared/Text.ts"
+import { contentEffects } from "./Contents.ts"
 import { BREAK } from "./Expand.ts"
 import type { Invocation, Program } from "./Invocation.ts"
 import { preview, remotely } from "./Preview.ts"
@@ -63,6 +64,7 @@ const invocation = (
   shell.operations.push({ kind: "run", words, changes: false })
   for (const variable of shell.scope.variables.keys()) shell.environment.add(variable)
   return {
+    ...contentEffects(shell, name, words),
     name,
     args,
     stdin,

@@ -1,13 +1,14 @@
 /**
  * Asks the installed git about a repository that may be hostile. A repository's settings can name programs, so every
  * query here switches off the ones that it could reach: the file system monitor, filters, hooks, pagers, submodules,
- * and the transports that a partial clone would fetch with. No query writes or takes a lock.
+ * diff drivers, signature checks, and the transports that a partial clone would fetch with.
+ * No query writes or takes a lock.
  */
 
 import { spawnSync } from "node:child_process"
 import { existsSync } from "node:fs"
 import * as path from "node:path"
-import type { Answer, Change, Git } from "../../domain/kernel/Git.ts"
+import type { Answer, Change, Comparison, Git } from "../../domain/kernel/Git.ts"
 import * as Paths from "../../domain/shared/Paths.ts"
 
 const TIMEOUT_MS = 3000
@@ -18,6 +19,9 @@ type Setting = readonly [key: string, value: string]
 const NO_PROGRAMS: ReadonlyArray<Setting> = [
   ["core.fsmonitor", ""],
   ["core.hooksPath", "/dev/null"],
+  ["log.showSignature", "false"],
+  // `git diff` would otherwise write the index, whatever GIT_OPTIONAL_LOCKS says.
+  ["diff.autoRefreshIndex", "false"],
 ]
 
 /** Git 2.31 is the first that reads settings from the environment. An older one does not show this setting. */
@@ -102,6 +106,22 @@ const STATUS = [
   "--ignore-submodules=all",
 ]
 
+const countCommits = (folder: string, args: ReadonlyArray<string>): Answer<number> =>
+  ask(folder, ["rev-list", "--count", "--ignore-missing", ...args, "--"], ([count]) => Number(count))
+
+const PLAIN_DIFF = ["--no-ext-diff", "--no-textconv", "--no-renames", "--no-color", "--ignore-submodules=all"]
+
+const compare = (comparison: Comparison, output: ReadonlyArray<string>, location: string): Array<string> => [
+  ...(comparison.kind === "diff"
+    ? ["diff", ...(comparison.staged ? ["--cached"] : [])]
+    : ["log", "--format=", "--no-follow", `--max-count=${comparison.commits}`]),
+  ...PLAIN_DIFF,
+  ...output,
+  ...(comparison.revisions === "all" ? ["--all"] : ["--end-of-options", ...comparison.revisions]),
+  "--",
+  location,
+]
+
 export const git: Git = {
   changes: (location) =>
     ask(location, [...STATUS, "--", location], (records, root) =>
@@ -113,4 +133,24 @@ export const git: Git = {
     ),
   tracked: (location) =>
     ask(location, ["ls-files", "-z", "--", location], (names, root) => names.map((name) => path.join(root, name))),
+  stashes: (folder) => countCommits(folder, ["--walk-reflogs", "refs/stash"]),
+  unmerged: (folder, branches) =>
+    countCommits(
+      folder,
+      branches === "all"
+        ? ["--branches", "--not", "--remotes"]
+        : [
+            ...branches.map((name) => `refs/heads/${name}`),
+            "--not",
+            ...branches.map((name) => `--exclude=${name}`),
+            "--branches",
+            "--remotes",
+            "--tags",
+          ],
+    ),
+  compared: (location, comparison) =>
+    ask(location, compare(comparison, ["--name-only", "-z"], location), (names, root) => [
+      ...new Set(names.map((name) => path.join(root, name))),
+    ]),
+  patch: (file, comparison) => ask(file, compare(comparison, ["--patch", "--text"], file), (text) => text.join("")),
 }

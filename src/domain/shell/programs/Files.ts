@@ -1,12 +1,34 @@
 import * as path from "node:path"
 import { GUARDED_NAMES } from "../../coding/GuardedFiles.ts"
-import { filesInPatch } from "../../coding/Patch.ts"
+import { deletedByPatch, filesInPatch } from "../../coding/Patch.ts"
 import { each, type Invocation, type Program, type Table } from "../Invocation.ts"
 import { type Options, parse } from "../Options.ts"
 import { fitsName, isLiteral, isUnknown, UNKNOWN, within } from "../Word.ts"
 import { apply, files, orHere, readsWhole, used } from "./Usage.ts"
 
-const remove: Program = (it) => it.removes(parse(it.args).operands)
+/** `trash` can be undone, and `rmdir` takes only an empty folder. */
+const removeSafely: Program = (it) => it.removes(parse(it.args).operands)
+
+const remove: Program = (it) => {
+  const { operands, has } = parse(it.args)
+  const deep = it.name === "rimraf" || has("-r -R --recursive")
+  it.removes(operands)
+  for (const word of operands) it.discards({ kind: "files", path: word, deep, how: "delete" })
+}
+
+const overwrites = (it: Invocation, words: ReadonlyArray<string>): void => {
+  for (const word of words) it.discards({ kind: "files", path: word, deep: false, how: "overwrite" })
+}
+
+const truncate: Program = (it) => {
+  const { operands, values } = apply(it, { valued: "-s --size -r", operands: "write" })
+  if (!values("-s --size").some((size) => /^[+>%]/.test(size))) overwrites(it, operands)
+}
+
+const tee: Program = (it) => {
+  const { operands, has } = apply(it, { operands: "write" })
+  if (!has("-a --append")) overwrites(it, operands)
+}
 
 const mkdir: Program = (it) => {
   const { operands } = apply(it, { valued: "-m --mode", operands: "write" })
@@ -26,8 +48,16 @@ const guardedAmong = (it: Invocation, source: string): Array<string> => {
     .filter((file) => it.kind(file) === "file" || it.kind(file) === "folder")
 }
 
-/** The sources of a copy, move or link, and where each may end up. */
-const transfer = (it: Invocation): Options & { sources: ReadonlyArray<string>; destinations: Array<string> } => {
+interface Transfer extends Options {
+  readonly sources: ReadonlyArray<string>
+  /** Every place where a source may end up. */
+  readonly destinations: ReadonlyArray<string>
+  /** Where one source ends up, as the disk is now. */
+  readonly destinationOf: (source: string) => string
+}
+
+/** Reads the arguments of a copy, move or link. */
+const transfer = (it: Invocation): Transfer => {
   const options = parse(it.args, TRANSFER)
   const { operands, has, values } = options
   const [given] = values("-t --target-directory")
@@ -57,11 +87,26 @@ const transfer = (it: Invocation): Options & { sources: ReadonlyArray<string>; d
         (source) => `${target}/${nameOf(source)}`,
       )
     : []
-  return { ...options, sources, destinations: [...(isFolder ? [] : [target]), ...inside] }
+  return {
+    ...options,
+    sources,
+    destinations: [...(isFolder ? [] : [target]), ...inside],
+    destinationOf: (source) => (isFolder ? `${target}/${nameOf(source)}` : target),
+  }
+}
+
+const replaces = (it: Invocation, { sources, destinationOf, has }: Transfer): void => {
+  if (has("-n --no-clobber -b --backup --dry-run")) return
+  // rsync also deletes the files that the source lacks.
+  const how = has("--delete") ? "delete" : "overwrite"
+  for (const source of sources)
+    it.discards({ kind: "files", path: destinationOf(source), deep: true, how, source, moves: it.name === "mv" })
 }
 
 const copy: Program = (it) => {
-  const { sources, destinations, has } = transfer(it)
+  const options = transfer(it)
+  const { sources, destinations, has } = options
+  replaces(it, options)
   const deep = has("-r -R -a --recursive --archive")
   it.touch("read", sources, deep)
   it.touch("write", destinations, deep)
@@ -70,7 +115,9 @@ const copy: Program = (it) => {
 }
 
 const move: Program = (it) => {
-  const { sources, destinations } = transfer(it)
+  const options = transfer(it)
+  const { sources, destinations } = options
+  replaces(it, options)
   // Under a new name, a secret would no longer be known for one.
   it.touch("read", sources)
   it.touch(
@@ -83,8 +130,9 @@ const move: Program = (it) => {
 
 /** A link is a way to read and write its target, which may be relative to the link's own folder. */
 const link: Program = (it) => {
-  const { sources, destinations, has } = transfer(it)
+  const { sources, destinations, destinationOf, has } = transfer(it)
   const [first = UNKNOWN] = destinations
+  if (has("-f --force")) overwrites(it, sources.map(destinationOf))
   const targets =
     has("-s --symbolic") && !has("-r --relative")
       ? sources.map((source) => within(path.posix.dirname(first), source))
@@ -166,6 +214,7 @@ const dd: Program = (it) => {
     )
   it.touch("read", valuesOf("if="))
   it.touch("write", valuesOf("of="))
+  overwrites(it, valuesOf("of="))
 }
 
 /** A patch that is not on the command line may change any file. */
@@ -174,6 +223,7 @@ export const applyPatch = (it: Invocation, text: string): void => {
   if (names.length === 0 || /^(?:new|new file) mode 120000/m.test(text))
     it.raise("outward", "changes files that cannot be known before it runs")
   it.touch("write", names)
+  for (const word of deletedByPatch(text)) it.discards({ kind: "files", path: word, deep: false, how: "delete" })
 }
 
 const patch: Program = (it) => {
@@ -192,14 +242,16 @@ const patch: Program = (it) => {
 
 /** Programs that make, move and remove files. */
 export const FILES: Table = [
-  ...each("rm rmdir unlink shred trash", remove),
+  ...each("rm unlink shred rimraf", remove),
+  ...each("rmdir trash", removeSafely),
   ...each("cp install", copy),
   ...each("chmod chown chgrp", changeMode),
   ...each("gzip gunzip bzip2 bunzip2 xz unxz zstd", compress),
-  ...each("touch truncate mkfifo dos2unix unix2dos", used({ valued: "-s --size -t -d -r", operands: "write" })),
+  ...each("touch mkfifo dos2unix unix2dos", used({ valued: "-t -d -r", operands: "write" })),
   ...each("apply_patch applypatch", (it) => applyPatch(it, it.args[0] ?? it.stdin)),
   ...Object.entries<Program>({
-    tee: used({ operands: "write" }),
+    tee,
+    truncate,
     mv: move,
     ln: link,
     mkdir,

@@ -1,10 +1,12 @@
 import type { Invocation, Program } from "../Invocation.ts"
 import { each } from "../Invocation.ts"
-import { type Options, parse } from "../Options.ts"
+import { parse } from "../Options.ts"
 import { ANY, DEEP, fromGlob, isLiteral, NUMBER, STAR, UNKNOWN } from "../Word.ts"
 import { applyPatch } from "./Files.ts"
+import { showsPatches } from "./GitPatches.ts"
 import { GIT_REMOTE, held } from "./GitRemote.ts"
-import { apply, orHere, readsWhole, type Usage } from "./Usage.ts"
+import { GIT_WORK, local } from "./GitWork.ts"
+import { apply, orHere, readsWhole } from "./Usage.ts"
 import { leading } from "./Wrappers.ts"
 
 /** Settings that name no program and no place. */
@@ -15,12 +17,6 @@ const checkSetting = (it: Invocation, setting: string): void => {
   if (/^(?:core\.hookspath|include|hook\.|init\.templatedir)/i.test(setting))
     it.raise("forbidden", "changes git's hooks")
   else if (!PLAIN_SETTING.test(setting)) it.raise("outward", "changes a setting that can make git run another program")
-}
-
-/** In a pathspec, `*` crosses folders, and `:/` is the top. */
-const pathspec = (word: string): string => {
-  if (word.startsWith(":")) return /^:[!^]|^:\(exclude/.test(word) ? "" : UNKNOWN
-  return /[*?[]/.test(word) ? fromGlob(word, ANY).replace(/[^/]*$/, `${DEEP}/$&`) : word
 }
 
 /** `HEAD:.env` is that file all the same. */
@@ -39,6 +35,7 @@ const reading: Program = (it) => {
   if (it.name === "git grep" && has("-O")) it.raise("unclear", "runs another program")
   if (has("--no-index --no-exclude-standard")) readsWhole(it, orHere(paths))
   it.touch("read", paths.map(shownFile))
+  showsPatches(it)
   return has("--name-only") || (it.name === "git grep" && has("-l")) ? listed(it, paths) : UNKNOWN
 }
 
@@ -50,29 +47,6 @@ const listed = (it: Invocation, operands: ReadonlyArray<string>): string => {
     word.includes("*") ? fromGlob(word, star).replace(/[^/]*$/, `${DEEP}/$&`) : `${word}/${DEEP}/${star}`,
   )
   return [...found, ...operands.filter((word) => !isSearch(word))].join("\n")
-}
-
-/** It changes the repository that it runs in, which must be the workspace's. */
-const local = (it: Invocation, usage: Usage = {}): Options => {
-  it.changes()
-  it.touch("run", ["."])
-  return apply(it, { ...usage, unclear: `--pathspec-from-file ${usage.unclear ?? ""}` })
-}
-
-const discards = (it: Invocation): void => it.raise("outward", "discards files that git cannot bring back")
-
-const checkout: Program = (it) => {
-  const { operands, has } = local(it, { valued: "-b -B -c -C --orphan -s --source" })
-  if (has("-f --force --discard-changes")) discards(it)
-  if (it.name === "git switch" || (has("--staged -S") && !has("--worktree -W"))) return
-  const isBranch = (word: string, at: number): boolean =>
-    it.name === "git checkout" &&
-    at === 0 &&
-    it.args[0] !== "--" &&
-    !/^[.:]|[*?[]/.test(word) &&
-    isLiteral(word) &&
-    (operands.length > 1 || !/^f/.test(it.kind(word)))
-  it.touch("write", operands.filter((word, at) => !isBranch(word, at)).map(pathspec), true)
 }
 
 const config: Program = (it) => {
@@ -105,20 +79,7 @@ const SUBCOMMANDS: ReadonlyMap<string, Program> = new Map([
       ? UNKNOWN
       : NUMBER
   }),
-  ...each("commit tag merge revert cherry-pick notes", (it) => {
-    const { operands } = local(it, {
-      valued: "-m --message --author --date -C -c",
-      reads: "-F --file -t --template",
-      unclear: "--strategy",
-    })
-    if (it.name === "git commit") it.touch("read", operands)
-  }),
-  ...each("symbolic-ref update-ref", (it) => void local(it)),
-  ...each("reflog gc", (it) => {
-    const { operands, has } = local(it)
-    if (has("--prune") || /^(?:expire|delete|drop)$/.test(operands[0] ?? "")) discards(it)
-  }),
-  ...each("checkout switch restore", checkout),
+  ...GIT_WORK,
   ...GIT_REMOTE,
   ...each("apply am", (it) => {
     const { operands, has } = local(it, { unclear: "--unsafe-paths --directory -p" })
@@ -128,39 +89,20 @@ const SUBCOMMANDS: ReadonlyMap<string, Program> = new Map([
   }),
   ...Object.entries<Program>({
     config,
-    branch: (it) => (it.args.join() === "--show-current" ? NUMBER : void local(it)),
+    "symbolic-ref": (it) => void local(it),
     "ls-files": (it) => listed(it, parse(it.args).operands),
-    add: (it) => {
-      const { operands, has } = local(it)
-      const added = operands.map((word) => fromGlob(word))
-      if (has("-f --force")) readsWhole(it, orHere(added))
-      else it.touch("read", added)
-    },
-    rm: (it) => {
-      const { operands, has } = local(it)
-      if (!has("--cached")) it.touch("write", operands.map(pathspec), true)
-    },
     mv: (it) => void it.run(["mv", ...local(it).operands]),
     init: (it) =>
       it.touch(
         "write",
         local(it, { valued: "-b --initial-branch", unclear: "--template --separate-git-dir" }).operands,
       ),
-    reset: (it) => (local(it).has("--hard") ? discards(it) : undefined),
-    clean: (it) => (local(it, { valued: "-e --exclude" }).has("-n --dry-run") ? undefined : discards(it)),
-    stash: (it) => {
-      const { operands, has } = local(it, { valued: "-m --message", writes: "--output" })
-      if (has("-u -a --include-untracked --all") && operands[0] !== "show")
-        it.raise("outward", "takes away untracked files, which may be the agent's settings")
-    },
     rebase: (it) => {
       for (const code of local(it, { valued: "-x --exec --onto", unclear: "-s --strategy" }).values("-x --exec"))
         it.runShell(code)
     },
     bisect: (it) =>
       void (it.args[0] === "run" ? it.run(local({ ...it, args: ["--", ...it.args.slice(1)] }).operands) : local(it)),
-    worktree: (it) =>
-      it.touch("write", local(it, { valued: "-b -B" }).operands.slice(1, it.args[0] === "move" ? 3 : 2), true),
     "format-patch": (it) => void local(it, { writes: "-o --output-directory --output" }),
     archive: (it) => void local(it, { writes: "-o --output", unclear: "--remote --exec" }),
   }),

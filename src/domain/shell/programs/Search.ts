@@ -128,8 +128,12 @@ const find: Program = (it) => {
           )
       })
       at += command.length + 1
-    } else if (word === "-delete") it.touch("write", found())
-    else if (/^-f(?:print|ls)/.test(word)) it.touch("write", [rest[++at] ?? UNKNOWN])
+    } else if (word === "-delete") {
+      it.touch("write", found())
+      // `-delete` leaves a folder that is not empty.
+      const onlyEmpty = /(?:^| )(?<!(?:!|-not) )-(?:empty|type d)\b/.test(tests.join(" ")) && !tests.includes("-o")
+      for (const path of onlyEmpty ? [] : found()) it.discards({ kind: "files", path, deep: false, how: "delete" })
+    } else if (/^-f(?:print|ls)/.test(word)) it.touch("write", [rest[++at] ?? UNKNOWN])
     else if (word.startsWith(UNKNOWN) || word === "-files0-from")
       it.raise("unclear", "has an argument that cannot be known before it runs")
     else tests.push(word, ...(VALUED_TEST.test(word) ? [rest[++at] ?? ""] : []))
