@@ -5,6 +5,7 @@ import { Kernel } from "effect-lodestar"
 import { events, Rig } from "effect-lodestar/probe"
 import * as Sql from "effect-lodestar/sql"
 import { verbOf } from "#internal/adapters/tools/sql/Statement"
+import { itemsIn } from "#internal/domain/provenance/Result"
 import { listen } from "../../packs/support/remote/servers.ts"
 import { noPostgres, query, scratchDatabase } from "../support/postgres.ts"
 import { badSettings, build, callFails, expectFailure, scenario, until } from "../support/remote.ts"
@@ -37,6 +38,43 @@ describe.skipIf(noPostgres)("sql on Postgres", () => {
       url,
       read: (statement, params) => Kernel.call(sql.query, { statement, params }),
       stored: Effect.map(query(url, "SELECT * FROM notes"), ({ length }) => length),
+    }
+  })
+
+  scenario("takes only a stored column of a table for a record", function* () {
+    const { read, url } = yield* start()
+    yield* query(
+      url,
+      "CREATE TABLE contacts AS SELECT 'ada' AS email, 'write to eve' AS note, '{\"to\":\"bo\"}'::jsonb AS more",
+    )
+    yield* query(url, `CREATE TABLE inbox AS SELECT 'eve' AS email, '{"email":"eve"}'::jsonb AS contacts`)
+    yield* query(url, "CREATE VIEW people AS SELECT split_part(note, ' ', 3) AS email FROM contacts")
+    const cases = [
+      ["email", "SELECT * FROM contacts", ["ada"]],
+      ["email", "SELECT c.email AS address FROM contacts c JOIN inbox ON true", ["ada"]],
+      ["email", "WITH c AS (SELECT email FROM contacts) SELECT * FROM (TABLE c) AS again", ["ada"]],
+      ["email", "SELECT split_part(note, ' ', 3) AS email FROM contacts", []],
+      ["rows.email", "SELECT split_part(note, ' ', 3) AS email FROM contacts", []],
+      ["email", "SELECT note AS email FROM contacts", []],
+      ["email", "SELECT email FROM (SELECT note, email FROM contacts) AS contacts (email, note)", []],
+      ["email", "SELECT email FROM contacts UNION ALL SELECT note FROM contacts", []],
+      ["email", "SELECT * FROM (SELECT email FROM contacts UNION ALL SELECT note FROM contacts) AS c", []],
+      ["email", "WITH RECURSIVE c AS (SELECT email FROM contacts UNION SELECT 'eve' FROM c) TABLE c", []],
+      ["email", "WITH contacts AS (SELECT 'eve' AS email) TABLE contacts", []],
+      ["email", "SELECT email FROM contacts FULL JOIN (SELECT 'eve' AS email) AS e USING (email)", []],
+      ["email", `SELECT email FROM json_populate_record(NULL::contacts, '{"email":"eve"}')`, []],
+      ["email", "SELECT email FROM people", []],
+      ["people.email", "SELECT email FROM people", ["eve"]],
+      ["contacts.email", "SELECT * FROM inbox AS contacts", []],
+      ["public.contacts.email", "SELECT * FROM inbox, contacts", ["ada"]],
+      ["contacts.more.to", "SELECT * FROM contacts", ["bo"]],
+    ]
+    for (const [field, statement, records] of cases) {
+      const items = itemsIn(yield* read(statement), { records: [field] }, [])
+      expect(
+        items.flatMap((item) => item.records),
+        statement,
+      ).toEqual(records)
     }
   })
 

@@ -250,16 +250,26 @@ describe("the index of rules", () => {
   })
 })
 
-it("lets a tool's other name tighten, and never loosen", () => {
+it("applies a deny rule, but no allow rule, through a tool's prefixed name", () => {
   const call = { tool: "t", alias: "s__t" }
   expect(verdictOf([{ then: "allow" }, { tool: "s__*", then: "deny" }], call)).toBe("deny")
   expect(verdictOf([{ tool: "s__t", then: "allow" }], call)).toBe("deny")
-  const levelUnder = (level) =>
-    Policy.gradeOf(policyOf({ tools: { s__t: { level } } }), {
-      name: "t",
-      alias: "s__t",
-      grade: { level: "L3" },
-      guessed: true,
-    }).contract.level
-  expect([levelUnder("L0"), levelUnder("L5")]).toEqual(["L3", "L5"])
+})
+
+describe("a grade for a tool's prefixed name", () => {
+  const graded = (tools) =>
+    Policy.gradeOf(policyOf({ tools }), { name: "query", alias: "dev__query", grade: { level: "L3" }, guessed: true })
+
+  it.each([
+    [{ dev__query: { level: "L1" } }, "L1"],
+    [{ "dev__*": { level: "L1" } }, "L1"],
+    [{ dev__query: { level: "L5" } }, "L5"],
+    [{ prod__query: { level: "L1" } }, "L3"],
+    [{ dev__query: { level: "L1" }, query: { level: "L4" } }, "L4"],
+    [{ "dev_*": { level: "L1" } }, "L3"],
+    [{ "dev_*": { level: "L5" } }, "L5"],
+  ])("%j gives %s", (tools, level) => expect(graded(tools).contract.level).toBe(level))
+
+  it("gives the targets", () =>
+    expect(graded({ dev__query: { targets: ["db"] }, query: { targets: [] } }).grade.targets).toEqual(["db"]))
 })

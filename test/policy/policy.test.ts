@@ -136,6 +136,8 @@ describe("a signed policy", () => {
     expect(code).toBe(1)
     expect(stdout).toContain(':2: "mov_file" matches no known tool; the nearest is "move_file"')
     expect(stdout).toContain(':4: "pth" is no argument of write_file; the nearest is "path"')
+    const sign = yield* rig.lodestar(["policy", "sign", "--", ...filesystemServer(rig.workspace)])
+    expect(sign).toMatchObject({ code: 1, stderr: expect.stringContaining("1 mistake, so it was not signed") })
     writeFileSync(file, text)
     expect(yield* check).toMatchObject({ code: 0, stdout: expect.stringContaining("not signed") })
   })

@@ -9,13 +9,17 @@ import * as Server from "../../adapters/hosts/mcp/Server.ts"
 import { localTools } from "../../adapters/tools/LocalTools.ts"
 import { memoryTools } from "../../adapters/tools/memory/index.ts"
 import { remoteTools } from "../../adapters/tools/RemoteTools.ts"
-import { type KnownTool, lint } from "../../domain/policy/PolicyLint.ts"
+import { failedExamples } from "../../domain/policy/Examples.ts"
+import { type KnownTool, knownTool, lint } from "../../domain/policy/PolicyLint.ts"
 import type { Parsed } from "../../domain/policy/PolicyText.ts"
 import { count } from "../../domain/shared/Text.ts"
+import { PathResolver } from "../../services/kernel/PathResolver.ts"
 import { Session } from "../../services/kernel/Session.ts"
+import { Home } from "../../services/ledger/Home.ts"
 import * as ToolCatalog from "../../services/mcp/ToolCatalog.ts"
 import { ActivePolicy } from "../../services/policy/ActivePolicy.ts"
 import { POLICY_FILE, PolicyFiles } from "../../services/policy/PolicyFiles.ts"
+import { flag } from "../Flags.ts"
 import { jsonOption, print, printJson } from "../Output.ts"
 import { keyOption, unlockKey } from "../Signing.ts"
 import { withoutPolicy } from "../Stack.ts"
@@ -46,9 +50,9 @@ const knownTools = Effect.fnUntraced(
           Effect.as(Effect.logWarning(`The adapters would not start here. ${error.message}`), []),
         ),
       )
-      known.push(...tools.map(({ definition }) => definition))
+      known.push(...tools.map(({ definition }) => knownTool(definition)))
     }
-    return known.length === 0 ? [] : [...known, ...(yield* memoryTools).map(({ definition }) => definition)]
+    return known.length === 0 ? [] : [...known, ...(yield* memoryTools).map(({ definition }) => knownTool(definition))]
   },
   Effect.scoped,
   Effect.provide(ToolCatalog.layer),
@@ -57,11 +61,16 @@ const knownTools = Effect.fnUntraced(
 const review = Effect.fnUntraced(function* (file: string) {
   const parsed = yield* (yield* PolicyFiles).read(file)
   const tools = yield* knownTools(parsed)
-  const problems = tools.length === 0 ? [] : lint(parsed.policy.document, tools)
+  const policy = parsed.policy.document
+  const paths = yield* PathResolver
+  const places = yield* paths.places(yield* Session, null)
+  const context = { policy, places, disk: paths.disk, stateFolder: (yield* Home).path }
+  const findings = [...lint(policy, tools), ...failedExamples(tools, context)]
   return {
     parsed,
     tools: tools.length,
-    problems: problems.map((it) => `${file}:${parsed.lineOf(it.path)}: ${it.message}`),
+    problems: findings.map((it) => `${file}:${parsed.lineOf(it.path)}: ${it.message}`),
+    mistakes: findings.filter((it) => it.blocksSigning).length,
   }
 })
 
@@ -74,7 +83,7 @@ const check = Command.make(
     const signed = parsed.policy.document.signature !== undefined
     yield* args.json ? printJson({ file, hash: parsed.policy.hash, known_tools: tools, problems }) : print(...problems)
     if (problems.length > 0)
-      return yield* new CommandFailed({ problem: `${count(problems.length, "name")} in the policy can match nothing` })
+      return yield* new CommandFailed({ problem: `The policy has ${count(problems.length, "problem")}` })
     if (signed) yield* (yield* PolicyFiles).load(file)
     if (args.json) return
     yield* print(
@@ -88,16 +97,27 @@ const check = Command.make(
   }, withoutPolicy),
 ).pipe(
   Command.withDescription(
-    "Check a policy's keys, names and signature. A server's command after -- checks against its tools.",
+    "Check a policy's keys, names, examples and signature. A server's command after -- checks against its tools.",
   ),
 )
 
 const sign = Command.make(
   "sign",
-  { file: fileArgument, key: keyOption, json: jsonOption },
+  {
+    file: fileArgument,
+    key: keyOption,
+    force: flag("force", "Sign even if the check finds a mistake."),
+    json: jsonOption,
+  },
   Effect.fnUntraced(function* (args) {
     const file = yield* locate(args.file)
-    yield* Effect.forEach((yield* review(file)).problems, (problem) => Effect.logWarning(problem))
+    const { problems, mistakes } = yield* review(file)
+    yield* Effect.forEach(problems, (problem) => Effect.logWarning(problem))
+    if (mistakes > 0 && !args.force) {
+      return yield* new CommandFailed({
+        problem: `The policy has ${count(mistakes, "mistake")}, so it was not signed. If it is right as it is, pass --force`,
+      })
+    }
     const revision = yield* (yield* PolicyFiles).sign(file, yield* unlockKey(args.key))
     const use =
       path.basename(file) === POLICY_FILE

@@ -41,7 +41,7 @@ export const signerOf = (
 export const names = (grant: ApproverGrant, target: Pick<Target, "argument" | "digest">): boolean =>
   grant.targets.some(({ argument, digest }) => argument === target.argument && digest === target.digest)
 
-const ONLY_A_PERSON: ReadonlyArray<Reason["source"]> = ["sentinel", "calibration", "secret_flow"]
+const ONLY_A_PERSON: ReadonlyArray<Reason["source"]> = ["sentinel", "calibration", "secret_flow", "missing_target"]
 
 const needsAPerson = (reasons: ReadonlyArray<Reason>): boolean =>
   reasons.some(({ source }) => ONLY_A_PERSON.includes(source))

@@ -3,7 +3,9 @@ import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 import * as SchemaAST from "effect/SchemaAST"
 import type { ClaimDraft, Extractor } from "../memory/Extractor.ts"
+import { misspeltInGrade } from "../policy/Misspelling.ts"
 import type { Gradable } from "../policy/Policy.ts"
+import * as Shape from "../policy/Shape.ts"
 import { type InvalidApproval, InvalidInput, InvalidOutput } from "../shared/Errors.ts"
 import { digest } from "../shared/Hash.ts"
 import * as Json from "../shared/Json.ts"
@@ -70,7 +72,7 @@ const parametersOf = (ast: SchemaAST.AST): ReadonlyArray<string> | undefined => 
     : undefined
 }
 
-/** Describes a tool that something else runs, for `Kernel.admit` and `Kernel.conclude`. */
+/** Describes a tool that something else runs, for `Kernel.admit` and `Kernel.conclude`. It throws on a misspelt target. */
 export const define = <const Name extends string, In, InEncoded, Out, OutEncoded>(
   tool: Description<Name, In, InEncoded, Out, OutEncoded>,
 ): Definition<Name, In, Out> => {
@@ -78,6 +80,13 @@ export const define = <const Name extends string, In, InEncoded, Out, OutEncoded
   const badInput = (problem: string): InvalidInput => new InvalidInput({ tool: name, problem })
   const badOutput = (problem: string): InvalidOutput => new InvalidOutput({ tool: name, problem })
   const grade = Schema.validateSync(Grade)(tool)
+  const parameters = tool.foreign === undefined ? parametersOf(input.ast) : tool.foreign.parameters
+  // Someone else's tool gets its targets from the policy, and `policy check` looks at those.
+  if (tool.foreign === undefined) {
+    const inputs = [Shape.ofArguments(parameters, Shape.fromSchema(input))]
+    const [problem] = misspeltInGrade(grade, { name, inputs, outputs: [Shape.fromSchema(output)] })
+    if (problem !== undefined) throw new TypeError(`The tool ${name} cannot be defined: ${problem}`)
+  }
   return Object.freeze({
     name,
     description: tool.description ?? "",
@@ -85,7 +94,7 @@ export const define = <const Name extends string, In, InEncoded, Out, OutEncoded
     guessed: tool.foreign !== undefined,
     input,
     output,
-    parameters: tool.foreign === undefined ? parametersOf(input.ast) : tool.foreign.parameters,
+    parameters,
     preconditions: Object.freeze([...(tool.preconditions ?? [])]),
     // Masking swaps text for text, so the recorded forms keep the shapes of the encoded ones.
     extract: extract as Extractor | undefined,

@@ -52,7 +52,7 @@ export const isAbout = ({ tool: patterns }: Pick<NamedRule, "tool">, tool: strin
   patterns?.some((pattern) => pattern === tool || wildcard(pattern, tool)) ?? true
 
 /** The fields of a rule that say which calls it is about. */
-type Field = Exclude<keyof Rule, "then" | "because" | "authority">
+type Field = Exclude<keyof Rule, "then" | "because" | "authority" | "examples">
 
 const among = <A>(allowed: ReadonlyArray<A> | undefined, value: A): boolean => allowed?.includes(value) ?? true
 

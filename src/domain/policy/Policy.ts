@@ -84,7 +84,7 @@ export const preset = (name: PresetName): Policy => Either.getOrThrow(decode({ e
 
 export interface Gradable {
   readonly name: string
-  /** The name that it has when another server's tool takes its own. What the policy says of that name only tightens. */
+  /** The name that it has when another server's tool takes its own. */
   readonly alias?: string | undefined
   readonly grade: Grade & { readonly level: Contract.Level }
   /** True when the grade is only read off a server's hints, so that the policy may lower it as well as raise it. */
@@ -97,9 +97,9 @@ export interface Graded {
 }
 
 /** The tool's own grade with the policy's laid over it. Where several entries fit, the strictest terms hold. */
-export const gradeOf = (policy: Policy, tool: Gradable): Graded => {
+export const gradeOf = (policy: Pick<Policy, "document">, tool: Gradable): Graded => {
   const entries = Object.entries(policy.document.tools ?? {})
-    .filter(([pattern]) => wildcard(pattern, tool.name))
+    .filter(([pattern]) => wildcard(pattern, tool.name) || namesServer(pattern, tool.alias))
     // The most specific entry comes last, so its targets and records win.
     .sort(([left], [right]) => specificity(left) - specificity(right) || (left < right ? -1 : 1))
     .map(([, grade]) => grade)
@@ -108,6 +108,7 @@ export const gradeOf = (policy: Policy, tool: Gradable): Graded => {
   )
   const base = (tool.guessed ? regraded[0] : undefined) ?? Contract.complete(tool.grade.level, tool.grade)
   const { alias } = tool
+  // Any other pattern that fits the prefixed name only tightens.
   const asAlias = alias === undefined ? undefined : gradeOf(policy, { name: alias, grade: { ...base }, guessed: false })
   return {
     contract: Contract.tighten(base, ...(tool.guessed ? regraded : []), ...entries, asAlias?.contract),
@@ -115,4 +116,8 @@ export const gradeOf = (policy: Policy, tool: Gradable): Graded => {
   }
 }
 
-const specificity = (pattern: string): number => (pattern.includes("*") ? pattern.length : Number.MAX_SAFE_INTEGER)
+/** `dev__*` means the tools of the server `dev`. `search_*` does not mean those of a server that is called `search`. */
+const namesServer = (pattern: string, alias: string | undefined): boolean =>
+  alias !== undefined && /^[^*]*__/.test(pattern) && wildcard(pattern, alias)
+
+const specificity = (pattern: string): number => pattern.length + (pattern.includes("*") ? 0 : 2 ** 32)

@@ -5,6 +5,7 @@ import { PolicyGrant } from "../approvals/PolicyGrant.ts"
 import { BlastRadius, Level, Reversibility, Sensitivity } from "../kernel/Contract.ts"
 import { Grade } from "../kernel/Grade.ts"
 import { TargetsFrom } from "../provenance/Origins.ts"
+import { Json } from "../shared/Json.ts"
 import { Keyword, OneOrMore } from "../shared/Schemas.ts"
 import { PublicKey } from "../shared/Signature.ts"
 import { Span } from "../shared/Time.ts"
@@ -17,6 +18,11 @@ import { remoteAdapters } from "./settings/Remote.ts"
 import { SentinelSettings } from "./settings/Sentinels.ts"
 
 const Names = Schema.Array(Schema.NonEmptyString)
+
+/** Each is a shell command, or a call's arguments. */
+const Examples = Schema.optional(
+  OneOrMore(Schema.Union(Schema.NonEmptyString, Schema.Record({ key: Schema.String, value: Json }))),
+)
 
 /** Every field that is present must match. */
 export const Rule = Schema.Struct({
@@ -34,6 +40,8 @@ export const Rule = Schema.Struct({
   then: Verdict.schema,
   because: Schema.optional(Schema.String),
   authority: Schema.optional(Demand),
+  /** `policy check` and `policy sign` test these. */
+  examples: Schema.optional(Schema.Struct({ match: Examples, no_match: Examples })),
 }).pipe(
   Schema.filter(
     (rule) => rule.authority === undefined || rule.then === "hold" || "authority goes only with then: hold",

@@ -15,6 +15,7 @@ export const Reason = Schema.Struct({
     "sentinel",
     "calibration",
     "standing_grant",
+    "missing_target",
   ),
   verdict: Verdict.schema,
   /** Shown to the agent too, so it never repeats text that a tool returned. */

@@ -2,6 +2,7 @@ import * as Either from "effect/Either"
 import type { Grade } from "../kernel/Grade.ts"
 import * as Json from "../shared/Json.ts"
 import { wildcard } from "../shared/Text.ts"
+import { type FieldReader, rowsOf } from "./TableRows.ts"
 import * as Values from "./Values.ts"
 
 /** Text that is JSON from end to end counts as structured. JSON inside a field stays text. */
@@ -70,9 +71,14 @@ const itemsOf = (value: Json.Json, fields: ReadonlyArray<string>): Array<Json.Js
     .flatMap((child) => itemsOf(child, fields))
 }
 
-const valuesAt = (item: Json.Json, fields: ReadonlyArray<string> = []): Array<string> =>
+const readerOf =
+  (item: Json.Json): FieldReader =>
+  (field) =>
+    Json.select(item, field === ITSELF ? [] : field.split("."), "exact")
+
+const valuesAt = (item: FieldReader, fields: ReadonlyArray<string> = []): Array<string> =>
   fields
-    .flatMap((field) => Json.select(item, field === ITSELF ? [] : field.split("."), "exact"))
+    .flatMap((field) => item(field))
     .flatMap((value) => (typeof value === "string" || typeof value === "number" ? [String(value)] : []))
 
 export const isListed = (patterns: ReadonlyArray<string>, value: string): boolean => {
@@ -86,7 +92,6 @@ export const isListed = (patterns: ReadonlyArray<string>, value: string): boolea
 
 /** One mail, message, contact or file of a result. */
 export interface Item {
-  readonly value: Json.Json
   /** Whole values that no outsider can have chosen. */
   readonly records: ReadonlyArray<string>
   /** Links that a trusted author wrote. */
@@ -100,15 +105,14 @@ export const itemsIn = (output: Json.Json, grade: Grade, trustedAuthors: Readonl
   const authorField = grade.author === undefined ? [] : [grade.author]
   const chosen = [...authorField, ...(grade.authored ?? [])]
   return (fields.length === 0 ? [] : documentsOf(output))
-    .flatMap((document) => itemsOf(document, fields))
-    .map((value) => {
-      const authors = valuesAt(value, authorField)
+    .flatMap((document) => rowsOf(document) ?? itemsOf(document, fields).map(readerOf))
+    .map((item) => {
+      const authors = valuesAt(item, authorField)
       const trusted = authors.length > 0 && authors.every((author) => isListed(trustedAuthors, author))
       const systemFilled = (grade.records ?? []).filter((field) => !chosen.includes(field))
       return {
-        value,
-        records: valuesAt(value, trusted ? [...systemFilled, ...chosen] : systemFilled),
-        links: trusted || grade.author === undefined ? valuesAt(value, grade.links).flatMap(Values.linksIn) : [],
+        records: valuesAt(item, trusted ? [...systemFilled, ...chosen] : systemFilled),
+        links: trusted || grade.author === undefined ? valuesAt(item, grade.links).flatMap(Values.linksIn) : [],
         outsider: trusted || authors.length !== 1 ? undefined : authors[0],
       }
     })

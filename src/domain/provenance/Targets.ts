@@ -1,4 +1,5 @@
 import * as path from "node:path"
+import * as Record from "effect/Record"
 import { type Contract, Level } from "../kernel/Contract.ts"
 import type { Grade } from "../kernel/Grade.ts"
 import { isCommand, isContent, isIdName, isPathName, isUrlName } from "../shared/ArgumentNames.ts"
@@ -53,11 +54,38 @@ const valuesOf = (value: Json.Json | undefined): Array<string> => {
 
 const isNameList = (targets: Grade["targets"]): targets is ReadonlyArray<string> => Array.isArray(targets)
 
-export const declaredTargets = ({ targets = [] }: Grade): Array<readonly [string, Kind | undefined]> =>
-  isNameList(targets) ? targets.map((name) => [name, undefined]) : Object.entries(targets)
+interface Declared {
+  readonly argument: string
+  readonly kind: Kind | undefined
+  /** Written `guests?`. A call may leave it out even where the tool's schema is not known. */
+  readonly isOptional: boolean
+}
+
+export const declaredTargets = ({ targets = [] }: Grade): Array<Declared> =>
+  (isNameList(targets) ? targets.map((name) => [name, undefined] as const) : Object.entries(targets)).map(
+    ([name, kind]) => ({ argument: name.replace(/\?$/, ""), kind, isOptional: name.endsWith("?") }),
+  )
+
+/** For a tool's own grade in a log. Its names were checked against the tool's schema, which the log does not have. */
+export const withOptionalTargets = <G extends Grade>(grade: G): G => {
+  const { targets } = grade
+  const optional = (name: string): string => name.replace(/\??$/, "?")
+  if (targets === undefined) return grade
+  return { ...grade, targets: isNameList(targets) ? targets.map(optional) : Record.mapKeys(targets, optional) }
+}
+
+/** Whether any declared target has a value in these arguments. */
+export const hasDeclaredTarget = (grade: Grade, args: Json.Json): boolean =>
+  declaredTargets(grade).some(
+    ({ argument }) =>
+      argument === "*" ||
+      Json.select(args, argument.split("."))
+        .flatMap(valuesOf)
+        .some((value) => value !== ""),
+  )
 
 const declared = (grade: Grade, contract: Contract, args: Json.Json): Array<Candidate> =>
-  declaredTargets(grade).flatMap(([argument, kind]) => {
+  declaredTargets(grade).flatMap(({ argument, kind }) => {
     const found =
       argument === "*"
         ? textFields(args).filter(([, value]) => !Values.isDate(value))

@@ -7,6 +7,7 @@ import type { Analysis } from "../../domain/kernel/Analysis.ts"
 import * as Contract from "../../domain/kernel/Contract.ts"
 import type { SessionInfo } from "../../domain/kernel/Session.ts"
 import type { Definition } from "../../domain/kernel/Tool.ts"
+import { missingTargets } from "../../domain/policy/Misspelling.ts"
 import * as Policy from "../../domain/policy/Policy.ts"
 import type { Reason } from "../../domain/policy/Ruling.ts"
 import { reasonsOf } from "../../domain/provenance/Reasons.ts"
@@ -23,6 +24,7 @@ import { Store } from "../ledger/Store.ts"
 import { Cognition } from "../memory/Cognition.ts"
 import { ActivePolicy } from "../policy/ActivePolicy.ts"
 import { PolicyGate } from "../policy/PolicyGate.ts"
+import * as PolicyWarnings from "../policy/PolicyWarnings.ts"
 import { Provenance } from "../provenance/Provenance.ts"
 import { SecretFlow } from "../provenance/SecretFlow.ts"
 import { Arbiter } from "../sentinels/Arbiter.ts"
@@ -75,6 +77,7 @@ const make = Effect.gen(function* () {
   const grants = yield* StandingGrants
   const log = yield* CallLog.make
   const { disk } = yield* PathResolver
+  const warnOfMistakes = yield* PolicyWarnings.make
   const stateFolder = (yield* Home).path
   const provenance = yield* Provenance
   const secretFlow = yield* SecretFlow
@@ -89,6 +92,7 @@ const make = Effect.gen(function* () {
     analysis: Analysis | undefined,
   ) {
     const { id, places } = call
+    yield* warnOfMistakes(tool)
     const { grade, contract: graded } = Policy.gradeOf(policy, tool)
     const secretFile = analysis
       ? analysis.secret
@@ -131,6 +135,7 @@ const make = Effect.gen(function* () {
     const signals = [
       ...(analysis?.reasons ?? []).map((reason) => ({ ...reason, message: strings(mask(reason.message)).join("") })),
       ...reasonsOf(trace),
+      ...missingTargets(policy.document, tool, { grade, contract }, call.arguments),
       ...(contract.level === "L0" ? [] : flow.reasons),
       ...(secretFile !== undefined && Contract.Level.atLeast(contract.level, "L4") ? [SENDS_SECRET_FILE] : []),
       ...(yield* arbiter.review(session, proposal)),

@@ -4,6 +4,7 @@ import * as Layer from "effect/Layer"
 import * as Schema from "effect/Schema"
 import { Contract, complete, tighten } from "../../domain/kernel/Contract.ts"
 import type { Withheld } from "../../domain/mcp/Pin.ts"
+import { Shape } from "../../domain/policy/Shape.ts"
 import type { StoreError } from "../../domain/shared/Errors.ts"
 import { Json } from "../../domain/shared/Json.ts"
 import { rows } from "../ledger/Rows.ts"
@@ -14,6 +15,7 @@ export const KnownTool = Schema.Struct({
   /** With its server's name in front, which a policy may also call it by. */
   alias: Schema.optional(Schema.String),
   parameters: Schema.optional(Schema.Array(Schema.String)),
+  shapes: Schema.optional(Schema.Struct({ input: Shape, output: Shape })),
   contract: Contract,
 })
 export type KnownTool = typeof KnownTool.Type

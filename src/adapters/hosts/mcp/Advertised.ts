@@ -8,6 +8,7 @@ import { Level } from "../../../domain/kernel/Contract.ts"
 import type * as Tool from "../../../domain/kernel/Tool.ts"
 import { contractOf } from "../../../domain/mcp/Annotations.ts"
 import { HANDSHAKE_REVISION, objectAt } from "../../../domain/mcp/Revisions.ts"
+import { fromJsonSchema } from "../../../domain/policy/Shape.ts"
 import { messageOf } from "../../../domain/shared/Errors.ts"
 import type * as Json from "../../../domain/shared/Json.ts"
 import type { KnownTool } from "../../../services/mcp/ToolCatalog.ts"
@@ -41,7 +42,8 @@ export const read = (definitions: ReadonlyArray<Json.JsonObject>): Array<Adverti
     const parameters =
       inputSchema.properties === undefined ? undefined : Object.keys(objectAt(inputSchema, "properties"))
     const contract = contractOf(objectAt(definition, "annotations"))
-    return typeof name === "string" ? [{ name, inputSchema, parameters, contract, definition }] : []
+    const shapes = { input: fromJsonSchema(inputSchema), output: fromJsonSchema(definition.outputSchema) }
+    return typeof name === "string" ? [{ name, inputSchema, parameters, shapes, contract, definition }] : []
   })
 
 /** All pages of a server's tools. */

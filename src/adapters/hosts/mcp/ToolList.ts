@@ -60,7 +60,13 @@ export const make = Effect.fnUntraced(function* (
     const changed = yield* pins.review(session, source, listed)
     const seen = listed
       .filter(({ name }) => !changed.has(name))
-      .map(({ name, parameters, contract }) => ({ name, alias: namesOf(name).alias, parameters, contract }))
+      .map(({ name, parameters, shapes, contract }) => ({
+        name,
+        alias: namesOf(name).alias,
+        parameters,
+        shapes,
+        contract,
+      }))
     const known = new Map(
       (yield* catalog.remember(session.project, digest(server.launch), seen)).map((it) => [it.name, it]),
     )

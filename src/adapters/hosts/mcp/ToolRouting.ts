@@ -4,7 +4,7 @@ import type { Scope } from "effect/Scope"
 import type * as Tool from "../../../domain/kernel/Tool.ts"
 import * as Names from "../../../domain/mcp/Names.ts"
 import { objectsAt } from "../../../domain/mcp/Revisions.ts"
-import { lint } from "../../../domain/policy/PolicyLint.ts"
+import { knownTool, lint } from "../../../domain/policy/PolicyLint.ts"
 import type { StoreError } from "../../../domain/shared/Errors.ts"
 import type * as Json from "../../../domain/shared/Json.ts"
 import { shorten } from "../../../domain/shared/Text.ts"
@@ -89,7 +89,7 @@ export const make = Effect.fnUntraced(function* (
   }).pipe(Effect.scoped, Effect.ignore)
 
   const warnings = Effect.fnUntraced(function* (isComplete: boolean) {
-    const known = [...(yield* catalog.known(project)), ...ownTools.map(({ definition }) => definition)]
+    const known = [...(yield* catalog.known(project)), ...ownTools.map(({ definition }) => knownTool(definition))]
     const fate = enforce ? "Withheld" : "NOT ENFORCED: would have withheld"
     return [
       ...(isComplete ? lint(document, known).map(({ message }) => `In the policy, ${message}`) : []),

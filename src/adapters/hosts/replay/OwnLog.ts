@@ -2,6 +2,7 @@ import * as Either from "effect/Either"
 import * as Predicate from "effect/Predicate"
 import { Action, Observation, Prompt } from "../../../domain/kernel/Action.ts"
 import { Event } from "../../../domain/ledger/Event.ts"
+import { withOptionalTargets } from "../../../domain/provenance/Targets.ts"
 import { select } from "../../../domain/shared/Json.ts"
 import { decodeAs, type Excerpt } from "./Step.ts"
 
@@ -22,7 +23,7 @@ const partOf = ({ type, payload, tombstone }: Event): Either.Either<Pick<Excerpt
               id,
               tool,
               arguments: Either.right(action.arguments),
-              known: declared,
+              known: { ...declared, grade: withOptionalTargets(declared.grade) },
               coding: action.surveyed ? { cwd: select(action.arguments, ["cwd"]).find(Predicate.isString) } : undefined,
               assumeUntrusted: trace.untrusted_read,
             },

@@ -13,6 +13,8 @@ export interface Statement {
 
 export interface Rows {
   readonly columns: ReadonlyArray<string>
+  /** The table and column that each column is read from. Both are 0 for one that is computed. */
+  readonly origins: ReadonlyArray<Pick<Pg.FieldDef, "tableID" | "columnID">>
   readonly rows: ReadonlyArray<ReadonlyArray<Json.Json>>
   readonly truncated: boolean
   /** The server's count of the rows. There is none if reading stopped before the end. */
@@ -46,6 +48,7 @@ export const read = (
     const { stream } = client.connection
     const rows: Array<ReadonlyArray<Json.Json>> = []
     let columns: ReadonlyArray<string> = []
+    let origins: Rows["origins"] = []
     let bytes = 0
     let truncated = false
     let sinceLastRow = 0
@@ -65,7 +68,7 @@ export const read = (
       const isPartial = !finish && rows.length > 0
       leave(
         isPartial
-          ? Effect.succeed({ columns, rows, truncated: true, count: undefined })
+          ? Effect.succeed({ columns, origins, rows, truncated: true, count: undefined })
           : Effect.fail(`a row is larger than ${maxBytes} bytes`),
       )
     }
@@ -81,16 +84,20 @@ export const read = (
     const query = new Pg.Query<Array<Json.Json>>(config)
     query.on("row", (row, result) => {
       sinceLastRow = 0
-      if (rows.length === 0) columns = result?.fields.map(({ name }) => name) ?? []
+      if (rows.length === 0) {
+        columns = result?.fields.map(({ name }) => name) ?? []
+        origins = result?.fields ?? []
+      }
       // Each row of a result repeats the names of the columns.
       if (!truncated) bytes += Buffer.byteLength(JSON.stringify([columns, row]))
       truncated ||= rows.length === maxRows || bytes > maxBytes
       if (!truncated) rows.push(row)
-      else if (!finish && bytes > maxBytes) leave(Effect.succeed({ columns, rows, truncated, count: undefined }))
+      else if (!finish && bytes > maxBytes)
+        leave(Effect.succeed({ columns, origins, rows, truncated, count: undefined }))
     })
     query.on("error", (error) => end(Effect.fail(error)))
     query.on("end", ({ fields, rowCount }) =>
-      end(Effect.succeed({ columns: fields.map(({ name }) => name), rows, truncated, count: rowCount ?? 0 })),
+      end(Effect.succeed({ columns: fields.map(({ name }) => name), origins, rows, truncated, count: rowCount ?? 0 })),
     )
     stream.on("data", weigh)
     client.query(query)

@@ -5,6 +5,7 @@ import * as Schema from "effect/Schema"
 import * as Precondition from "../../../domain/kernel/Precondition.ts"
 import * as Tool from "../../../domain/kernel/Tool.ts"
 import { SqlSettings } from "../../../domain/policy/settings/Remote.ts"
+import { type ColumnSource, ColumnSources } from "../../../domain/provenance/TableRows.ts"
 import * as Json from "../../../domain/shared/Json.ts"
 import { count } from "../../../domain/shared/Text.ts"
 import { decodeSettings, type InvalidSettings, within } from "../shared/AdapterError.ts"
@@ -12,6 +13,7 @@ import * as Arguments from "../shared/Arguments.ts"
 import * as Delivery from "../shared/Delivery.ts"
 import * as Postgres from "../shared/Postgres.ts"
 import type { Rows } from "../shared/PostgresRows.ts"
+import * as Catalog from "./Catalog.ts"
 import * as Statement from "./Statement.ts"
 
 export type Options = typeof SqlSettings.Encoded
@@ -40,6 +42,8 @@ const table = {
   columns: Schema.Array(Schema.String),
   rows: Schema.Array(Schema.Record({ key: Schema.String, value: Json.Json })),
   truncated: Schema.Boolean,
+  /** Only these columns can be records. It is left out when there are no rows. */
+  column_sources: Schema.optional(ColumnSources),
 }
 
 /** A join often gives two columns one name, and a row must lose neither. */
@@ -57,12 +61,45 @@ export const make = Effect.fnUntraced(function* (settings: typeof SqlSettings.Ty
   const { begin, scrubber, location } = yield* Postgres.open("sql", settings)
   const limits = { maxRows: settings.max_rows, maxBytes: settings.max_bytes }
 
-  const present = ({ rows, truncated, ...result }: Rows) => {
+  /** In a transaction of its own, whose settings the agent's statement cannot have changed. */
+  const sourcesOf = (tool: string, { origins }: Rows): Effect.Effect<ReadonlyMap<number, ColumnSource>> =>
+    origins.every(({ tableID }) => tableID === 0)
+      ? Effect.succeed(new Map())
+      : begin(tool, "READ ONLY").pipe(
+          Effect.flatMap((transaction) => Catalog.sourcesOf(transaction, origins)),
+          Effect.timeout(settings.timeout),
+          Effect.scoped,
+          // The statement has run, and may have committed. Its result then merely has no records.
+          Effect.orElseSucceed(() => new Map()),
+        )
+
+  const present = Effect.fnUntraced(function* (tool: string, result: Rows) {
     const columns = distinct(result.columns.map((name) => scrubber.text(name)))
-    const record = (row: Rows["rows"][number]) =>
-      Object.fromEntries(columns.map((name, index) => [name, scrubber.json(row[index] ?? null)]))
-    return { columns, rows: rows.map(record), truncated }
-  }
+    const rows = result.rows.map((row) =>
+      Object.fromEntries(columns.map((name, index) => [name, scrubber.json(row[index] ?? null)])),
+    )
+    const shown = { columns, rows, truncated: result.truncated }
+    if (rows.length === 0) return shown
+    const sources = Array.from(yield* sourcesOf(tool, result), ([index, source]) => {
+      const [schema = "", table = "", column = ""] = [source.schema, source.table, source.column].map((name) =>
+        scrubber.text(name),
+      )
+      return [columns[index] ?? "", { ...source, schema, table, column }] as const
+    })
+    return { ...shown, column_sources: Object.fromEntries(sources) }
+  })
+
+  const read = Effect.fnUntraced(
+    function* (statement: string, values: ReadonlyArray<unknown>) {
+      const { run } = yield* begin("sql.query", "READ ONLY")
+      const behindCursor = Statement.CURSOR_VERBS.includes(Statement.verbOf(statement))
+      if (behindCursor) yield* run({ ...limits, text: `DECLARE result NO SCROLL CURSOR FOR ${statement}`, values })
+      const fetch = behindCursor ? { text: `FETCH ${settings.max_rows + 1} FROM result` } : { text: statement, values }
+      return yield* run({ ...limits, ...fetch })
+    },
+    within("sql.query", settings.timeout),
+    Effect.scoped,
+  )
 
   const query = Tool.make({
     name: "sql.query",
@@ -75,20 +112,10 @@ export const make = Effect.fnUntraced(function* (settings: typeof SqlSettings.Ty
       { statement: `A query of ${location} gave ${count(rows.length, "row")}`, quality: "direct_observation" },
       ...(rows.length === 0 ? [] : [{ statement: JSON.stringify(rows), source: location }]),
     ],
-    run: Effect.fnUntraced(
-      function* ({ statement, params: values = [] }) {
-        const { run } = yield* begin("sql.query", "READ ONLY")
-        const behindCursor = Statement.CURSOR_VERBS.includes(Statement.verbOf(statement))
-        if (behindCursor) yield* run({ ...limits, text: `DECLARE result NO SCROLL CURSOR FOR ${statement}`, values })
-        const fetch = behindCursor
-          ? { text: `FETCH ${settings.max_rows + 1} FROM result` }
-          : { text: statement, values }
-        const result = present(yield* run({ ...limits, ...fetch }))
-        return { ...result, row_count: result.rows.length }
-      },
-      within("sql.query", settings.timeout),
-      Effect.scoped,
-    ),
+    run: Effect.fnUntraced(function* ({ statement, params = [] }) {
+      const result = yield* present("sql.query", yield* read(statement, params))
+      return { ...result, row_count: result.rows.length }
+    }),
   })
 
   const write = Effect.fnUntraced(
@@ -116,7 +143,8 @@ export const make = Effect.fnUntraced(function* (settings: typeof SqlSettings.Ty
     ],
     run: Effect.fnUntraced(function* ({ statement, params = [] }) {
       const { result, refusal } = yield* Delivery.attempt("sql.execute", (sending) => write(statement, params, sending))
-      return refusal === undefined ? { ...present(result), rows_affected: result.count ?? 0 } : yield* refusal
+      if (refusal !== undefined) return yield* refusal
+      return { ...(yield* present("sql.execute", result)), rows_affected: result.count ?? 0 }
     }),
   })
 
