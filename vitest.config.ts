@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os"
 import { defineConfig } from "vitest/config"
 import { skips } from "./test/support/skips.ts"
 
@@ -11,6 +12,10 @@ export default defineConfig({
     include: ["test/**/*.test.ts"],
     globalSetup: ["test/support/globalSetup.ts"],
     reporters: ["default", skips],
+    // Loading the source takes seconds, so a worker does it once for all of its files.
+    isolate: false,
+    // Tests spend part of their time waiting for processes and timers, so one more worker keeps the cores busy.
+    maxWorkers: availableParallelism() + 1,
     testTimeout: 120_000,
     hookTimeout: 120_000,
   },

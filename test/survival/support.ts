@@ -1,12 +1,12 @@
 import { spawn } from "node:child_process"
 import { once } from "node:events"
-import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync } from "node:fs"
+import { mkdtempSync, readFileSync, realpathSync, renameSync, rmSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join, resolve } from "node:path"
 import { Effect, Random, Redacted } from "effect"
 import { Authority, Signature } from "effect-lodestar"
 import { build } from "esbuild"
-import { afterAll, onTestFinished } from "vitest"
+import { onTestFinished } from "vitest"
 
 /** Both are set by scripts/survival.ts. */
 const IS_LONG = process.env.LODESTAR_TEST_SURVIVAL === "long"
@@ -60,15 +60,14 @@ export const effectsAt = ({ effects }) =>
     .map(([action, tool, token]) => ({ action, tool, token }))
 
 // Inside the checkout, so that the bundle finds SQLite's binding.
-const BUNDLES = resolve(`.cache/survival-${process.pid}`)
-afterAll(() => rmSync(BUNDLES, { recursive: true, force: true }))
+const AGENT = resolve(".cache/survival/agent.cjs")
 
-let bundled: Promise<unknown> | undefined
-const agentProgram = async () => {
-  mkdirSync(BUNDLES, { recursive: true })
-  bundled ??= build({
+/** Other workers may be starting agents from the file, so it is replaced in one step. */
+const bundleAgent = async () => {
+  const draft = `${AGENT}.${process.pid}`
+  await build({
     entryPoints: ["test/survival/agent.ts"],
-    outfile: join(BUNDLES, "agent.cjs"),
+    outfile: draft,
     bundle: true,
     platform: "node",
     conditions: ["lodestar-source"],
@@ -77,8 +76,14 @@ const agentProgram = async () => {
     minifySyntax: true,
     logLevel: "error",
   })
-  await bundled
-  return join(BUNDLES, "agent.cjs")
+  renameSync(draft, AGENT)
+  return AGENT
+}
+
+let bundled: Promise<string> | undefined
+const agentProgram = () => {
+  bundled ??= bundleAgent()
+  return bundled
 }
 
 /** Starts agent.ts, behind the words of `site.prefix` if there are any. `ask` runs one of its commands. */
