@@ -1,9 +1,12 @@
 // Writes api.txt: every public name with its type. With --check, it fails if that file is stale.
+// It always fails if a name in api-released.txt is gone. With --release, it adds the new names to that list.
 import { readFileSync, writeFileSync } from "node:fs"
 import ts from "typescript"
 import manifest from "../package.json" with { type: "json" }
+import { lostNames, namesOf } from "./api-names.ts"
 
 const REPORT = "api.txt"
+const RELEASED = "api-released.txt"
 const FLAGS = ts.TypeFormatFlags.NoTruncation | ts.TypeFormatFlags.UseAliasDefinedOutsideCurrentScope
 
 const entries = Object.entries(manifest.exports).flatMap(([subpath, target]) =>
@@ -74,3 +77,9 @@ else if (readFileSync(REPORT, "utf8") !== report) {
   console.error(`The public API has changed. Run \`npm run api\`, and review the change in ${REPORT}.`)
   process.exitCode = 1
 }
+
+const lost = lostNames(readFileSync(RELEASED, "utf8"), report)
+if (lost.length > 0) {
+  console.error(["These released names are gone. Programs depend on them, so put them back:", ...lost].join("\n  "))
+  process.exitCode = 1
+} else if (process.argv.includes("--release")) writeFileSync(RELEASED, `${namesOf(report).join("\n")}\n`)
