@@ -1,4 +1,7 @@
 # Sourced. Starts a scratch Postgres with pgvector on loopback, sets LODESTAR_TEST_DATABASE_URL, and stops it at exit.
+# It does nothing if that variable is already set.
+
+if [[ -n ${LODESTAR_TEST_DATABASE_URL:-} ]]; then return; fi
 
 if ! command -v micromamba >/dev/null; then
   echo "The tests need Postgres with pgvector: install micromamba, or set LODESTAR_TEST_DATABASE_URL." >&2
@@ -16,7 +19,8 @@ stop_postgres() {
   if [[ -f $scratch/data/postmaster.pid ]]; then pg pg_ctl -s -m immediate stop; fi
   rm -rf "$scratch"
 }
-trap stop_postgres EXIT
+# This replaces the caller's trap, so it also waits for the caller's background jobs.
+trap 'stop_postgres; wait' EXIT
 
 # Debian has no pgvector.
 micromamba create -qy -p "$scratch/tools" -c conda-forge postgresql pgvector

@@ -1,9 +1,10 @@
 // Installs the package as users do, from a tarball and from a git URL, and tries each. It needs the npm registry.
-//   npm run shipping -- [tarball] [git] [--compile]
+//   npm run shipping -- [tarball] [git] [smoke] [--compile]
 // Without --compile, SQLite's binding is the checkout's own, which saves minutes. The git URL is that of HEAD.
+// `smoke` is the short version for CI: it unpacks the current build beside the checkout's dependencies, offline.
 // @effect-diagnostics processEnv:off
 import { execFileSync } from "node:child_process"
-import { mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync, writeFileSync } from "node:fs"
+import { mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs"
 import { createRequire } from "node:module"
 import { tmpdir } from "node:os"
 import { dirname, join, resolve } from "node:path"
@@ -49,6 +50,30 @@ const projectWith = (name: string, source: string): string => {
   return folder
 }
 
+/** Like `projectWith`, but the package's dependencies are links to the checkout's. */
+const linkedProjectWith = (tarball: string): string => {
+  const folder = join(scratch, "smoke")
+  const installed = join(folder, "node_modules", manifest.name)
+  mkdirSync(installed, { recursive: true })
+  run(installed, "tar", "-xzf", tarball, "--strip-components=1")
+  const link = (target: string, name: string): void => {
+    const path = join(folder, "node_modules", name)
+    mkdirSync(dirname(path), { recursive: true })
+    symlinkSync(target, path)
+  }
+  for (const name of [...Object.keys(manifest.dependencies), "effect"]) link(resolve("node_modules", name), name)
+  link(join(installed, manifest.bin.lodestar), ".bin/lodestar")
+  return folder
+}
+
+/** Makes the tarball, lints it and gives its path. */
+const pack = async (...flags: ReadonlyArray<string>): Promise<string> => {
+  await step("npm pack", () => run(".", "npm", "pack", "--loglevel=error", "--pack-destination", scratch, ...flags))
+  const tarball = join(scratch, readdirSync(scratch).find((name) => name.endsWith(".tgz")) ?? "")
+  await step("publint", () => run(".", resolve("node_modules/.bin/publint"), "run", tarball, "--strict"))
+  return tarball
+}
+
 const tryOut = async (folder: string): Promise<void> => {
   await step("The command governs a server", () => Trials.governsAServer(folder))
   await step("An Effect program runs", () => Trials.runsAProgram(folder))
@@ -62,9 +87,7 @@ const typeCheck = (folder: string): Promise<void> =>
 
 const WAYS: Readonly<Record<string, () => Promise<void>>> = {
   tarball: async () => {
-    await step("npm pack", () => run(".", "npm", "pack", "--loglevel=error", "--pack-destination", scratch))
-    const tarball = join(scratch, readdirSync(scratch).find((name) => name.endsWith(".tgz")) ?? "")
-    await step("publint", () => run(".", resolve("node_modules/.bin/publint"), "run", tarball, "--strict"))
+    const tarball = await pack()
     await step("Are the types wrong", () =>
       run(
         ".",
@@ -91,12 +114,17 @@ const WAYS: Readonly<Record<string, () => Promise<void>>> = {
     await tryOut(folder)
     await typeCheck(folder)
   },
+  smoke: async () => {
+    const folder = linkedProjectWith(await pack("--ignore-scripts"))
+    await tryOut(folder)
+    await step("A scaffolded pack is proved by the harness", () => Trials.provesANewPack(folder))
+  },
 }
 
 if (!values.compile) offerBinding()
-for (const name of positionals.length > 0 ? positionals : Object.keys(WAYS)) {
+for (const name of positionals.length > 0 ? positionals : ["tarball", "git"]) {
   const way = WAYS[name]
-  if (way === undefined) throw new Error(`"${name}" is neither tarball nor git`)
+  if (way === undefined) throw new Error(`"${name}" is not one of: ${Object.keys(WAYS).join(", ")}`)
   await way()
 }
 console.log("The package installs and works.")

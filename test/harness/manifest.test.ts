@@ -86,10 +86,11 @@ describe("the first-party packs", () => {
     Either.getOrThrow(parsed(readFileSync(`packs/${pack}/${MANIFEST}`))),
   )
 
-  it("list each of their probe files", () => {
+  it("list each of their probe files, under the name of the file", () => {
     for (const { name, probes } of manifests) {
       const files = readdirSync(`packs/${name}/probes`).map((file) => `probes/${file}`)
       expect(probes.map(({ file }) => file).sort()).toEqual(files.sort())
+      for (const probe of probes) expect(probe.file).toBe(`probes/${probe.name}.ts`)
     }
   })
 
