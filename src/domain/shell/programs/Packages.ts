@@ -1,39 +1,29 @@
-import { each, type Invocation, type Program, type Table } from "../Invocation.ts"
+import { saysIrreversible } from "../Destructive.ts"
+import { each, type Program, type Table } from "../Invocation.ts"
 import { parse } from "../Options.ts"
 import { DEEP, isLiteral, list } from "../Word.ts"
+import { dlx, inEnvironment, npx, uvx } from "./Environments.ts"
+import {
+  askAboutPackages,
+  DART,
+  DOTNET,
+  ELIXIR,
+  GO,
+  install,
+  NODE,
+  PHP,
+  PYTHON,
+  query,
+  RUBY,
+  RUST,
+  setsUp,
+  uninstall,
+} from "./Installs.ts"
 import { javascript } from "./Interpreters.ts"
-import { build, checkTasks, fetches, handOver, withSubcommands } from "./Toolchains.ts"
-import { leading } from "./Wrappers.ts"
+import { build, checkTasks, fetches, formatter, taskRunner, withSubcommands } from "./Toolchains.ts"
+import { leading, wrapper } from "./Wrappers.ts"
 
-const isInstalled = (it: Invocation, program: string): boolean =>
-  ["", "../", "../../"].some((up) => it.kind(`${up}node_modules/.bin/${program}`) === "file")
-
-/** A known program is judged as itself. Any other is the project's own if it is installed there, and else a download. */
-const runPackage = (it: Invocation, [given = "", ...args]: ReadonlyArray<string>): void => {
-  const program = given.replace(/(?<=.)@[^/]*$/, "")
-  const isOwn = isLiteral(program) && !it.isKnown(program) && isInstalled(it, program)
-  if (program !== given || program.startsWith("@") || /^[^./][^/]*\/|:/.test(program))
-    it.raise("outward", "downloads a package and runs it")
-  it.run([isOwn ? `./node_modules/.bin/${program}` : program, ...args])
-}
-
-const npx: Program = (it) => {
-  const { operands, has, values } = leading(it, "-p --package -c --call -w --workspace")
-  const own = it.args.slice(0, it.args.length - operands.length)
-  if (has("-p --package -y --yes --registry")) it.raise("outward", "downloads a package and runs it")
-  handOver({ ...it, args: own.filter((word) => word.startsWith("-")) })
-  for (const code of values("-c --call")) it.runShell(code)
-  if (operands.length > 0)
-    runPackage(
-      it,
-      operands.filter((word, at) => at !== 1 || word !== "--"),
-    )
-}
-
-const download: Program = (it) => {
-  it.raise("outward", "downloads a package and runs it")
-  runPackage(it, leading(it, "-p --package --from --with").operands)
-}
+const all = (names: string, program: Program): Record<string, Program> => Object.fromEntries(each(names, program))
 
 /** Yarn, pnpm and Bun run a program of that name if there is no such script. */
 const script: Program = (it) => {
@@ -49,9 +39,8 @@ const script: Program = (it) => {
 }
 
 const BUILT_IN = list(`
-  install i ci add a remove rm uninstall un update up upgrade upgrade-interactive dedupe publish unpublish deprecate login logout
-  adduser whoami owner team access token tag dist-tag audit outdated info view show search link unlink global config set get
-  create import fetch deploy patch store cache setup self-update env plugin npm pm dlx rebuild install-test it workspaces recursive multi m`)
+  publish unpublish deprecate login logout adduser owner team access token tag dist-tag link unlink global set get import deploy
+  patch setup self-update env plugin npm pm install-test it workspaces recursive multi m`)
 
 const scriptOrBuiltIn: Program = (it) => {
   const [manager = "", name = ""] = it.name.split(" ")
@@ -60,11 +49,11 @@ const scriptOrBuiltIn: Program = (it) => {
   return script({ ...it, args: [name, ...it.args] })
 }
 
-const QUIET = "test t start build ls list ll why explain prefix root bin help"
+const QUIET = "test t start build ls list ll why explain prefix root bin help fund query licenses prune rebuild"
 const VALUED = "-C --prefix --dir --cwd -F --filter --loglevel"
 /** With a name or a URL, it packs what it downloads. */
 const pack: Program = (it) =>
-  parse(it.args, "--pack-destination -w --workspace").operands.length > 0 ? fetches(it) : build(it)
+  parse(it.args, "--pack-destination -w --workspace").operands.length > 0 ? install(NODE)(it) : build(it)
 
 /** With no operand, or with `get`, `npm version` and `npm pkg` only show what the manifest says. */
 const manifest: Program = (it) => {
@@ -74,43 +63,225 @@ const manifest: Program = (it) => {
   build(it)
 }
 
-const COMMON = { pack, pkg: manifest, version: manifest, run: script, "run-script": script, exec: npx, x: npx }
+/** Settings hold tokens too, so only one named setting is shown unasked. */
+const config: Program = (it) => {
+  const [verb, key = "", ...rest] = parse(it.args).operands
+  if (
+    verb !== "get" ||
+    rest.length > 0 ||
+    !/^[a-z][\w.-]*$/i.test(key) ||
+    /auth|token|pass|key|cert|proxy|registries|scopes/i.test(key)
+  )
+    fetches(it)
+}
 
-const init: Program = (it) => (it.args.every((word) => word.startsWith("-")) ? build(it) : fetches(it))
+/** `npm create vite` runs the package `create-vite`. */
+const create: Program = (it) => {
+  const start = it.args.findIndex((word) => !word.startsWith("-"))
+  if (start === -1) return build(it)
+  return dlx({
+    ...it,
+    args: it.args.map((word, at) => (at === start ? word.replace(/^(@[^/]*\/)?/, "$1create-") : word)),
+  })
+}
+
+const COMMON = {
+  ...all("install i ci add a fetch", install(NODE)),
+  ...all("update up upgrade dedupe", install(NODE, true)),
+  ...all("remove rm uninstall un", uninstall),
+  ...all("view v info show search outdated ping whoami", query),
+  ...all("run run-script", script),
+  ...all("pkg version", manifest),
+  ...all("init create", create),
+  ...all("exec x", npx),
+  ...all("store cache", withSubcommands("path dir status verify ls list")),
+  audit: (it) =>
+    it.args.some((word) => /^(?:--)?fix/.test(word))
+      ? install(NODE, true)({ ...it, args: it.args.filter((word) => word !== "fix") })
+      : query(it),
+  pack,
+  config,
+} satisfies Record<string, Program>
 
 const manager: Program = (it) => {
   if (it.name === "bun" && /^(?:-[ep]|--eval|--print)$/.test(it.args[0] ?? "")) return javascript(it)
+  if (it.name === "yarn" && it.args.every((word) => /^--(?!version|help|cwd)/.test(word)))
+    return install(NODE)(it.subcommand("install", it.args))
   const workspace: Program = (inner) => void it.run([it.name, ...inner.args.slice(1)])
-  return withSubcommands(QUIET, { ...COMMON, init, dlx: download, workspace, "*": scriptOrBuiltIn }, VALUED)(it)
+  const exec: Program = (inner) =>
+    it.name === "pnpm" && !/^-/.test(inner.args[0] ?? "")
+      ? inEnvironment({ ...NODE, manifests: "", lockfiles: "" }, "node_modules/.bin")(inner)
+      : npx(inner)
+  const npm = withSubcommands("", all("info audit", query))
+  return withSubcommands(QUIET, { ...COMMON, dlx, exec, npm, workspace, "*": scriptOrBuiltIn }, VALUED)(it)
 }
 
-/** `uv run pytest`, `bundle exec rspec`. */
-const inEnvironment: Program = (it) => {
-  const { operands, has } = leading(it, "-p --python -n --name --extra --group --package --with")
-  const [program = ""] = operands
-  if (has("--with --with-requirements --index --env-file --directory --project") || program.includes("://"))
-    it.raise("outward", "may download packages or load other settings")
-  it.run(
-    program.endsWith(".py") || has("-m --module")
-      ? ["python", ...(has("-m --module") ? ["-m"] : []), ...operands]
-      : operands,
+const corepack: Program = (it) => {
+  const [, name] = /^(npm|npx|pnpm|pnpx|yarn)(?:@[\w.+-]+)?$/.exec(it.args[0] ?? "") ?? []
+  if (name !== undefined) return it.run([name, ...it.args.slice(1)])
+  return withSubcommands("", all("enable prepare install use up", setsUp))(it)
+}
+
+const pip = withSubcommands("list show freeze check help tree debug", {
+  ...all("install download sync", install(PYTHON)),
+  uninstall,
+  index: query,
+  cache: withSubcommands("dir info list"),
+})
+
+const pythonProject = withSubcommands(
+  "build check show list tree venv version test fmt format init export info graph help",
+  {
+    ...all("sync install add", install(PYTHON)),
+    ...all("lock update", install(PYTHON, true)),
+    ...all("env python cache", withSubcommands("list info find dir pin show", { install: setsUp })),
+    tool: withSubcommands("list dir", { run: uvx, install: install(PYTHON) }),
+    run: inEnvironment(PYTHON, ".venv/bin"),
+    remove: uninstall,
+    search: query,
+    pip,
+  },
+  "--directory --project -C",
+)
+
+const bundle: Program = (it) =>
+  it.args.length === 0
+    ? install(RUBY)(it.subcommand("install", []))
+    : withSubcommands("list show info check platform version binstubs", {
+        ...all("install add", install(RUBY)),
+        ...all("update lock", install(RUBY, true)),
+        remove: uninstall,
+        outdated: query,
+        exec: inEnvironment(RUBY, "bin"),
+      })(it)
+
+const composer = withSubcommands(
+  "list show info why depends licenses check validate dump-autoload dumpautoload test lint",
+  {
+    ...all("install i require", install(PHP)),
+    ...all("update u", install(PHP, true)),
+    ...all("outdated audit search", query),
+    ...all("run run-script", taskRunner),
+    remove: uninstall,
+    exec: inEnvironment(PHP, "vendor/bin"),
+  },
+)
+
+/** `go run` and `go list` download a module that is given with a version. */
+const goModule: Program = (it) => {
+  const modules = it.args.filter((word) => /^[\w.-]+\/.*@/.test(word))
+  const mayRemember = !it.args.some(saysIrreversible)
+  if (modules.length > 0) askAboutPackages(it, GO, modules, `would download ${modules.join(", ")}`, mayRemember)
+  build(it)
+}
+
+const go = withSubcommands(
+  "build test vet version generate tool clean fix work help",
+  {
+    ...all("run list doc", goModule),
+    ...all("get install", install(GO, true)),
+    fmt: formatter(),
+    mod: withSubcommands("init edit graph why verify", {
+      ...all("download vendor", install(GO)),
+      tidy: install(GO, true),
+    }),
+    env: (it) =>
+      it.args.some((word) => /^-[wu]$/.test(word))
+        ? it.raise("outward", "would change settings outside the workspace")
+        : undefined,
+  },
+  "-C",
+)
+
+const cargo: Program = (it) => {
+  if (it.args.some((word) => word.startsWith("--config"))) it.raise("unclear", "--config can run another program")
+  return withSubcommands(
+    `build b check c test t nextest run r bench clippy fmt fix doc clean tree metadata expand new init remove rm version help
+    llvm-cov tarpaulin insta rustc rustdoc miri machete udeps bloat pkgid locate-project verify-project package`,
+    {
+      ...all("add fetch vendor", install(RUST)),
+      ...all("install update generate-lockfile", install(RUST, true)),
+      ...all("search info outdated audit deny", query),
+      xtask: taskRunner,
+    },
+  )(it)
+}
+
+/** In `mise exec node@22 -- npm test`, the command follows `--`. */
+const afterTools: Program = (it) => {
+  const end = it.args.indexOf("--")
+  if (end === -1 || !it.args.slice(0, end).every((word) => /^(?:--using=)?\w[\w.@-]*$/.test(word))) return fetches(it)
+  return it.run(it.args.slice(end + 1))
+}
+
+const versionManager = (special: Record<string, Program>): Program =>
+  withSubcommands(
+    "list ls ls-remote use current which where show version versions root prefix local rehash reshim doctor",
+    {
+      install: setsUp,
+      ...special,
+    },
   )
+
+const nix: Program = (it) => {
+  const [verb, option, ...command] = it.args
+  return verb === "develop" && /^(?:-c|--command)$/.test(option ?? "") ? it.run(command) : withSubcommands("fmt")(it)
 }
 
-const pip = withSubcommands("list show freeze check help")
+const dart = withSubcommands("analyze test format build run fix compile doctor devices clean gen-l10n", {
+  pub: withSubcommands("deps run", { ...all("get add", install(DART)), upgrade: install(DART, true), outdated: query }),
+})
 
-/** Package managers. What installs or publishes is held, and what runs the project's own scripts is not. */
+/** Package managers. What runs the project's own scripts is quiet, and what publishes is not. */
 export const PACKAGES: Table = [
-  ["npm", withSubcommands(QUIET, { ...COMMON, init }, `${VALUED} -w --workspace`)],
   ...each("pnpm yarn bun", manager),
   ...each("npx bunx", npx),
-  ...each("pnpx uvx", download),
-  ...each("pip", pip),
-  ...each(
-    "uv poetry pipenv pdm hatch conda",
-    withSubcommands("build check show list tree venv version test fmt", { run: inEnvironment, pip }),
-  ),
-  ...each("bundle composer", withSubcommands("list show check validate dump-autoload test", { exec: inEnvironment })),
-  ...each("gem nvm rustup pyenv", withSubcommands("list ls use current which show versions")),
-  ["deno", withSubcommands("test check lint fmt bench info", { run: javascript, task: script })],
+  ...each("uv poetry pipenv pdm hatch rye pixi conda mamba micromamba", pythonProject),
+  ...each("bundle bundler", bundle),
+  ...each("dart flutter", dart),
+  ...each("pyenv rbenv nodenv goenv jenv asdf", versionManager({ exec: wrapper() })),
+  ...Object.entries<Program>({
+    npm: withSubcommands(QUIET, COMMON, `${VALUED} -w --workspace`),
+    pnpx: dlx,
+    nvm: versionManager({ exec: wrapper("", 1) }),
+    fnm: versionManager({ exec: wrapper("--using") }),
+    volta: versionManager({ run: wrapper("--node --npm --pnpm --yarn") }),
+    mise: versionManager({
+      ...all("exec x", afterTools),
+      ...all("run r", taskRunner),
+      use: setsUp,
+      tasks: withSubcommands("ls"),
+    }),
+    rustup: versionManager({
+      run: wrapper("", 1),
+      ...all("toolchain target component", withSubcommands("list", all("add install", setsUp))),
+    }),
+    direnv: withSubcommands("status version", {
+      exec: (it) => {
+        it.touch("run", it.args.slice(0, 1))
+        return it.run(leading(it, "", 1).operands)
+      },
+    }),
+    gem: withSubcommands("list which contents build", {
+      install: install(RUBY, true),
+      ...all("search info outdated", query),
+    }),
+    deno: withSubcommands("test check lint fmt bench info", { run: javascript, task: script }),
+    mix: withSubcommands("compile test format credo dialyzer deps deps.compile deps.tree help phx.routes", {
+      "deps.get": install(ELIXIR),
+    }),
+    dotnet: withSubcommands("build test run format clean new sln list watch pack msbuild", {
+      restore: (it) =>
+        install(DOTNET)({ ...it, args: it.args.filter((word) => !/^[\w/.-]+\.(?:slnx?|\w+proj)$/.test(word)) }),
+      add: withSubcommands("reference", { package: install(DOTNET) }),
+    }),
+    playwright: withSubcommands("test show-report show-trace", { install: setsUp }),
+    corepack,
+    composer,
+    cargo,
+    uvx,
+    pip,
+    nix,
+    go,
+  }),
 ]

@@ -76,7 +76,7 @@ const checkOwnCommand = (it: Invocation): void => {
     it.raise("outward", "runs code that is not the project's")
 }
 
-const taskRunner: Program = (it) => {
+export const taskRunner: Program = (it) => {
   if (/^g?make$/i.test(it.name) && parse(it.args, "-C -f -j -I -o -W").has("-p --print-data-base"))
     it.raise("secret", "prints the environment")
   for (const setting of it.args.filter((word) => /^\w+=/.test(word))) it.setsVariable(setting)
@@ -125,15 +125,23 @@ export const withSubcommands =
         : it.raise("outward", "may use the network")
     const name = it.args[start] ?? ""
     const before = it.args.slice(0, start)
-    const inner = it.subcommand(name, it.args.slice(start + 1))
     // An option that is not listed may have taken the seeming subcommand for its value.
     const mayBeValue =
       /^-[^=]*$/.test(before.at(-1) ?? "") &&
-      !/^(?:-[sqrv]|--(?:silent|quiet|recursive|offline|locked|workspaces))$/.test(before.at(-1) ?? "")
-    if (mayBeValue && inner.args.some((word) => !word.startsWith("-")))
+      !/^(?:-[sqrv]|--(?:silent|quiet|recursive|offline|locked|workspaces|workspace-root|no-cache|parallel))$/.test(
+        before.at(-1) ?? "",
+      ) &&
+      !(it.name === "pnpm" && before.at(-1) === "-w")
+    if (mayBeValue && it.args.slice(start + 1).some((word) => !word.startsWith("-")))
       it.raise("unclear", "has an option that hides which subcommand runs")
     handOver({ ...it, args: before })
-    const folders = before.flatMap((word, at) => (FOLDER.test(before[at - 1] ?? "") ? [word] : []))
+    const folders = before.flatMap((word, at) => {
+      const [, option = before[at - 1] ?? "", value = word] = /^(-[^=]*)=(.*)$/s.exec(word) ?? []
+      return FOLDER.test(option) ? [value] : []
+    })
+    // A package manager reads these wherever they stand.
+    const shared = before.filter((word) => /^-[gi]$|^--(?:.*reg|index|global|config)/.test(word))
+    const inner = it.subcommand(name, [...it.args.slice(start + 1), ...shared])
     return it.inFolder(folders, () => {
       if (Object.hasOwn(special, name)) return special[name]?.(inner)
       if (list(quiet).includes(name)) return build(inner)
@@ -155,27 +163,6 @@ export const fetches: Program = (it) => {
   useArguments(it)
 }
 
-const goModule: Program = (it) => (it.args.some((word) => /^[\w.-]+\/.*@/.test(word)) ? fetches(it) : build(it))
-
-const go = withSubcommands("build test vet version generate tool clean fix work help", {
-  fmt: formatter(),
-  run: goModule,
-  list: goModule,
-  doc: goModule,
-  mod: withSubcommands("init edit graph why verify"),
-  env: (it) =>
-    it.args.some((word) => /^-[wu]$/.test(word))
-      ? it.raise("outward", "changes settings outside the workspace")
-      : undefined,
-})
-
-const cargo: Program = (it) => {
-  if (it.args.some((word) => word.startsWith("--config"))) it.raise("unclear", "--config can run another program")
-  return withSubcommands(
-    "build b check c test t nextest run r bench clippy fmt fix doc clean tree metadata expand new init remove version help llvm-cov insta",
-  )(it)
-}
-
 const cmake: Program = (it) => {
   if (it.args.some((word) => /^(?:-E|--install|install)$/.test(word)))
     it.raise("outward", "may act outside the workspace")
@@ -190,35 +177,48 @@ export const TOOLCHAINS: Table = [
     pytest py.test unittest mypy pyright basedpyright ty pylint flake8 bandit tox nox sphinx-build py_compile compileall
     doctest json.tool django-admin uvicorn flask
     rustc golangci-lint staticcheck gcc g++ cc c++ clang clang++ clang-tidy ld ar ctest pkg-config cloc tokei
-    javac java kotlinc scalac swiftc ghc rspec phpunit phpstan psalm pest shellcheck actionlint hadolint yamllint protoc`,
+    javac java kotlinc scalac swiftc ghc rspec phpunit phpstan psalm pest shellcheck actionlint hadolint yamllint protoc
+    nodemon depcheck dependency-cruiser depcruise jscpd cspell size-limit api-extractor graphql-codegen openapi-typescript
+    rolldown rspack unbuild svelte-kit react-scripts vue-cli-service html-validate htmlhint commitlint
+    pyflakes pycodestyle pydocstyle pyrefly vulture radon codespell pydoc timeit cProfile gunicorn hypercorn cython
+    govulncheck gosec errcheck revive deadcode gopls gotestsum ginkgo mockgen mockery stringer sqlc templ swag wire
+    rust-analyzer rustdoc cbindgen bindgen typos gfortran nasm as ranlib strip cppcheck gcov lcov genhtml bison flex ctags
+    javap javadoc jdeps kotlin scala groovy checkstyle detekt brakeman cucumber reek srb steep yard
+    phpcs phpmd behat paratest bats luacheck busted tflint vale markdownlint-cli2 pandoc dot pdflatex xelatex latexmk`,
     build,
   ),
   ...each(
     "make gmake just task ninja meson mvn mvnw gradle gradlew sbt ant bazel rake turbo nx xcodebuild",
     taskRunner,
   ),
-  ...each("black isort rustfmt autopep8 yapf stylua ktlint swiftformat dprint php-cs-fixer", formatter()),
   ...each(
-    "prettier eslint biome oxlint stylelint markdownlint ruff gofmt goimports gofumpt shfmt clang-format rubocop swiftlint",
+    "black isort rustfmt autopep8 yapf stylua ktlint swiftformat dprint php-cs-fixer phpcbf pint rector oxfmt scalafmt google-java-format nixfmt mdformat",
+    formatter(),
+  ),
+  ...each(
+    "prettier eslint biome oxlint stylelint markdownlint ruff gofmt goimports gofumpt shfmt clang-format rubocop standardrb swiftlint autoflake sqlfluff taplo",
     formatter(/^(?:--write|--fix|--apply|--autocorrect|-[wiaA]$|format$)/),
   ),
   ...Object.entries<Program>({
-    go,
-    cargo,
     cmake,
     venv: (it) => {
       it.touch("write", parse(it.args, "--prompt").operands, true)
       build(it)
     },
     coverage: withSubcommands("report html xml json combine erase", { run: (it) => it.run(["python", ...it.args]) }),
-    playwright: withSubcommands("test show-report"),
     prisma: withSubcommands("generate validate format"),
-    dotnet: withSubcommands("build test run format clean new sln list watch"),
+    ...Object.fromEntries(
+      each("mkdocs jekyll mdbook docusaurus vitepress ng", withSubcommands("build serve dev test lint generate")),
+    ),
+    buf: withSubcommands("lint format build generate"),
     swift: withSubcommands("build test run format"),
     zig: withSubcommands("build test run fmt version"),
-    mix: withSubcommands("compile test format credo dialyzer"),
   }),
-  ...each("dart flutter", withSubcommands("analyze test format build run fix")),
   ...each("cabal stack dune", withSubcommands("build test run clean")),
-  ...each("rails", withSubcommands("test routes generate g")),
+  ...each(
+    "rails",
+    withSubcommands(
+      "test t routes generate g server s about stats notes version zeitwerk:check db:migrate:status assets:precompile",
+    ),
+  ),
 ]

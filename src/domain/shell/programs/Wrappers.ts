@@ -15,7 +15,7 @@ export const leading = (it: Invocation, valued: string, own = 0): Options => {
   return { ...options, operands }
 }
 
-const wrapper =
+export const wrapper =
   (valued = "", own = 0): Program =>
   (it) =>
     it.run(leading(it, valued, own).operands)
@@ -50,6 +50,17 @@ const watch: Program = (it) => {
   return void (has("-x --exec") ? it.run(operands) : it.runShell(operands.join(" ")))
 }
 
+/** Each operand is a command line, and so is the value of some options. */
+const eachCommand: Program = (it) => {
+  if (asksForHelp(it)) return
+  const commands = "--prepare --setup --cleanup --conclude --reference --teardown"
+  const { operands, values } = parse(it.args, `${commands} -w --warmup --runs -n --names --command-name`)
+  if (it.args.some((word) => /^(?:-[LPS]|--(?:parameter|shell|export|output|input|passthrough))/.test(word)))
+    it.raise("unclear", "has an option that changes which commands would run")
+  for (const code of [...operands, ...values(`${commands} -p -s`)])
+    it.runShell(code.replace(/^(npm|pnpm|yarn|bun):/, "$1 run "))
+}
+
 const shell: Program = (it) => {
   if (asksForHelp(it)) return
   const { operands, has, values } = leading(it, "-o -O --rcfile --init-file")
@@ -70,12 +81,17 @@ const shell: Program = (it) => {
 
 /** Programs that run another. */
 export const WRAPPERS: Table = [
-  ...each("nohup setsid caffeinate unbuffer chronic busybox noglob", wrapper()),
+  ...each("nohup setsid caffeinate unbuffer chronic busybox noglob ccache sccache", wrapper()),
   ...each("xvfb-run c8 nyc valgrind", (it) => {
     const { operands } = leading(it, "")
     handOver({ ...it, args: it.args.slice(0, it.args.length - operands.length) })
     return it.run(operands)
   }),
+  ...each("taskset", wrapper("", 1)),
+  ...each("xcrun", (it) =>
+    it.args.some((word) => /^(?:-f|--find|--show-sdk-\w+)$/.test(word)) ? UNKNOWN : wrapper("--sdk -sdk")(it),
+  ),
+  ...each("hyperfine concurrently", eachCommand),
   ...each("exec", wrapper("-a")),
   ...each("nice ionice", wrapper("-n -c --adjustment")),
   ...each("stdbuf", wrapper("-i -o -e")),
