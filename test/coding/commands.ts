@@ -266,7 +266,7 @@ export const HELD = lines`
   python3 -c "open('../x', 'w')"
   python3 -c "__import__('os')"
   perl -e 'system("x")'
-  ruby -e 'puts 1'
+  ruby -e 'system("git push")'
   cat .e*
   cat *.txt
   cat .{env,x}

@@ -4,6 +4,7 @@ import type { Printed } from "./Invocation.ts"
 import { parse } from "./Options.ts"
 import { merge, withVariable } from "./Scope.ts"
 import { apart, pathsOf, raise, type Shell, touch } from "./Shell.ts"
+import { TEMPORARY_OR_EMPTY } from "./Temporary.ts"
 import { assign, calculate, checkIndex, checkSetting, isProgramFolder, lookUp } from "./Variables.ts"
 import { isLiteral, isUnknown, list, UNKNOWN } from "./Word.ts"
 
@@ -25,6 +26,7 @@ const cd: Builtin = (shell, args) => {
     return has("-P") ? shell.context.disk.follow(folder) : path.posix.resolve(folder)
   })
   shell.scope = { ...withVariable(before, "OLDPWD", lookUp(shell, "PWD")), folders }
+  if (target === TEMPORARY_OR_EMPTY) shell.scope = merge(before, shell.scope)
   if (!pathsOf(shell, target).every((folder) => isThere(shell, path.posix.resolve(folder)))) shell.ifFailed = before
 }
 

@@ -5,6 +5,7 @@ import { BREAK, partsText, textOf, visit, wordsOf } from "./Expand.ts"
 import { runProgram } from "./Program.ts"
 import { eitherValue, withVariable } from "./Scope.ts"
 import { raise, type Shell, touch } from "./Shell.ts"
+import { onlyChecks, onlyRenames, unlessPrinted } from "./Unprinted.ts"
 import { assign, calculate } from "./Variables.ts"
 import { UNKNOWN } from "./Word.ts"
 
@@ -46,13 +47,16 @@ export const redirect = (
   return isDiverted ? UNKNOWN : output
 }
 
-const assignedValue = (shell: Shell, { name, value, append, index }: Assignment): string => {
+const assignedValue = (shell: Shell, assignment: Assignment): string => {
+  const { name, value, append, index } = assignment
   if (index !== undefined) {
     calculate(shell, index.text)
     visit(shell, index)
   }
   const text =
-    value.type === "Word" ? textOf(shell, value) : value.elements.flatMap((word) => wordsOf(shell, word)).join(BREAK)
+    value.type === "Word"
+      ? unlessPrinted(shell, onlyRenames(shell, assignment), () => textOf(shell, value))
+      : value.elements.flatMap((word) => wordsOf(shell, word)).join(BREAK)
   if (index !== undefined || (value.type === "ArrayValue" && (append || /\]=/.test(text) || text === "")))
     return UNKNOWN
   return append ? (shell.scope.variables.get(name) ?? UNKNOWN) + text : text
@@ -69,7 +73,9 @@ export const simpleCommand = (
   call: (definition: ShellFunction, args: ReadonlyArray<string>) => void,
 ): string => {
   const words = [...(command.name === undefined ? [] : [command.name]), ...command.args].flatMap((word) =>
-    word.type === "Word" ? wordsOf(shell, word) : [`${word.name}=${assignedValue(shell, word)}`],
+    word.type === "Word"
+      ? unlessPrinted(shell, onlyChecks(shell, command, word), () => wordsOf(shell, word))
+      : [`${word.name}=${assignedValue(shell, word)}`],
   )
   const [program, ...args] = words
   return redirect(shell, command.redirects, stdin, (input) => {

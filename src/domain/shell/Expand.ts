@@ -1,6 +1,8 @@
 import { forEachChild, type ParameterExpansionPart, parse, type SyntaxNode, type Word, type WordPart } from "unbash"
 import { merge } from "./Scope.ts"
 import { apart, raise, type Shell } from "./Shell.ts"
+import { withTemporaryFolder } from "./Temporary.ts"
+import { isOneVariable, unlessPrinted } from "./Unprinted.ts"
 import { assign, calculate, lookUp } from "./Variables.ts"
 import { ANY, DEEP, fromGlob, isLiteral, isUnknown, literal, NUMBER, ONE, STAR, UNKNOWN } from "./Word.ts"
 
@@ -9,11 +11,15 @@ export const BREAK = "\uFDD6"
 /** Shows that quotes were there, so that an empty word still counts. */
 const QUOTED = "\uFDD7"
 
+/** `[[ -n $X ]]`, `[[ -z $X ]]` and `[[ $X ]]`. */
+const isPresenceTest = (node: SyntaxNode): boolean => node.type === "TestUnary" && /^-[nz]$/.test(node.operator)
+
 /** Judges the substitutions anywhere inside a node whose value is not needed. */
 export const visit = (shell: Shell, node: SyntaxNode): void =>
   forEachChild(node, (child) => {
     if (child.type === "Script") apart(shell, () => shell.walk(child, UNKNOWN))
-    else if (child.type === "Word") textOf(shell, child)
+    else if (child.type === "Word")
+      unlessPrinted(shell, isPresenceTest(node) && isOneVariable(child), () => textOf(shell, child))
     else if (/^(?:Simple|Parameter|Arithmetic)Expansion$/.test(child.type)) partText(shell, child as WordPart, true)
     else visit(shell, child)
   })
@@ -45,6 +51,8 @@ const parameter = (shell: Shell, part: ParameterExpansionPart): string => {
   if (prefix === "#") return NUMBER
   // It shows only whether the variable is set.
   if (operation?.type === "Default" && operation.operator.endsWith("+")) return UNKNOWN
+  const isDefaultFolder = /^\$\{(?:TMPDIR|TMP|TEMP|RUNNER_TEMP):?-(?:\/private|\/var)?\/tmp\/?\}$/.test(part.text)
+  if (isDefaultFolder && !shell.scope.variables.has(name)) return "/tmp"
   const whole = lookUp(shell, name)
   const value = isWhole || name === "@" ? whole : (whole.split(BREAK)[0] ?? "")
   if (prefix !== undefined || (index !== undefined && !isWhole)) return whole === NUMBER ? NUMBER : UNKNOWN
@@ -116,7 +124,9 @@ const withHome = (shell: Shell, word: Word, text: string): string => {
 
 const expandedText = (shell: Shell, word: Word, isQuoted: boolean): string => {
   shell.spend(word.text.length)
-  return withHome(shell, word, word.parts?.map((part) => partText(shell, part, isQuoted)).join("") ?? word.value)
+  return withTemporaryFolder(shell, word, !isQuoted, () =>
+    withHome(shell, word, word.parts?.map((part) => partText(shell, part, isQuoted)).join("") ?? word.value),
+  )
 }
 
 /** A word's value where the shell neither splits it nor reads it as a glob, as in an assignment. */

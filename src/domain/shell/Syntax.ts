@@ -15,6 +15,7 @@ import { redirect, simpleCommand } from "./Command.ts"
 import { BREAK, textOf, visit, wordsOf } from "./Expand.ts"
 import { isSame, merge, type Scope, withVariable } from "./Scope.ts"
 import { apart, raise, type Shell } from "./Shell.ts"
+import { onlyCounts, unlessPrinted } from "./Unprinted.ts"
 import { assign, calculate, checkIndex, lookUp } from "./Variables.ts"
 import { UNKNOWN } from "./Word.ts"
 
@@ -46,10 +47,17 @@ const andOr = (shell: Shell, { commands, operators }: AndOr, stdin: string): End
   return { succeeded, failed, output }
 }
 
-const pipeline = (shell: Shell, { commands }: Pipeline, stdin: string): string => {
+const pipeline = (shell: Shell, node: Pipeline, stdin: string): string => {
+  const { commands } = node
   const input = commands
     .slice(0, -1)
-    .reduce((text, command) => apart(shell, () => step(shell, command, text).output), stdin)
+    .reduce(
+      (text, command, at) =>
+        unlessPrinted(shell, at === 0 && onlyCounts(shell, node), () =>
+          apart(shell, () => step(shell, command, text).output),
+        ),
+      stdin,
+    )
   const before = shell.scope
   const output = commands
     .slice(-1)

@@ -9,7 +9,7 @@ import { isLiteral, isUnknown, NUMBER, UNKNOWN } from "./Word.ts"
 /** Variables that change which program runs, or what a quiet one loads. */
 const STEERING = new RegExp(
   `^(?:${[
-    "PATH|HOME|PWD|IFS|ENV|SHELL|SHELLOPTS|BASHOPTS|BASH_\\w+|CDPATH|GLOBIGNORE|PS4|PROMPT_COMMAND|ZDOTDIR|TMPDIR",
+    "PATH|HOME|PWD|IFS|ENV|SHELL|SHELLOPTS|BASHOPTS|BASH_\\w+|CDPATH|GLOBIGNORE|PS4|PROMPT_COMMAND|ZDOTDIR",
     "LD_\\w+|DYLD_\\w+|GCONV_PATH|XDG_\\w+|LODESTAR_\\w+|SSH_\\w+",
     ...ofAllAgents(({ variables }) => `${variables.prefix}\\w+`),
     "GIT_(?!AUTHOR_|COMMITTER_|TERMINAL_PROMPT|TRACE$)\\w+|\\w*PAGER|EDITOR|VISUAL|BROWSER|LESS\\w*",
@@ -20,13 +20,18 @@ const STEERING = new RegExp(
   ].join("|")})$`,
 )
 const HARMLESS =
-  /^(?:|cat|true|off|:|gcc|g\+\+|clang|clang\+\+|(?: ?--(?:max-old-space-size=\d+|no-[a-z-]+|experimental-vm-modules|enable-source-maps|trace-[a-z-]+))+)$/
+  /^(?:|cat|true|off|:|gcc|g\+\+|clang|clang\+\+|(?: ?--(?:max-old-space-size=\d+|no-[a-z-]+|experimental-(?:vm-modules|[a-z]+-types|sqlite)|enable-source-maps|openssl-legacy-provider|trace-[a-z-]+))+|[01]|false|silent|error|warn|sccache|(?: ?-(?:j\d*|W\d|Xm[sx]\d+\w|mod=\w+|count=\d+|buildvcs=false|tags=[\w,]+|race))+)$/
 const OUTPUT = /^(?:\w*TARGET_DIR|DESTDIR|PREFIX|GOBIN)$/
+/** They say where programs keep scratch files and caches. */
+const SCRATCH = /^(?:TMPDIR|XDG_(?:CACHE_HOME|RUNTIME_DIR)|npm_config_(?:cache|store_dir)|NPM_CONFIG_CACHE)$/
+/** Programs read their settings there, so only a temporary folder will do. */
+const SETTINGS = /^(?:HOME|XDG_(?:CONFIG|DATA|STATE)_HOME)$/
+const IN_TEMPORARY = /^(?:\/private)?(?:\/var)?\/tmp\/(?!.*\.\.)[^/.]/
 
 /** Where installed programs live. The agent cannot write there unasked. */
 export const isProgramFolder = (folder: string, userHome: string): boolean =>
   !folder.includes("..") &&
-  /^(?:\/(?:usr|opt|nix|snap|home\/linuxbrew)\/.*|\/|~\/(?:\.[\w-]+|go)\/(?:.*\/)?)(?:s?bin|shims)$/.test(
+  /^(?:\/(?:usr|opt|nix|snap|Library|Applications|home\/linuxbrew)\/.*|\/|~\/(?:\.[\w-]+|go|(?:mini|ana)(?:conda|forge)\d?|Library)\/(?:.*\/)?)(?:s?bin|shims)$/.test(
     folder.startsWith(`${userHome}/`) ? `~${folder.slice(userHome.length)}` : folder,
   )
 
@@ -61,8 +66,10 @@ export const checkIndex = (shell: Shell, text: string): void => {
 export const checkSetting = (shell: Shell, name: string, value: string): void => {
   if (isUnknown(name)) raise(shell, "unclear", "it sets a variable that cannot be known before it runs")
   if (OUTPUT.test(name)) touch(shell, `${name}=`, "write", value)
-  if (STEERING.test(name) && !isHarmless(shell, name, value)) {
-    raise(shell, "outward", `setting ${name} changes what other commands do`, [`${name}=${value}`])
+  if (SCRATCH.test(name) || (SETTINGS.test(name) && isLiteral(value) && IN_TEMPORARY.test(value))) {
+    if (!/^(?:\/private)?(?:\/var)?\/tmp\/?$/.test(value)) touch(shell, `${name}=`, "write", value)
+  } else if (STEERING.test(name) && !isHarmless(shell, name, value)) {
+    raise(shell, "outward", `setting ${name} would change what other commands do`, [`${name}=${value}`])
   }
 }
 
@@ -77,7 +84,7 @@ export const assign = (shell: Shell, name: string, value: string): void => {
   )
 }
 
-const isSecretVariable = (shell: Shell, name: string): boolean =>
+export const isSecretVariable = (shell: Shell, name: string): boolean =>
   (isSecretName(name) && !/^(?:OLD)?PWD$|^[a-z]+$/.test(name)) ||
   /^(?:DATABASE|\w+_DATABASE|DB|POSTGRES\w*|MYSQL|MONGO\w*|REDIS|\w*WEBHOOK)_UR[LI]$|_DSN$/.test(name) ||
   (shell.context.policy.secrets?.env?.includes(name) ?? false)
@@ -88,7 +95,7 @@ export const lookUp = (shell: Shell, name: string): string => {
   if (name === "PWD") return folders.length === 1 ? (folders[0] ?? UNKNOWN) : UNKNOWN
   const value = variables.get(name) ?? UNKNOWN
   if (!isLiteral(value) && isSecretVariable(shell, name))
-    raise(shell, "secret", `$${name} is a secret of the environment`)
+    raise(shell, "secret", `the command would use $${name}, a secret of the environment`)
   return value
 }
 

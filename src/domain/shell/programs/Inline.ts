@@ -1,125 +1,177 @@
-import type { Invocation } from "../Invocation.ts"
-import { isUnknown, list } from "../Word.ts"
-import { LONGEST_PROGRAM } from "./Editors.ts"
-import { isLodestar } from "./Lodestar.ts"
-
 /**
- * Inline code is quiet only if it is plain: it imports nothing that reaches out, builds no code or names as it runs,
- * and opens files by fixed names. This is a screen and no proof, which loses nothing: a script could do the same.
+ * Judges code that is given on the command line, as in `python -c`. The same code in a project file would run unasked,
+ * so it is judged only for what it names: the environment, the network, other programs and files. This is a screen
+ * against accidents and plain attempts. It proves nothing about code that is written to get past it.
  */
-export interface Language {
-  /** Undefined stands for an import whose name cannot be read. */
-  readonly imports: (code: string) => Array<string | undefined>
-  readonly plainModules: ReadonlyArray<string>
-  readonly isOwn: (it: Invocation, module: string) => boolean
-  readonly reachesOut: RegExp
-  /** Finds each use of a function whose first argument is a file. */
-  readonly opens: RegExp
-  readonly writes: RegExp
-  /** The code with each text blanked that cannot be run. Places in it stay the same. */
-  readonly withoutTexts?: (code: string) => string
-  /** Code that only asks an installed package for its version. */
-  readonly asksVersion: RegExp
+
+import { guardedAs } from "../../coding/GuardedFiles.ts"
+import type { Invocation } from "../Invocation.ts"
+import { ROOT_FOLDERS } from "../Temporary.ts"
+import { fromGlob, isUnknown, literal, UNKNOWN } from "../Word.ts"
+import { LONGEST_PROGRAM } from "./Editors.ts"
+import type { Language } from "./Languages.ts"
+import { isLodestar } from "./Lodestar.ts"
+import { after, commandAt, type Source, sourceOf, type Text, textAt } from "./Source.ts"
+import { handOver, REMOTE } from "./Toolchains.ts"
+
+/** These are looked for in strings too, where `format` can reach them. A quote in a comment may mislead the splitting. */
+const HIDDEN_ANYWHERE =
+  /__(?:import|globals|builtins|subclasses|getattribute|loader)__|#[ \t]*(?:"""|''')|#.*coding[:=]\s*(?!utf-?8)/
+const DECODES =
+  /\b(?:chr|fromCharCode|fromCodePoint|b\d\ddecode|base64_decode|decode64|fromhex|unhexlify|atob|input)\(|\[::-1\]|\.reverse\(\)\.join|Buffer\.from\([^()]*,/
+const NETWORK_MODULE =
+  /^(?:https?|http2|net|tls|dns|dgram|axios|undici|got|node-fetch|ws|nodemailer|pg|mysql2?|mongodb|(?:io)?redis|@aws-sdk|open-uri|socket)(?:\/|$)/
+const HIDING_MODULE = /^(?:vm|worker_threads|cluster|inspector|repl|process|execa|zx|shelljs)$/
+/** A string that is only compared, printed or replaced is not a file or an address. */
+const AS_DATA =
+  /(?:\b(?:print|log|puts|urlparse|urlsplit|URL|starts[wW]ith|ends[wW]ith|includes|split|[lr]?strip|indexOf|count|match|search|sub)\(|[=!]=)\s*$/
+const REPLACED = /\.replace(?:All)?\(\s*(?:" *"|\w+)\s*,\s*$/
+
+const isData = ({ bare }: Source, { start, end }: Text): boolean => {
+  const [before, following] = [bare.slice(Math.max(0, start - 400), start), bare.slice(end, end + 12)]
+  const isReplaced = REPLACED.test(before) || (/\.replace(?:All)?\(\s*$/.test(before) && /^\s*,/.test(following))
+  return AS_DATA.test(before.slice(-40)) || isReplaced || /^\s*(?:not +)?in\b|^\s*[=!]=/.test(following)
 }
 
-const COMMENT_OR_TEXT =
-  /#[^\r\n]*|'''(?:\\.|[^\\])*?'''|"""(?:\\.|[^\\])*?"""|'(?:\\.|[^\\'\r\n])*'|"(?:\\.|[^\\"\r\n])*"/gs
-
-/** A script that edits a file holds source code in its texts. With only these modules, and no formatting, none is run. */
-const pythonWithoutTexts = (code: string): string => {
-  const blanked = code.replace(COMMENT_OR_TEXT, (it) => (it.startsWith("#") ? it : `"${" ".repeat(it.length - 2)}"`))
-  const isInert =
-    PYTHON.imports(blanked).every((module) => /^(?:re|sys|json|pathlib|textwrap)$/.test(module ?? "")) &&
-    !/(?<![a-z_])(?:r?[ft]|[ft]r)"|\bformat|\._|_(?:builtins|globals|locals)|coding[:=]\s*[^\s"]/i.test(blanked)
-  return isInert ? blanked : code
+const judgeEnvironment = (it: Invocation, language: Language, source: Source): void => {
+  for (const match of source.bare.matchAll(language.environment)) {
+    const end = match.index + match[0].length
+    const rest = source.bare.slice(end, end + 200)
+    if (/" +(?:not +)?in +(?:os\.)?$/.test(source.bare.slice(Math.max(0, match.index - 20), match.index))) continue
+    const name = match[0].endsWith(".")
+      ? /^\w+\b(?!\()/.exec(rest)?.[0]
+      : /[[(]\s*$/.test(match[0]) && textAt(source, end)?.value
+    if (typeof name !== "string") it.raise("secret", "would run inline code that reads the whole environment")
+    else if (match[0].includes("setdefault") || /^(?:\w+|" *"\])\s*=(?!=)/.test(rest))
+      it.setsVariable(`${name}=${UNKNOWN}`)
+    else it.readsVariable(name)
+  }
 }
 
-export const PYTHON: Language = {
-  imports: (code) =>
-    Array.from(code.matchAll(/\bfrom +([\w.]+) +import\b|\bimport\b([^\n;]*)/g)).flatMap(([, from, names = ""]) =>
-      from === undefined ? names.split(",").map((name) => /^ +([\w.]+)/.exec(name)?.[1]) : [from],
-    ),
-  plainModules: list(`
-    json re sys math cmath time datetime collections itertools functools operator string textwrap random statistics decimal
-    fractions typing dataclasses enum pprint csv ast difflib hashlib uuid struct unicodedata copy heapq bisect pathlib
-    tomllib yaml numpy base64`),
-  withoutTexts: pythonWithoutTexts,
-  asksVersion: /^import \w+(?: as \w+)?[;\s]+print\(\w+\.(?:__version__|__file__|VERSION|get_version\(\))\)\s*$/,
-  isOwn: (it, module) => {
-    const [top = ""] = module.split(".")
-    return (
-      top !== "" &&
-      [top, `${top}.py`, `src/${top}`].some(
-        (name) => it.kind(name) === "file" || it.kind(`${name}/__init__.py`) === "file",
-      )
+/** Gives the strings that it has judged. */
+const judgeImports = (it: Invocation, language: Language, source: Source): Array<Text> =>
+  (language.imports === undefined ? [] : after(source, language.imports)).flatMap((position) => {
+    const text =
+      textAt(source, position) ?? source.texts.find(({ start, value }) => start === position && value.startsWith("./"))
+    const module = text?.value.replace(/^node:/, "") ?? ""
+    if (text === undefined || HIDING_MODULE.test(module) || isLodestar(module) || /^\w+:(?!sqlite|test)/.test(module))
+      it.raise("unclear", "would run inline code that loads code which cannot be known before it runs")
+    if (NETWORK_MODULE.test(module)) it.raise("outward", "would run inline code that uses the network")
+    if (
+      module === "child_process" &&
+      (after(source, language.starts).length === 0 || /\.exec\(|(?:exec|spawn)\w*\s*:/.test(source.bare))
     )
-  },
-  reachesOut:
-    /__(?!name__|version__|main__|file__|doc__)\w+__|\b(?:eval|exec|getattr|attrgetter|methodcaller|globals|locals|vars|breakpoint|modules|_?os|subprocess|unsafe_load|FileType)\b|(?<!re\.)\bcompile\b|\.(?:parents?|home|expanduser|joinpath|with_\w+|rename|unlink|rmdir|\w+link_to|r?glob|iterdir|chmod|\w+txt|from(?:file|regex)|memmap|DataSource|save\w*|tofile)\b|\.replace\([^,()]*\)|[\w)] *\/ *["']|Path\([^()]*\) *\/|Path +as\b|\\\n/,
-  opens: /(?<!import )\b(?:open|(?:Posix)?Path)\b/g,
-  writes: /\bopen\([^,()]*, *(?! |["']r[bt]?["']|encoding=)|["'][rb]?[wax+][bt+]*["']|\.(?:write_\w+|touch|mkdir)\b/,
-}
+      it.raise("unclear", "would run inline code that starts a program which cannot be known before it runs")
+    if (/^[.~]{0,2}\//.test(module)) it.touch("run", [module.replace(/^~/, () => it.userHome)])
+    return text ?? []
+  })
 
-export const JAVASCRIPT: Language = {
-  imports: (code) =>
-    Array.from(
-      code.matchAll(/\b(?:require|import)\b(?:\(\s*(["'])([^"'\\]+)\1\s*\)|[\w\s{},*]{0,200}(["'])([^"'\\]+)\3)?/g),
-      ([, , called, , declared]) => (called ?? declared)?.replace(/^node:/, ""),
+const judgePrograms = (it: Invocation, language: Language, source: Source): Array<Text> =>
+  after(source, language.starts).flatMap((position) => {
+    const texts = commandAt(source, position)
+    const words = texts?.map(({ value }) => literal(value)) ?? []
+    if (texts === undefined)
+      it.raise("unclear", "would run inline code that starts a program which cannot be known before it runs")
+    else if (words.length > 1) it.run(words, UNKNOWN)
+    // With `shell=True` or its like, a list of words is a command line too.
+    if (words.length === 1 || (words.length > 1 && /\bshell\s*[=:]/.test(source.bare))) it.runShell(words.join(" "))
+    return texts ?? []
+  })
+
+/** Gives the strings that it has judged as the files of calls that it knows. */
+const judgeFiles = (
+  it: Invocation,
+  language: Language,
+  source: Source,
+  pathOf: (text: Text) => string,
+): Array<Text> => {
+  const { bare } = source
+  const isForWriting = (position: number): boolean =>
+    bare.slice(0, position).trimEnd().endsWith("Path(")
+      ? language.changes.test(bare) || /\.open\((?!\))/.test(bare)
+      : isWriteMode(source, position)
+  const opened = after(source, language.opens)
+  const uses = [
+    ...[...after(source, language.reads), ...opened.filter((at) => !isForWriting(at))].map(
+      (at) => ["read", at] as const,
     ),
-  plainModules: list("fs path util assert url crypto events"),
-  asksVersion: /^(?:console\.log\()?require\(["'](?:@[\w-]+\/)?[\w-][\w.-]*\/package\.json["']\)\.version\)?;?$/,
-  isOwn: (it, module) => {
-    if (/^\.{0,2}\//.test(module)) it.touch("run", [module])
-    return /^\.{0,2}\//.test(module) && !isLodestar(module)
-  },
-  reachesOut:
-    /\b(?:eval|Function|constructor|global|globalThis|this|module|Reflect|fetch|WebSocket|EventSource|Worker|Bun|Deno|child_process|https?(?!:)|http2|net|tls|dns|dgram|vm|os|cluster|worker_threads|inspector|repl|promises)\b|\bprocess\b(?!\.(?:argv|stdout|stderr|stdin|exit|exitCode|versions?|platform|arch|cwd)\b)|\b(?:(?:read|write|append|copy)File|create\w+Stream|open|rm|rmdir|cp|unlink|rename|symlink|link|truncate|chmod)\b|\b(?:fs|\))\s*\[\s*["'`]|\\u/,
-  opens: /\b\w+Sync\b(?![\w\s,]*\}\s*(?:=|from))/g,
-  writes: /\b(?!readFileSync|existsSync|readdirSync|statSync)\w+Sync\b/,
+    ...[...after(source, language.writes), ...opened.filter(isForWriting)].map((at) => ["write", at] as const),
+    ...after(source, language.removes).map((at) => ["remove", at] as const),
+  ]
+  return uses.flatMap(([use, position]) => {
+    const text = textAt(source, position)
+    if (text === undefined) {
+      if (use === "remove" && !/\b(?:tempfile|mkdtemp\w*|mktmpdir)\b/.test(bare))
+        it.raise("unclear", "would run inline code that deletes files which cannot be known before it runs")
+      else if (DECODES.test(bare)) it.raise("unclear", "would run inline code that may hide which file it opens")
+      return []
+    }
+    if (text.value.includes("://")) return []
+    if (use === "remove") it.removes([pathOf(text)])
+    else it.touch(use, [pathOf(text)])
+    // A file that is opened both ways, or through a `Path`, may be read too.
+    if (use === "write" && /Path\(\s*$/.test(bare.slice(0, position))) it.touch("read", [pathOf(text)])
+    return use === "read" && language.changes.test(bare) && text.start !== position ? [] : [text]
+  })
 }
 
-const MOST_FILES = 50
-
-/** The first argument of a call, if it is a fixed text, or a name that is set to one and to nothing else. */
-const fileOf = (code: string, call: string): string | undefined => {
-  const [, , text, name] = /^\w+\(\s*(?:(["'])([^"'\\]*)\1|(\w+))\s*[,)]/.exec(call) ?? []
-  if (/^(?:copy|cp|rename|link|symlink|rm)/.test(call)) return undefined
-  if (name === undefined || name === "0") return name === "0" ? "/dev/stdin" : text
-  const settings =
-    code.match(
-      new RegExp(
-        String.raw`\b${name}\s*[-+:]?=(?!=).*|\b(?:for|as|lambda|def|function)\b[\w ,(]{0,100}\b${name}\b`,
-        "g",
-      ),
-    ) ?? []
-  return settings.length === 1 ? /^\w+\s*=\s*(["'])([^"'\\]*)\1\s*(?:;|$)/.exec(settings[0] ?? "")?.[2] : undefined
+/** Whether the call whose first argument starts here has a second one that is not a mode for reading. */
+const isWriteMode = (source: Source, position: number): boolean => {
+  const first = /^(?:[^,()]|\((?:[^()]|\([^()]*\))*\))*,\s*(?:mode *= *)?/.exec(
+    source.bare.slice(position, position + 1000),
+  )?.[0]
+  if (first === undefined) return false
+  const at = position + first.length
+  return (
+    !/^\w+ *=[^)]*\)/.test(source.bare.slice(at, at + 200).replace(/\bmode *=.*/s, "")) &&
+    !/^r[bt]?(?::\w+)?$/.test(textAt(source, at)?.value ?? "")
+  )
 }
 
-export const judgeInline = (it: Invocation, language: Language, code: string): void => {
+/** `args` are those that follow the code on the command line. */
+export const judgeInline = (
+  it: Invocation,
+  language: Language,
+  code: string,
+  args: ReadonlyArray<string> = [],
+): void => {
   it.changes()
+  handOver({ ...it, args })
   if (isUnknown(code) || code.length > LONGEST_PROGRAM) {
-    it.raise("unclear", "runs code that cannot be known before it runs")
+    it.raise("unclear", "would run code that cannot be known before it runs")
     return
   }
-  if (language.asksVersion.test(code)) return
-  const bare = language.withoutTexts?.(code) ?? code
-  if (/\b(?:environ|getenv|process\.env)\b/.test(bare))
-    it.raise("secret", "runs inline code that reads the environment")
-  const isPlain = (module: string | undefined): boolean =>
-    module !== undefined &&
-    (language.plainModules.includes(module.replace(/(?<=^\w+)\..*/, "")) || language.isOwn(it, module))
-  const opened = Array.from(bare.matchAll(language.opens), ({ index }, count) =>
-    count < MOST_FILES ? fileOf(code, code.slice(index, index + 1000)) : undefined,
-  )
-  const named = opened.filter((file) => file !== undefined)
-  if (
-    !language.imports(bare).every(isPlain) ||
-    language.reachesOut.test(bare) ||
-    /[^\0-\x7f]\w*\(/.test(bare) ||
-    named.length < opened.length
-  ) {
-    it.raise("outward", "runs inline code that may reach beyond the workspace")
+  const source = sourceOf(language, code)
+  const { bare } = source
+  if (bare.search(language.hidden) !== -1 || HIDDEN_ANYWHERE.test(code))
+    it.raise("unclear", "would run inline code whose effects cannot be known before it runs")
+  if (bare.search(language.network) !== -1) it.raise("outward", "would run inline code that uses the network")
+  judgeEnvironment(it, language, source)
+
+  const pathOf = ({ value }: Text): string => value.replace(/^file:\/\//, "").replace(/^~(?=\/|$)/, () => it.userHome)
+  const judged = new Set([
+    ...judgeImports(it, language, source),
+    ...judgePrograms(it, language, source),
+    ...judgeFiles(it, language, source, pathOf),
+  ])
+  const changesFiles =
+    language.changes.test(bare) ||
+    bare.search(language.writes) !== -1 ||
+    bare.search(language.removes) !== -1 ||
+    after(source, language.opens).some((at) => isWriteMode(source, at))
+  if (changesFiles) it.touch("run", ["."])
+  const tops = [...ROOT_FOLDERS, ...[it.userHome, ...it.context.places.workspace].map((folder) => folder.split("/")[1])]
+  for (const text of source.texts.filter((other) => !judged.has(other) && !isData(source, other))) {
+    const word = pathOf(text)
+    if (REMOTE.test(word)) it.raise("outward", "would run inline code that names a URL, so it may use the network")
+    // `/api/users` is no path, and neither is a sentence.
+    const isPath =
+      /^[^\s]*[./][^\s]*$/.test(word) && word.length < 300 && !word.includes("://") && (/\w/.test(word) || changesFiles)
+    if (!isPath || (word.startsWith("/") && !tops.includes(word.split("/")[1]))) continue
+    if (/glob\w*\(\s*$/i.test(bare.slice(Math.max(0, text.start - 20), text.start)))
+      it.touch(changesFiles ? "use" : "read", [fromGlob(word)])
+    else it.touch(changesFiles || /^\/|^\.\.\//.test(word) ? "use" : "read", [word])
+    if (changesFiles && word !== ".git" && guardedAs(`/${word}`, true) !== undefined)
+      it.raise("unclear", `would run inline code that may change ${word}, which holds settings that govern the agent`)
   }
-  it.touch("read", named)
-  if (language.writes.test(code)) it.touch("write", named)
 }

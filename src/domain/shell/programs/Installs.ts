@@ -78,7 +78,7 @@ const FROZEN = /(?:^| )(?:ci|download|--frozen(?:-lockfile)?|--immutable|--locke
 
 /** Whether an argument may point the manager at anything but its usual registry. */
 export const namesOtherSource = (args: ReadonlyArray<string>): boolean =>
-  args.some((word) => !isLiteral(word) || word.includes("//") || (word !== "-s" && OTHER_SOURCE.test(word)))
+  args.some((word) => !isLiteral(word) || word.includes("//") || OTHER_SOURCE.test(word))
 
 /** A yes lets this subcommand run for the rest of the session. */
 const onceFor = (it: Invocation): Exemptions => ({ permissions: [{ kind: "run", target: it.name }] })

@@ -47,18 +47,16 @@ const date: Program = (it) => {
 }
 
 const mktemp: Program = (it) => {
-  const { operands, has, values } = parse(it.args, "-p --suffix")
-  const folders = [...values("-p"), ...(it.args.includes("--tmpdir") ? [] : values("--tmpdir"))]
-  if (folders.length > 0)
-    return void it.touch(
-      "write",
-      folders.map((folder) => `${folder}/${STAR}`),
-    )
-  const isTemporary = (template: string): boolean =>
-    /^\/tmp\/[\w.-]+$/.test(template) || (has("-t") && /^[\w.-]+$/.test(template))
-  if (!operands.every(isTemporary)) return void it.touch("write", operands)
+  const args = it.args.map((word) => (word === "--tmpdir" ? "-t" : word))
+  const { operands, has, values } = parse(args, "-p --suffix")
+  const [given = has("-t") || operands.length === 0 ? "/tmp" : "."] = values("-p --tmpdir")
+  const folder = path.posix.dirname(within(given, operands.at(-1) ?? "name"))
   it.changes()
-  return FRESH_TEMPORARY
+  if (operands.length <= 1 && /^(?:\/private)?(?:\/var)?\/tmp(?:\/\.?)*$/.test(folder) && !operands.some(isUnknown))
+    return FRESH_TEMPORARY
+  const made = `${folder}/${path.posix.basename(FRESH_TEMPORARY)}`
+  it.touch("write", operands.length <= 1 && !operands.some(isUnknown) ? [made] : operands)
+  return operands.length <= 1 ? made : UNKNOWN
 }
 
 const jq: Program = (it) => {
@@ -113,7 +111,9 @@ export const READERS: Table = [
   ...each("true false : sleep", () => ""),
   ...each(
     `exit yes tr expr cal uname arch whoami id groups tty uptime free df vm_stat sw_vers lscpu lsb_release locale getconf
-    which whereis type disown umask ulimit clear tput times pgrep pidof lsof netstat dirs deactivate`,
+    which whereis type disown umask ulimit clear tput times pgrep pidof lsof netstat dirs deactivate
+    w who users logname top vmstat iostat mpstat lsblk lsusb lspci findmnt system_profiler pstree numfmt factor uuidgen
+    apropos whatis sync`,
     () => UNKNOWN,
   ),
   ...each("nproc", () => NUMBER),
@@ -121,12 +121,13 @@ export const READERS: Table = [
   ...each("hostname", (it) =>
     parse(it.args).operands.length > 0 ? it.raise("outward", "renames the machine") : UNKNOWN,
   ),
-  ...each("stat du readlink", used({ operands: "look" })),
+  ...each("stat du readlink eza exa lsd dust lsattr getfacl mdls namei", used({ operands: "look" })),
   ...each("file", used({ operands: "look", reads: "-f --files-from -m" })),
   ...each("tree", used({ operands: "look", valued: "-L -I -P", writes: "-o" })),
   ...each(
     `tac nl od hexdump strings rev fold fmt expand unexpand column paste join comm cmp zcat bzcat xzcat more cksum md5
-    md5sum shasum sha1sum sha256sum sha512sum nm objdump readelf otool size bc`,
+    md5sum shasum sha1sum sha256sum sha512sum nm objdump readelf otool size bc
+    sha224sum sha384sum b2sum b3sum sum tsort pr col colrm look zipinfo zstdcat diffstat c++filt pdfinfo identify`,
     used({ operands: "read" }),
   ),
   ...each("less bat", (it) => {

@@ -10,7 +10,7 @@ const OUTPUT_FOLDER = /^--(?:out(?:put)?-?dir|basetemp)$/i
 const FOLDER = /^(?:-C|--(?:prefix|cwd|dir|directory|manifest-path|project|root))$/
 const RUNS_ANOTHER =
   /^--?(?:exec|toolexec|vettool|wrapper|eval|shell|script-shell|node-options|userconfig|fplugin|test-command)$/
-const REMOTE =
+export const REMOTE =
   /^(?:[\w.-]+=)?(?:git\+)?(?:https?|ftp|wss?|ssh):\/\/(?!(?:localhost|127\.0\.0\.1|\[::1\])(?::\d+)?(?:\/|$))/i
 
 /** Any argument of a program that is not understood in full may name a file, as in `--config=x`, `-d @x` or `-ox`. */
