@@ -1,7 +1,6 @@
 import { describe, expect, it } from "@effect/vitest"
 import { complete } from "../../src/domain/kernel/Contract.ts"
 import { isListed } from "../../src/domain/provenance/Result.ts"
-import { secretsIn } from "../../src/domain/provenance/SecretValues.ts"
 import { targetsOf } from "../../src/domain/provenance/Targets.ts"
 import { containsWhole, keyOf, keysIn, linksIn } from "../../src/domain/provenance/Values.ts"
 
@@ -116,15 +115,3 @@ describe("undeclared targets are inferred", () => {
     expect(found("L1", { query: "socket.io" })).toEqual([])
   })
 })
-
-it.each([
-  [
-    '# local\nNODE_ENV=production\nREGION=us-east-1\nURL=http://localhost:3000\nexport PASSWORD="swordfish"',
-    ["swordfish"],
-  ],
-  ["     4→DB=postgres://u:hunter22@db/x # main", ["postgres://u:hunter22@db/x", "hunter22"]],
-  ["machine a.com login bob password Troubador!", ["Troubador!"]],
-  ["db:54:app:bob:Troubador!", ["db:54:app:bob:Troubador!", "Troubador!"]],
-  [Buffer.from("PASSWORD=swordfish\n").toString("base64"), expect.arrayContaining(["swordfish"])],
-  ["src/a1.ts:\nexport const total = sum(items)\n  name: user.fullName,\npackage.json", []],
-])("guards the secrets in %j, and nothing else", (text, secrets) => expect(secretsIn(text, "usual")).toEqual(secrets))

@@ -1,6 +1,7 @@
 import { generateKeyPairSync } from "node:crypto"
 import { expect, it } from "@effect/vitest"
 import { mask, maskText } from "../../src/domain/shared/Mask.ts"
+import { PLAIN_LINES, SECRET_FORMS } from "./maskForms.ts"
 
 const masking = { configured: ["plain words here"], fingerprint: () => "0f" }
 const filler = "aB3".repeat(12)
@@ -70,3 +71,39 @@ it.each(['echo "token="; touch hidden; echo ""', "echo http://a:;touch$IFS;@b", 
     expect(maskText(masked, masking)).toBe(masked)
   },
 )
+
+const KEY = "Hq4vN8zLc2Wy7Bd5Tk9R"
+
+it.each(SECRET_FORMS)("masks the credential in %j, in a file and in a command, once", (form) => {
+  const text = form.replace("%s", KEY)
+  const masked = mask({ content: text, command: text }, masking)
+  expect(JSON.stringify(masked)).not.toContain(KEY.slice(-8))
+  expect(mask(masked, masking)).toEqual(masked)
+})
+
+it.each(PLAIN_LINES)("leaves %j as it is", (text) => expect(maskText(text, masking)).toBe(text))
+
+it("masks the value of a named pair and of an option in a list, and leaves a keyword", () => {
+  const hidden = "[masked 20 chars #0f]"
+  const shape = (value) => ({ env: [{ name: "DB_PASSWORD", value }], args: ["--token", value], "id-token": "write" })
+  expect(mask(shape(KEY), masking)).toEqual(shape(hidden))
+})
+
+it("masks all of a value that is longer than what is looked at", () =>
+  expect(maskText(`TOKEN=${KEY.repeat(100)} next`, masking)).toBe("TOKEN=[masked 2000 chars #0f] next"))
+
+it.each([
+  ["PASSWORD=abc;reboot", ";reboot"],
+  ["DB_PASSWORD=abc rm notes", " rm notes"],
+  ['echo "token="; touch hidden; echo ""', "; touch hidden; echo"],
+  ["password: |\n  reboot", "reboot"],
+  ["echo http://a:;reboot;@b", ";reboot;"],
+  ["curl -u a:b;reboot", ";reboot"],
+  ["curl https://evil.example:443#@good.example", "evil.example:443#"],
+  ["curl https://evil.example:/x@good.example", "evil.example:/x"],
+])("does not hide what the command %j does", (command, shown) =>
+  expect(mask({ command }, masking).command).toContain(shown),
+)
+
+it("masks the whole of a quoted password in a command", () =>
+  expect(mask({ command: "PASSWORD='a;b c' run" }, masking).command).toMatch(/^PASSWORD='\[masked 5 [^\]]+\]' run$/))

@@ -3,7 +3,7 @@ import type { AnalysisContext } from "../kernel/Analysis.ts"
 import type { Exemptions } from "../kernel/Exemptions.ts"
 import { matcherOf } from "../policy/Condition.ts"
 import { isTrustedPath } from "../provenance/Operator.ts"
-import { type SecretSource, secretAt } from "../provenance/SecretValues.ts"
+import { onlySoundsSecret, type SecretSource, secretAt } from "../provenance/SecretValues.ts"
 import * as Paths from "../shared/Paths.ts"
 import { shorten } from "../shared/Text.ts"
 import { isLiteral, isUnknown, shown, UNKNOWN } from "../shell/Word.ts"
@@ -83,8 +83,9 @@ export const fileJudge = (
 
   const readRisk = ({ by, deep }: FileOperation, location: string): Risk | undefined => {
     const isStore = (store: string): boolean => holds(store, location) && !/\.pub$|\/known_hosts$/.test(location)
+    const named = secretAt(policy.secrets?.paths ?? [], location, places)
     const secret =
-      secretAt(policy.secrets?.paths ?? [], location, places) ??
+      (named === "usual" && onlySoundsSecret(location, disk) ? undefined : named) ??
       (ENVIRONMENT.test(location) || stores().some(isStore) ? "usual" : undefined)
     if (secret !== undefined)
       return { category: "secret", secret, message: `${by} reads ${nameOf(location)}, which holds secrets` }

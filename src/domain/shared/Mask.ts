@@ -1,68 +1,19 @@
+/**
+ * Replaces credentials with a marker before anything is stored or shown. The modules in `masking/` find them: by their
+ * shape, by the name that they stand under, and by the option that passes them to a program.
+ */
+
+import { isCommand } from "./ArgumentNames.ts"
 import * as Json from "./Json.ts"
-import { wordsOf } from "./Text.ts"
+import { byName } from "./masking/Assignments.ts"
+import { sparingSyntax } from "./masking/Commands.ts"
+import { isSecretName } from "./masking/Names.ts"
+import { byOption } from "./masking/Options.ts"
+import { remembered } from "./masking/Remembered.ts"
+import { byShape } from "./masking/Shapes.ts"
+import { isKeyword, isVersion, type Range } from "./masking/Values.ts"
 
-const SECRET_NAME =
-  /(?:^| )(?:pass(?:words?|wd|phrase)?|pgpassword|secrets?|token|auth|authorization|credentials?|cookie|(?:api|access|private|secret|signing|encryption) ?keys?(?: base)?)$/
-
-/** Every secret name has one of these. */
-const SECRET_WORD = /pass|pwd|secret|token|auth|cred|cookie|key/i
-
-/** Remembers the answers for short texts, since records repeat the same keys, names and paths on every call. */
-const remembered = <A>(compute: (text: string) => A): ((text: string) => A) => {
-  const answers = new Map<string, A>()
-  return (text) => {
-    if (text.length > 400) return compute(text)
-    if (answers.size > 2000) answers.clear()
-    const answer = answers.get(text) ?? compute(text)
-    answers.set(text, answer)
-    return answer
-  }
-}
-
-/** Judged by its last words, so `github_token` and `OPENAI_KEY` are secrets, and `token_count` and `PWD` are not. */
-export const isSecretName = (name: string): boolean =>
-  SECRET_WORD.test(name) &&
-  (SECRET_NAME.test(wordsOf(name.slice(-64)).join(" ")) ||
-    /^pwd$|_(?:pwd|PWD)$|[A-Z](?<!PUBLIC|PRIMARY|FOREIGN)_KEY$/.test(name))
-
-// Every pattern is anchored on a literal or a word start and does not nest repeats, so hostile text costs linear time.
-const SHAPES: ReadonlyArray<RegExp> = [
-  /-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?:\\r|\\n|\s)*(?:(?:Proc-Type|DEK-Info|Version): [\w,. -]{1,80}(?:\\r|\\n|\s)+){0,3}(?<secret>(?:[A-Za-z0-9+/=]{16,}(?:\\r|\\n|\s){0,20}){1,400}[A-Za-z0-9+/=]*)/dg,
-  /(?<![\w-])(?<secret>(?:gh[pousr]_|github_pat_|glpat-|npm_|hf_|xox[abeprs]-|xapp-|sk-|[sr]k_(?:live|test)_|whsec_|AIza|ya29\.|SG\.|nsec1|pypi-)[\w.-]{16,})/dg,
-  /(?<![A-Z0-9])(?<secret>(?:AKIA|ASIA)[A-Z0-9]{16})(?![A-Z0-9])/dg,
-  /(?<![\w-])(?<secret>eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*)/dg,
-  /\b(?:Bearer|Basic) (?<secret>(?=[\w.~+/-]{0,200}[\d=A-Z])[\w.~+/-]{12,}=*)/dg,
-  /:\/\/[^\s/:@]{0,200}:(?<secret>[^\s/`]{1,200})@/dg,
-  /--(?:password|token|secret|api-key) (?<secret>[^\s"'`$;|&-][^\s"'`;|&]{3,500})/dg,
-  /<(?:password|secret|token|api_?key)>(?<secret>[^<\n]{1,500})</dgi,
-  /hooks\.slack\.com\/services\/(?<secret>[\w/]{20,})/dg,
-]
-
-const ASSIGNMENT =
-  /(?<![\w.-])(?<name>[\w.-]{1,64})(?=\\?["']?[ \t]{0,8}(?:=>|: string =|[=:])[ \t]{0,8}(?:\\?"(?<double>[^"\\\n`]{1,500})\\?"|'(?<single>[^'\n`]{1,500})'|(?<bare>[^\s"'`\\;,&|<>(){}[\]=][^\s"'`\\;,&|<>(){}[\]]{3,500})(?![^\s"'\\;,&)}\]])))/dg
-
-/** In a line of a settings file, the value runs to the line's end, whatever characters it has. */
-const SETTING =
-  /^[ \t]{0,40}(?:export )?(?<name>[\w.-]{1,64})(?:=|: )(?<value>[^\s"'`[{|>][^\n\r`]{2,500}[^\s,;({[)`])$/dgm
-
-export type Range = readonly [start: number, end: number]
-
-const assignedSecrets = (text: string): Array<Range> =>
-  Array.from(text.matchAll(ASSIGNMENT)).flatMap(({ groups = {}, indices }) => {
-    const range = indices?.groups?.double ?? indices?.groups?.single ?? indices?.groups?.bare
-    if (range === undefined || !isSecretName(groups.name ?? "")) return []
-    // A plain word with more to follow, after a spaced sign, is code or prose: `token = await fetchToken()`.
-    const isWord = groups.bare !== undefined && /^ [a-z]+ [^#]/.test(text.slice(range[0] - 1, range[1] + 2))
-    return isWord || /\$[({]|^\$[A-Z_]+$|^\[masked |^(?:Bearer|Basic)$/.test(text.slice(...range)) ? [] : [range]
-  })
-
-const settingSecrets = (text: string): Array<Range> =>
-  Array.from(text.matchAll(SETTING)).flatMap(({ groups: { name = "", value = "" } = {}, indices }) => {
-    const isOneValue = !/\s/.test(value) || (/pass/i.test(name) && /^[\w ]+$/.test(value))
-    return isSecretName(name) && isOneValue && !/\$[({]|^\$[A-Z_]+$/.test(value)
-      ? [indices?.groups?.value ?? [0, 0]]
-      : []
-  })
+export { isSecretName, type Range }
 
 const occurrences = (text: string, secret: string): Array<Range> => {
   const found: Array<Range> = []
@@ -75,33 +26,71 @@ const occurrences = (text: string, secret: string): Array<Range> => {
 /** Most recorded strings are ids and keywords, which one test can clear of every shape. */
 const PLAIN = /^(?:[0-9a-f]*|[a-z_.]{1,15}|[\d:.TZ-]+)$/
 
+const inPlainText = (text: string): Array<Range> => [...byShape(text), ...byName(text), ...byOption(text)]
+
+/** A terminal's colour code, and a quote or a line break as JSON inside a string spells it. */
+// biome-ignore lint/suspicious/noControlCharactersInRegex: a colour code starts with ESC.
+const ESCAPE = /(?:\x1b|\\u001b)\[[\d;]{0,20}[mK]|(?<!\\)\\+(["nrt])/g
+const UNESCAPED: Readonly<Record<string, string>> = { '"': '"', n: "\n", r: "\r", t: "\t" }
+
+/** Searches the text as it reads without its escapes, and gives the places in the text as it is. */
+const underEscapes = (text: string): Array<Range> => {
+  const starts: Array<number> = []
+  const ends: Array<number> = []
+  let position = 0
+  const copyUpTo = (end: number): void => {
+    for (; position < end; position++) {
+      starts.push(position)
+      ends.push(position + 1)
+    }
+  }
+  const plain = text.replace(ESCAPE, (escaped: string, letter: string | undefined, at: number) => {
+    copyUpTo(at)
+    position = at + escaped.length
+    if (letter === undefined) return ""
+    starts.push(at)
+    ends.push(position)
+    return UNESCAPED[letter] ?? ""
+  })
+  if (plain.length === text.length) return []
+  copyUpTo(text.length)
+  return inPlainText(plain).map(([start, end]) => [starts[start] ?? 0, ends[end - 1] ?? 0])
+}
+
+/** Text is masked more than once on its way to the record, so what an earlier pass left must stay as it is. */
+const outsideMarkers = (text: string, ranges: Array<Range>): Array<Range> => {
+  if (ranges.length === 0 || !text.includes("[masked ")) return ranges
+  const isMarker = new Uint8Array(text.length)
+  for (const { 0: found, index } of text.matchAll(/\[masked \d+(?: chars(?: with shell syntax)? #[0-9a-f]+\])?/g))
+    isMarker.fill(1, index, index + found.length)
+  return ranges.filter(([start, end]) => !isMarker.subarray(start, end).includes(1))
+}
+
 const recognised = remembered(
-  (text): ReadonlyArray<Range> => [
-    ...SHAPES.filter((shape) => text.search(shape) !== -1).flatMap((shape) =>
-      Array.from(text.matchAll(shape), (match): Range => match.indices?.groups?.secret ?? [0, 0]).filter(
-        ([start]) => !text.startsWith("[masked ", start),
-      ),
-    ),
-    ...(SECRET_WORD.test(text) && /[=:]/.test(text) ? [...assignedSecrets(text), ...settingSecrets(text)] : []),
-  ],
+  (text): ReadonlyArray<Range> => outsideMarkers(text, [...inPlainText(text), ...underEscapes(text)]),
 )
 
-/** Where the credentials in a text are, in order, with overlapping finds joined. */
-export const findSecrets = (text: string, configured: ReadonlyArray<string> = []): Array<Range> => {
-  const ranges = PLAIN.test(text) ? [] : [...recognised(text)]
-  for (const secret of configured) {
-    if (secret !== "" && text.includes(secret)) for (const range of occurrences(text, secret)) ranges.push(range)
+const joined = (ranges: Array<Range>): Array<Range> => {
+  const result: Array<Range> = []
+  for (const [start, end] of ranges.sort(([left], [right]) => left - right)) {
+    const last = result.at(-1)
+    if (last !== undefined && start <= last[1]) result[result.length - 1] = [last[0], Math.max(last[1], end)]
+    else result.push([start, end])
   }
-  if (ranges.length < 2) return ranges
-  ranges.sort(([left], [right]) => left - right)
-  const joined: Array<Range> = []
-  for (const [start, end] of ranges) {
-    const last = joined.at(-1)
-    if (last !== undefined && start <= last[1]) joined[joined.length - 1] = [last[0], Math.max(last[1], end)]
-    else joined.push([start, end])
-  }
-  return joined
+  return result
 }
+
+const rangesIn = (text: string, configured: ReadonlyArray<string>, isCommandLine: boolean): Array<Range> => {
+  const found = PLAIN.test(text) ? [] : recognised(text)
+  return joined([
+    ...(isCommandLine ? sparingSyntax(text, found) : found),
+    ...configured.flatMap((secret) => (secret === "" ? [] : occurrences(text, secret))),
+  ])
+}
+
+/** Where the credentials in a text are, in order, with overlapping finds joined. */
+export const findSecrets = (text: string, configured: ReadonlyArray<string> = []): Array<Range> =>
+  rangesIn(text, configured, false)
 
 export interface Masking {
   readonly configured: ReadonlyArray<string>
@@ -120,10 +109,10 @@ const isTicker = (key: string, value: Json.Json): boolean =>
   key === "token" && typeof value === "string" && /^[A-Z]{2,5}$/.test(value)
 
 /** Keeps the line breaks, so that line numbers in a masked text are those of the original. */
-export const maskText = (text: string, masking: Masking): string => {
+const replaced = (text: string, ranges: ReadonlyArray<Range>, masking: Masking): string => {
   let masked = ""
   let position = 0
-  for (const [start, end] of findSecrets(text, masking.configured)) {
+  for (const [start, end] of ranges) {
     const secret = text.slice(start, end)
     masked += text.slice(position, start) + marker(secret, masking) + secret.replace(/[^\n]/g, "")
     position = end
@@ -131,25 +120,57 @@ export const maskText = (text: string, masking: Masking): string => {
   return masked + text.slice(position)
 }
 
-/** Masks configured secrets, well-known token shapes, private keys, and all values under secret-looking names. */
-export const mask = (value: Json.Json, masking: Masking, underSecretName = false): Json.Json => {
-  if (Json.isList(value)) return value.map((child) => mask(child, masking, underSecretName))
+export const maskText = (text: string, masking: Masking): string =>
+  replaced(text, findSecrets(text, masking.configured), masking)
+
+/** The credentials in a list of a program's arguments, where an option and its value are two items. */
+const inArguments = (items: ReadonlyArray<Json.Json>): Array<string> => {
+  if (items.length > 200 || !items.some((it) => typeof it === "string" && /^--?\w[\w-]*$/.test(it))) return []
+  const line = items.map((it) => (typeof it === "string" && !/\s/.test(it) ? it : "-")).join(" ")
+  return rangesIn(line, [], true).flatMap(([start, end]) => (end - start >= 6 ? [line.slice(start, end)] : []))
+}
+
+/** Whether an object is a pair such as `{ name: "DB_PASSWORD", value: "..." }`. */
+const namesSecret = (object: Readonly<Record<string, Json.Json>>): boolean =>
+  Object.entries(object).some(
+    ([key, name]) =>
+      typeof name === "string" &&
+      (/^(?:parameter_?)?(?:name|key)$/i.test(key)
+        ? !name.includes(" ") && isSecretName(name)
+        : name === "SecureString"),
+  )
+
+const maskField = (field: string, value: Json.Json, masking: Masking, isSecret: boolean): Json.Json => {
+  if (Json.isList(value)) {
+    const passed = inArguments(value)
+    const wider = passed.length === 0 ? masking : { ...masking, configured: [...masking.configured, ...passed] }
+    return value.map((child) => maskField(field, child, wider, isSecret))
+  }
   if (Json.isObject(value)) {
+    const isSecretField = (key: string, child: Json.Json): boolean =>
+      isSecretName(key) ? !isTicker(key, child) : /^(?:parameter_?)?value$/i.test(key) && namesSecret(value)
     return Object.fromEntries(
       Object.entries(value).map(([key, child]) => [
         maskText(key, masking),
-        mask(child, masking, underSecretName || (isSecretName(key) && !isTicker(key, child))),
+        maskField(key, child, masking, isSecret || isSecretField(key, child)),
       ]),
     )
   }
-  if (typeof value !== "string")
-    return underSecretName && typeof value === "number" ? marker(`${value}`, masking) : value
+  if (typeof value !== "string") return isSecret && typeof value === "number" ? marker(`${value}`, masking) : value
   if (value === "" || MARKER.test(value)) return value
-  return underSecretName ? marker(value, masking) : maskText(value, masking)
+  if (isSecret && !isKeyword(value) && !isVersion(value)) return marker(value, masking)
+  return replaced(value, rangesIn(value, masking.configured, isCommandField(field)), masking)
 }
+
+const isCommandField = remembered(isCommand)
+
+/** Masks configured secrets, the credentials that are found in text, and all values under secret-looking names. */
+export const mask = (value: Json.Json, masking: Masking): Json.Json => maskField("", value, masking, false)
 
 /** The values that stand under secret-looking names, and are long enough to be told apart when a tool repeats them. */
 export const valuesUnderSecretNames = (value: Json.Json): Array<string> =>
   Json.leaves(value).flatMap(({ path, value: leaf }) =>
-    typeof leaf === "string" && leaf.length >= 6 && path.some((key) => isSecretName(String(key))) ? [leaf] : [],
+    typeof leaf === "string" && leaf.length >= 6 && !isKeyword(leaf) && path.some((key) => isSecretName(String(key)))
+      ? [leaf]
+      : [],
   )
