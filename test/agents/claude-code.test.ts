@@ -45,7 +45,7 @@ describe("a call", () => {
     const agent = yield* session()
     yield* agent.use("Read", NOTES, file("hello"))
     const asked = (tool, input) => Effect.map(agent.before(tool, input), ({ reason }) => reason)
-    expect(yield* asked("Bash", PUSH)).toBe("Lodestar: git push publishes commits")
+    expect(yield* asked("Bash", PUSH)).toBe("Lodestar: git push would publish commits to origin main")
     expect(yield* asked("Bash", { command: "frob" })).toMatch(/frob is not a program .*trusted_commands/)
     expect(yield* asked("mcp__ide__check", {})).toMatch(/^Lodestar: mcp__ide__check is L4.*`tools:`/)
     expect(yield* asked("Edit", { file_path: ".gitignore" })).toMatch(/nobody vouches.*name in your prompt/)

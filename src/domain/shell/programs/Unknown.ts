@@ -1,0 +1,59 @@
+/** A program that Lodestar has no entry for. One yes covers later runs, unless their arguments say that they do more. */
+
+import type { Permission } from "../../approvals/Permission.ts"
+import type { Operation } from "../../coding/Operation.ts"
+import { saysIrreversible } from "../Destructive.ts"
+import type { Invocation, Program } from "../Invocation.ts"
+import { isUnknown, shown } from "../Word.ts"
+import { addressesIn, hostNameOf, plainUrl, webUrl } from "./Destinations.ts"
+import { checkArguments } from "./Outward.ts"
+
+/** Names that are one word to `saysIrreversible`, such as `dropdb`. */
+const DESTRUCTIVE_PROGRAM = /^(?:drop|mkfs|shred|srm|wipe|blkdiscard|[cgs]?fdisk|parted|diskutil|\w+(?:del|remove)$)/i
+
+/** A short `-f` is taken for force where no file follows it. */
+const forces = ({ args, kind }: Invocation): boolean =>
+  args.some((word, at) => {
+    const next = args[at + 1] ?? "-"
+    return (
+      /^-(?:rf|fr)$/i.test(word) ||
+      (word === "-f" && (next.startsWith("-") || !(/[./]/.test(next) || kind(next) === "file")))
+    )
+  })
+
+export const changesFiles = (operation: Operation): boolean =>
+  operation.kind === "discard"
+    ? operation.content.path !== "/dev/null"
+    : operation.kind === "file" && operation.access === "write" && operation.path !== "/dev/null"
+
+/** The `run` permissions that would cover these operations, or undefined if they write or do more than run programs. */
+export const runPermissions = (operations: ReadonlyArray<Operation>): Array<Permission> | undefined => {
+  const asked = operations.filter((operation) => operation.kind === "concern").map(({ unless }) => unless?.permissions)
+  const writes = operations.some(changesFiles)
+  return writes || asked.some((permissions) => permissions?.every(({ kind }) => kind === "run") !== true)
+    ? undefined
+    : asked.flatMap((permissions) => permissions ?? [])
+}
+
+const permissionsFor = (it: Invocation): Array<Permission> | undefined => {
+  const addresses = addressesIn(it)
+  const said = [it.name, ...it.args, it.stdin]
+  if (it.args.some(isUnknown) || said.some(saysIrreversible) || DESTRUCTIVE_PROGRAM.test(it.name) || forces(it))
+    return undefined
+  if (addresses.some((word) => webUrl(word) !== undefined && plainUrl(word) === undefined)) return undefined
+  // It may be a wrapper, and a yes to the wrapper must not cover whatever it is given to run.
+  const start = it.args.findIndex((word) => it.isKnown(word.trim().split(/\s/, 1).join("")))
+  const [first = "", ...rest] = start === -1 ? [] : it.args.slice(start)
+  const inner = runPermissions(
+    start === -1 ? [] : it.preview(() => (/\s/.test(first) ? it.runShell(first) : it.run([first, ...rest]))),
+  )
+  // A yes to reading from a host is not enough, as this program may send to it.
+  const targets = [it.name, ...new Set(addresses.map((word) => `${it.name} with ${hostNameOf(word)}`))]
+  return inner && [...targets.map((target): Permission => ({ kind: "run", target: shown(target) })), ...inner]
+}
+
+export const unknownProgram: Program = (it) => {
+  const permissions = permissionsFor(it)
+  it.raise("outward", "is not a program that Lodestar knows", permissions && { permissions })
+  checkArguments(it)
+}
