@@ -1,5 +1,6 @@
 import type { ApprovalRequest } from "../domain/approvals/ApprovalRequest.ts"
-import { forPerson } from "../domain/policy/Ruling.ts"
+import { describeAll } from "../domain/approvals/Permission.ts"
+import { forPerson, withoutRestatements } from "../domain/policy/Ruling.ts"
 import * as Json from "../domain/shared/Json.ts"
 
 /** Never shortened, and each line of a text is marked as the argument's, so none can pose as Lodestar's own. */
@@ -25,7 +26,11 @@ export const requestLines = (request: ApprovalRequest): Array<string> => [
   ),
   ...entriesOf(request.preconditions).map(([id, value]) => `  only if ${id} is ${JSON.stringify(value)}`),
   `  ${request.tool} is held because`,
-  ...request.reasons.map((reason) => `    - ${forPerson(reason)}`),
+  ...withoutRestatements(request.reasons.map(forPerson)).map((reason) => `    - ${reason}`),
+  ...(request.offer === undefined
+    ? []
+    : [`  A yes for this session (--remember) also allows ${describeAll(request.offer)}.`]),
+  `  To always allow it: lodestar trust ${request.id.slice(0, 8)}`,
 ]
 
 export const requestJson = (request: ApprovalRequest): object => {
@@ -44,5 +49,6 @@ export const requestJson = (request: ApprovalRequest): object => {
     authority,
     targets,
     masked,
+    offer: request.offer,
   }
 }

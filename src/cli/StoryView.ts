@@ -113,6 +113,10 @@ const VERDICT_TONES = { allow: "good", hold: "warning", deny: "bad" } as const
 const actionSections = (story: ActionStory): Array<Section> => {
   const { id, project, contract, verdict, consent, intent, problem, result } = story
   const terms = contract === undefined ? [] : [{ text: Words.termsText(contract), tone: "faint" as const }]
+  const approval = [
+    ...(consent === undefined ? [] : [Words.consentText(consent, id)]),
+    ...(story.remembered === undefined ? [] : [Words.rememberedText(story.remembered)]),
+  ]
   return [
     { label: "Action", rows: [{ text: `${id}, ${Words.timeText(story.at)}, session ${story.session}`, height: 2 }] },
     { label: "Call", rows: [...terms, ...argumentRows(story)], weight: 2 },
@@ -131,7 +135,7 @@ const actionSections = (story: ActionStory): Array<Section> => {
     { label: "Targets", rows: listed(story.targets, (target) => targetRows(target, story)), weight: 4 },
     { label: "Decision", rows: story.decided.filter((it) => it.synthesized_for === undefined).flatMap(decisionRows) },
     { label: "Beliefs", rows: listed(story.beliefs, (belief) => beliefRows(belief, project)) },
-    { label: "Approval", rows: consent === undefined ? [] : [{ text: Words.consentText(consent, id), height: 2 }] },
+    { label: "Approval", rows: approval.map((text) => ({ text, height: 2 })) },
     {
       label: "Outcome",
       rows: [

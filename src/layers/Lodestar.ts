@@ -13,6 +13,7 @@ import * as ApprovalResolver from "../services/approvals/ApprovalResolver.ts"
 import * as Approvals from "../services/approvals/Approvals.ts"
 import * as Keyring from "../services/approvals/Keyring.ts"
 import * as Notifier from "../services/approvals/Notifier.ts"
+import * as Permissions from "../services/approvals/Permissions.ts"
 import * as StandingGrants from "../services/approvals/StandingGrants.ts"
 import * as Admission from "../services/kernel/Admission.ts"
 import * as Kernel from "../services/kernel/Kernel.ts"
@@ -21,6 +22,7 @@ import * as PathResolver from "../services/kernel/PathResolver.ts"
 import * as PreconditionChecker from "../services/kernel/PreconditionChecker.ts"
 import * as Proposals from "../services/kernel/Proposals.ts"
 import * as Session from "../services/kernel/Session.ts"
+import * as SessionFacts from "../services/kernel/SessionFacts.ts"
 import * as Checkpoints from "../services/ledger/Checkpoints.ts"
 import * as Home from "../services/ledger/Home.ts"
 import * as Ledger from "../services/ledger/Ledger.ts"
@@ -135,6 +137,8 @@ const layerKnowledge = (options: Options) => {
     add(SecretFlow.SecretFlow, SecretFlow.layer),
     add(StandingGrants.StandingGrants, StandingGrants.layer),
     add(Provenance.Provenance, Provenance.layer),
+    add(Permissions.Permissions, Permissions.layer),
+    add(SessionFacts.SessionFacts, SessionFacts.layer),
   )
 }
 

@@ -16,7 +16,10 @@ const projectWith = (files) => {
   return project
 }
 
-const heldFor = (file) => ({ verdict: "hold", reason: expect.stringContaining(`reads ${file}, which holds secrets`) })
+const heldFor = (file) => ({
+  verdict: "hold",
+  reason: expect.stringContaining(`would read ${file}, which holds secrets`),
+})
 const QUIET = { verdict: "allow" }
 
 describe("a search of a folder", () => {

@@ -63,7 +63,7 @@ coding("a protected file needs the user's word, whichever tool writes it", funct
 
 coding("a secret that Bash read is followed and masked", function* () {
   const secret = "tr0ub4dor-and-3-horses"
-  expect(yield* bash("f=.en; cat $f'v'", `PAYMENT_PASSWORD=${secret}`)).toMatch(/^hold: cat reads .env/)
+  expect(yield* bash("f=.en; cat $f'v'", `PAYMENT_PASSWORD=${secret}`)).toMatch(/^hold: cat would read .env/)
   expect(yield* bash(`echo ${secret} > notes.txt`)).toMatch(/^hold: command carries a secret read by Bash/)
   expect(yield* bash("npm test")).toBe("allow")
   expect(JSON.stringify([yield* events("action.proposed"), yield* events("observation.recorded")])).not.toContain(

@@ -24,8 +24,8 @@ describe.each([
 
 it("names the offending command in plain words", () => {
   expect(bash("npm test && git -C src push").reason).toBe("git push would publish commits to the remote")
-  expect(bash("cd src; head ../.env").reason).toBe("head reads .env, which holds secrets")
-  expect(bash("cp README.md ~/x").reason).toBe("cp changes ~/x, outside the workspace")
+  expect(bash("cd src; head ../.env").reason).toBe("head would read .env, which holds secrets")
+  expect(bash("cp README.md ~/x").reason).toBe("cp would change ~/x, outside the workspace")
 })
 
 it("grades a command by what it does", () => {

@@ -4,7 +4,9 @@ import * as Options from "@effect/cli/Options"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import * as ApprovalRequest from "../../domain/approvals/ApprovalRequest.ts"
+import { describeAll } from "../../domain/approvals/Permission.ts"
 import { obstacleTo } from "../../domain/approvals/StandingGrant.ts"
+import { NotAuthorized } from "../../domain/shared/Errors.ts"
 import type { Signer } from "../../domain/shared/Signature.ts"
 import * as Time from "../../domain/shared/Time.ts"
 import { ApprovalRequests } from "../../services/approvals/ApprovalRequests.ts"
@@ -18,6 +20,7 @@ import { keyOption, unlockKey } from "../Signing.ts"
 import { withoutPolicy } from "../Stack.ts"
 import { subcommand, UsageError } from "../Subcommand.ts"
 import { keygen, keys, passphrase, pin } from "./keys.ts"
+import { forget, remembered } from "./remembered.ts"
 import { revoke, standing } from "./standing.ts"
 
 interface Reply {
@@ -46,6 +49,7 @@ const submit = Effect.fnUntraced(function* (
     approver: name,
     standing_grant: grant?.id,
     standing_until: grant?.expires,
+    permissions: choice.permissions,
   }
 })
 
@@ -55,9 +59,11 @@ const confirm = ({
   id,
   standing_grant,
   standing_until,
+  permissions,
 }: Effect.Effect.Success<ReturnType<typeof submit>>) =>
   print(
     `${approver} ${kind} ${id}.`,
+    ...(permissions === undefined ? [] : [`Once it has run, the session allows ${describeAll(permissions)}.`]),
     ...(standing_grant === undefined
       ? []
       : [`Its targets stay granted until ${standing_until}. To end that: lodestar approve revoke ${standing_grant}`]),
@@ -66,10 +72,17 @@ const confirm = ({
 const answerOne = Effect.fnUntraced(function* (
   args: { readonly id: string; readonly key: string | undefined; readonly json: boolean },
   reply: Reply,
+  remember = false,
 ) {
   const request = yield* (yield* ApprovalRequests).find(args.id)
+  if (remember && request.offer === undefined) {
+    return yield* new NotAuthorized({
+      problem: "A yes to this call cannot be remembered. Grant it without --remember.",
+    })
+  }
   if (!args.json) yield* print(...requestLines(request))
-  const result = yield* submit(request, reply, yield* unlockKey(args.key))
+  const choice = remember ? { ...reply.choice, permissions: request.offer } : reply.choice
+  const result = yield* submit(request, { ...reply, choice }, yield* unlockKey(args.key))
   yield* args.json ? printJson(result) : confirm(result)
 }, withoutPolicy)
 
@@ -79,6 +92,9 @@ const grant = Command.make(
   "grant",
   {
     ...answerArguments,
+    remember: Options.boolean("remember").pipe(
+      Options.withDescription("Also allow what the request offers, such as reads from one host, for its session."),
+    ),
     lasting: optional(
       Options.text("for").pipe(optionAs(Time.Span)),
       "Also grant its targets to its tool for this long, such as 1h.",
@@ -88,13 +104,17 @@ const grant = Command.make(
       `With --for, at most this many more calls. By default ${STANDING_USES}.`,
     ),
   },
-  Effect.fnUntraced(function* ({ lasting, maxUses, ...args }) {
+  Effect.fnUntraced(function* ({ lasting, maxUses, remember, ...args }) {
     if (lasting === undefined && maxUses !== undefined)
       return yield* new UsageError({ problem: "--uses goes with --for" })
-    yield* answerOne(args, {
-      choice: { kind: "granted" },
-      standing: lasting && { lasting, maxUses: maxUses ?? STANDING_USES },
-    })
+    yield* answerOne(
+      args,
+      {
+        choice: { kind: "granted" },
+        standing: lasting && { lasting, maxUses: maxUses ?? STANDING_USES },
+      },
+      remember,
+    )
   }),
 ).pipe(Command.withDescription("Let one held call run, once."))
 
@@ -120,8 +140,10 @@ const askFor = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Reply | undefined> {
   const mayStand = obstacleTo(request) === undefined
   const hour = mayStand ? "  [h] these targets, for an hour" : ""
-  const key = (yield* ask(`Grant it? [y] once${hour}  [n] deny  [Enter] skip: `)).toLowerCase()
+  const session = request.offer === undefined ? "" : "  [s] for this session"
+  const key = (yield* ask(`Grant it? [y] once${session}${hour}  [n] deny  [Enter] skip: `)).toLowerCase()
   if (key === "y" || key === "yes") return { choice: { kind: "granted" } }
+  if (key === "s" && request.offer !== undefined) return { choice: { kind: "granted", permissions: request.offer } }
   if (key === "h" && mayStand)
     return { choice: { kind: "granted" }, standing: { lasting: "1 hour", maxUses: STANDING_USES } }
   if (key !== "n" && key !== "no") return undefined
@@ -163,6 +185,6 @@ const interactive = Effect.fnUntraced(
 export const command = subcommand(
   Command.make("approve", { key: keyOption }, interactive).pipe(
     Command.withDescription("Wait for held calls, and ask about each."),
-    Command.withSubcommands([list, grant, deny, standing, revoke, keygen, passphrase, pin, keys]),
+    Command.withSubcommands([list, grant, deny, remembered, forget, standing, revoke, keygen, passphrase, pin, keys]),
   ),
 )

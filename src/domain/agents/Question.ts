@@ -1,20 +1,87 @@
-import { L4_FLOOR } from "../policy/Gate.ts"
-import { ACTS_OUTSIDE } from "../policy/Policy.ts"
-import { decisive, forPerson, type Reason, type Ruling } from "../policy/Ruling.ts"
+/** Words a hold as a question for a person: what would happen, why we ask, and what a yes covers. */
 
-const isOfLevel = ({ message }: Reason): boolean => message === L4_FLOOR || message.endsWith(ACTS_OUTSIDE)
+import { describeAll } from "../approvals/Permission.ts"
+import type { Action } from "../kernel/Action.ts"
+import { decisive, isRestatement, type Reason } from "../policy/Ruling.ts"
+import { placeOf } from "../provenance/Reasons.ts"
+import { isRisk, type Target } from "../provenance/Trace.ts"
+import { count, shorten } from "../shared/Text.ts"
 
-/** What the agent's prompt says of a hold: its cause, and how to be asked less. The record keeps every reason. */
-export const question = (tool: string, ruling: Ruling): string => {
-  const reasons = decisive(ruling)
-  const causes = reasons.filter((reason) => !isOfLevel(reason))
-  const isFirstToQuote = (reason: Reason): boolean => causes.find(({ quote }) => quote === reason.quote) === reason
-  const said = causes.map((reason) => (isFirstToQuote(reason) ? forPerson(reason) : reason.message))
-  // A command or a file tool is L4 only for what it was found to do.
-  if (causes.some(({ source }) => source === "floor")) return said.join("; ")
-  if (causes.length < reasons.length) {
-    return [...said, `${tool} is L4, so each call is held unless \`tools:\` in the policy grades it lower`].join("; ")
+/** The record keeps every reason, and `lodestar why` shows them. */
+const MOST_CAUSES = 3
+
+/** These sentinels report on the text that an unvouched target came from, which the question already quotes. */
+const ABOUT_SOURCE = /^(?:suspicious-memory-origin|low-confidence-action)\b/
+
+const sentence = (text: string): string => (/[.!?"]$/.test(text) ? text : `${text}.`)
+
+const nameOf = ({ kind, value }: Target, { workspace: [root] }: Action): string =>
+  shorten(kind === "path" && value.startsWith(`${root}/`) ? value.slice(`${root}/`.length) : value, 120)
+
+const targetCause = (target: Target, action: Action): string => {
+  const { kind, argument, doubt, embedded } = target
+  const name = nameOf(target, action)
+  const isRead = kind === "url" && action.contract.level === "L1" && !embedded
+  const does =
+    action.surveyed && kind === "path" ? `change ${name}` : isRead ? `read ${name}` : `use ${name} in ${argument}`
+  const why = doubt === "query" ? "which carries data in its query" : "which you have not mentioned"
+  return `${action.tool} would ${does}, ${why}`
+}
+
+const causesOf = (action: Action, unvouched: ReadonlyArray<Target>): Array<string> => {
+  const reasons = decisive(action.ruling).filter(({ message }) => !isRestatement(message))
+  const messages = (keep: (reason: Reason) => boolean): Array<string> => reasons.filter(keep).map((it) => it.message)
+  const effects = messages(({ source }) => source === "floor")
+  // A target needs no clause of its own when a clause about the command already names its file or its host.
+  const isSaid = ({ kind, value }: Target): boolean => {
+    const part = kind === "url" ? /\/\/([^/:?#]+)/.exec(value)?.[1] : value.split("/").at(-1)
+    return part !== undefined && effects.some((effect) => effect.includes(part))
   }
-  const isUnvouched = causes.some(({ source }) => source === "provenance")
-  return [...said, ...(isUnvouched ? ["what you name in your prompt is vouched for"] : [])].join("; ")
+  const targets = unvouched.filter((it) => !it.held && !isSaid(it)).map((it) => targetCause(it, action))
+  const isRepeat = ({ source, message }: Reason): boolean =>
+    unvouched.length > 0 && (source === "provenance" || ABOUT_SOURCE.test(message))
+  const isSecret = ({ source }: Reason): boolean => source === "secret_flow"
+  const others = messages((it) => it.source !== "floor" && !isSecret(it) && !isRepeat(it))
+  return [...new Set([...messages(isSecret), ...effects, ...targets, ...others])]
+}
+
+const levelCause = ({ tool, declared }: Action): string =>
+  declared.guessed
+    ? `${tool} may act outside this machine, so it needs a yes unless \`tools:\` in the policy grades it lower`
+    : `${tool} acts outside this machine`
+
+const plantedLine = (action: Action, unvouched: ReadonlyArray<Target>): Array<string> => {
+  const target = unvouched.find(({ origin, seen }) => origin === "text" && seen?.quote)
+  if (target?.seen === undefined) return []
+  const subject = target.held ? "The command" : nameOf(target, action)
+  return [`${subject} appears only in text returned by ${placeOf(target.seen)}: "${target.seen.quote}"`]
+}
+
+/** No policy line should release a secret or lost work, so those questions point to the explanation instead. */
+const nextStep = ({ id, offer, ruling, contract, trace }: Action): string => {
+  const isAboutSecret = contract.sensitivity === "secret" || ruling.reasons.some((it) => it.source === "secret_flow")
+  const canBeTrusted = !isAboutSecret && (offer !== undefined || !trace.targets.some(isRisk))
+  return canBeTrusted
+    ? `To always allow it: \`lodestar trust ${id.slice(0, 8)}\``
+    : `Details: \`lodestar why ${id.slice(0, 8)}\``
+}
+
+export const question = (action: Action): string => {
+  const unvouched = action.trace.untrusted_read ? action.trace.targets.filter(({ vouched }) => !vouched) : []
+  const causes = causesOf(action, unvouched)
+  const more = causes.length > MOST_CAUSES ? [`and ${count(causes.length - MOST_CAUSES, "more reason")}`] : []
+  const isUngraded = !action.surveyed && action.contract.level === "L4"
+  const covers = action.offer === undefined ? "only this call" : `${describeAll(action.offer)} for this session`
+  return [
+    ...[
+      [
+        ...causes.slice(0, MOST_CAUSES),
+        ...more,
+        ...(isUngraded || causes.length === 0 ? [levelCause(action)] : []),
+      ].join("; "),
+      ...plantedLine(action, unvouched),
+      `Yes allows ${covers}`,
+    ].map(sentence),
+    nextStep(action),
+  ].join(" ")
 }

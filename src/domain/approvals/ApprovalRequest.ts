@@ -8,6 +8,7 @@ import { Json } from "../shared/Json.ts"
 import * as Signature from "../shared/Signature.ts"
 import { Timestamp } from "../shared/Time.ts"
 import { Approver, Authority, shortfall } from "./Authority.ts"
+import { Permission } from "./Permission.ts"
 
 /** The call that a grant is for. Two calls with equal terms are the same call, retried. */
 export const Terms = Schema.Struct({
@@ -42,6 +43,8 @@ export const ApprovalRequest = Schema.Struct({
   reasons: Schema.Array(Reason),
   targets: Schema.Array(Target),
   masked: Schema.Array(MaskedArgument),
+  /** What the approver may also allow for the rest of the session. */
+  offer: Schema.optional(Schema.Array(Permission)),
   /** Those whom the policy names, so that a command run outside the project can tell who may answer. */
   approvers: Schema.Array(Approver),
   requested_at: Timestamp,
@@ -52,6 +55,8 @@ export type ApprovalRequest = typeof ApprovalRequest.Type
 export const Choice = Schema.Struct({
   kind: Schema.Literal("granted", "denied"),
   reason: Schema.optional(Schema.String),
+  /** Those of the request's `offer` that a grant also gives. Without any, it covers exactly one call. */
+  permissions: Schema.optional(Schema.Array(Permission)),
 })
 export type Choice = typeof Choice.Type
 
@@ -65,11 +70,14 @@ export type Answer = typeof Answer.Type
 
 export const termsDigest = (terms: Terms): string => digest(Schema.validateSync(Terms)(terms))
 
-const statement = (request: ApprovalRequest, { kind, reason, key, at }: Omit<Answer, "signature">): unknown => ({
+const statement = (
+  request: ApprovalRequest,
+  { kind, reason, permissions, key, at }: Omit<Answer, "signature">,
+): unknown => ({
   request: request.id,
   terms: termsDigest(request),
   deadline: request.deadline,
-  answer: { kind, reason, key, at },
+  answer: { kind, reason, permissions, key, at },
 })
 
 export const sign = (signer: Signature.Signer, request: ApprovalRequest, choice: Choice, at: string): Answer => {

@@ -6,6 +6,7 @@
 
 import * as Record from "effect/Record"
 import * as Schema from "effect/Schema"
+import { ancestors, isInside, type Places } from "../shared/Paths.ts"
 
 /** How each kind reads after "Yes allows". */
 const KINDS = {
@@ -37,3 +38,35 @@ export const PolicyPermissions = Schema.Struct(
 export type PolicyPermissions = typeof PolicyPermissions.Type
 
 export const describe = ({ kind, target }: Permission): string => KINDS[kind](target)
+
+/** Gives `reads from example.com and running make`. */
+export const describeAll = (permissions: ReadonlyArray<Permission>): string =>
+  new Intl.ListFormat("en").format(permissions.map(describe))
+
+export const isSame = (left: Permission, right: Permission): boolean =>
+  left.kind === right.kind && left.target === right.target
+
+/** The permissions of which any one is enough for this one. Work in a folder includes the folders below it. */
+export const covering = (permission: Permission): Array<Permission> =>
+  permission.kind === "work_in"
+    ? ancestors(permission.target).map((target) => ({ kind: "work_in", target }))
+    : [permission]
+
+export const isListed = (listed: PolicyPermissions | undefined, { kind, target }: Permission): boolean =>
+  listed?.[kind]?.some((it) => it.replace(/(?<=.)\/$/, "") === target) === true
+
+/** A path as a permission names it: from the project or from `~`, so that a shared policy fits every checkout. */
+export const portablePath = (location: string, { workspace: [root], userHome }: Places): string => {
+  if (root !== undefined && location.startsWith(`${root}/`)) return `./${location.slice(root.length + 1)}`
+  return isInside(userHome, location) ? `~${location.slice(userHome.length)}` : location
+}
+
+/** The payload of `permission.granted`. */
+export const SessionPermission = Schema.Struct({
+  ...Permission.fields,
+  /** The call that the person was asked about. */
+  action: Schema.String,
+  /** Who signed the answer. It is absent for a yes at the agent's own prompt. */
+  approver: Schema.optional(Schema.String),
+})
+export type SessionPermission = typeof SessionPermission.Type

@@ -10,6 +10,7 @@ import { isLiteral, isUnknown, shown, UNKNOWN } from "../shell/Word.ts"
 import { expander } from "./Files.ts"
 import { credentialStores, GUARDED_NAMES, guardedAs } from "./GuardedFiles.ts"
 import type { FileOperation, RiskCategory } from "./Operation.ts"
+import { isScratch, outsideExemptions } from "./OutsidePaths.ts"
 import { secretFinder } from "./SecretSearch.ts"
 
 export interface Risk {
@@ -50,6 +51,7 @@ const namedByPolicy = ({ policy, places, disk }: AnalysisContext): Array<string>
 export const fileJudge = (
   context: AnalysisContext,
   alsoGuarded: ReadonlyArray<string>,
+  temporaries: ReadonlyArray<string>,
 ): ((operation: FileOperation) => Touched) => {
   const { places, disk, policy, stateFolder } = context
   const expand = expander(disk)
@@ -88,7 +90,7 @@ export const fileJudge = (
       (named === "usual" && onlySoundsSecret(location, disk) ? undefined : named) ??
       (ENVIRONMENT.test(location) || stores().some(isStore) ? "usual" : undefined)
     if (secret !== undefined)
-      return { category: "secret", secret, message: `${by} reads ${nameOf(location)}, which holds secrets` }
+      return { category: "secret", secret, message: `${by} would read ${nameOf(location)}, which holds secrets` }
     if (
       deep &&
       [stateFolder, "/proc/1", ...stores()].some((it) => holds(location, it) && !Paths.isInWorkspace(it, places))
@@ -96,55 +98,57 @@ export const fileJudge = (
       return {
         category: "secret",
         secret: "usual",
-        message: `${by} reads all of ${nameOf(location)}, where secrets are kept`,
+        message: `${by} would read all of ${nameOf(location)}, where secrets are kept`,
       }
     }
     return undefined
   }
 
-  const isOutside = (location: string): boolean =>
-    !Paths.isInWorkspace(location, places) && !isTrustedPath(policy, location, places)
+  /** `does` follows the command's name: "would change". */
+  const outsideRisk = (operation: FileOperation, location: string, does: string): Risk | undefined =>
+    Paths.isInWorkspace(location, places) ||
+    isTrustedPath(policy, location, places) ||
+    isScratch(operation, location, temporaries)
+      ? undefined
+      : {
+          category: "unclear",
+          message: `${operation.by} ${does} ${nameOf(location)}, outside the workspace`,
+          unless: outsideExemptions(operation, location, context),
+        }
 
   /** A program that is not understood in full may write to whatever it is given. */
-  const handOverRisk = ({ by, access }: FileOperation, location: string, isReal: boolean): Risk | undefined => {
-    const unclear = (problem: string): Risk => ({ category: "unclear", message: `${by} ${problem}` })
-    if (access === "run")
-      return isReal && isOutside(location)
-        ? unclear(`runs in or from ${nameOf(location)}, outside the workspace`)
-        : undefined
+  const handOverRisk = (operation: FileOperation, location: string, isReal: boolean): Risk | undefined => {
+    const { by, access } = operation
+    if (access === "run") return isReal ? outsideRisk(operation, location, "would run in or from") : undefined
     const what = guardOf(location, false)
-    if (what !== undefined) return unclear(`is given ${nameOf(location)}, part of ${what}`)
+    if (what !== undefined)
+      return { category: "unclear", message: `${by} is given ${nameOf(location)}, part of ${what}` }
     // `/api/users` is no path if the machine has no `/api`.
-    const mayBeWritten = (): boolean =>
-      !SYSTEM.test(location) && disk.kind(location.replace(/(?<=.)\/.*/s, "")) !== "absent"
-    return isReal && isOutside(location) && mayBeWritten()
-      ? unclear(`is given ${nameOf(location)}, outside the workspace`)
-      : undefined
+    const mayBeWritten = !SYSTEM.test(location) && disk.kind(location.replace(/(?<=.)\/.*/s, "")) !== "absent"
+    return isReal && mayBeWritten ? outsideRisk(operation, location, "is given") : undefined
   }
 
-  const writeRisk = (
-    { by, deep, removes, path: word }: FileOperation,
-    location: string,
-    isReal: boolean,
-  ): Risk | undefined => {
-    const changes = (): string => `${by} ${isLiteral(word) ? "changes" : "may change"} ${nameOf(location)}`
+  const writeRisk = (operation: FileOperation, location: string, isReal: boolean): Risk | undefined => {
+    const { by, deep, removes, path: word } = operation
+    const does = `${isLiteral(word) ? "would" : "may"} ${removes ? "remove" : "change"}`
+    const changes = (): string => `${by} ${does} ${nameOf(location)}`
     const what =
       guardOf(location, deep) ?? (removes && holds(location, stateFolder) ? "the way to Lodestar's state" : undefined)
     // A wildcard may match less than it seems to, so a person decides.
     if (what !== undefined)
       return { category: isLiteral(word) ? "forbidden" : "unclear", message: `${changes()}, part of ${what}` }
-    if (isReal && isOutside(location)) {
-      return { category: "unclear", message: `${changes()}, outside the workspace` }
-    }
-    if (deep && [...places.workspace, stateFolder, ...guarded()].some((it) => holds(location, it))) {
+    const outside = isReal ? outsideRisk(operation, location, does) : undefined
+    // Nothing that can be exempt may hide a reason that cannot.
+    const inGit = /\/\.git(?:\/|$)/i.test(location)
+    const holdsSettings = deep && [...places.workspace, stateFolder, ...guarded()].some((it) => holds(location, it))
+    if (outside !== undefined) return inGit || holdsSettings ? { ...outside, unless: undefined } : outside
+    if (holdsSettings) {
       return {
         category: "unclear",
         message: `${by} may change anything in ${nameOf(location)}, the agent's settings included`,
       }
     }
-    return /\/\.git(?:\/|$)/i.test(location)
-      ? { category: "unclear", message: `${changes()}, in git's own folder` }
-      : undefined
+    return inGit ? { category: "unclear", message: `${changes()}, in git's own folder` } : undefined
   }
 
   const riskAt = (operation: FileOperation, location: string, isReal: boolean): Risk | undefined => {
@@ -156,7 +160,7 @@ export const fileJudge = (
     }
     if (operation.access === "look") return undefined
     if (SOCKETS.test(location))
-      return { category: "unclear", message: `${operation.by} uses the network through ${nameOf(location)}` }
+      return { category: "unclear", message: `${operation.by} would use the network through ${nameOf(location)}` }
     if (operation.access === "write") return writeRisk(operation, location, isReal)
     return (
       readRisk(operation, location) ??
@@ -174,7 +178,7 @@ export const fileJudge = (
       ? [
           {
             category: "unclear",
-            message: `${by} ${access === "write" ? "changes" : "reads"} a file that cannot be known before it runs`,
+            message: `${by} would ${access === "write" ? "change" : "read"} a file that cannot be known before it runs`,
           },
         ]
       : []

@@ -6,6 +6,7 @@ import type { Candidate } from "../provenance/Targets.ts"
 import type { Json } from "../shared/Json.ts"
 import type { Places } from "../shared/Paths.ts"
 import type { Terms } from "./Contract.ts"
+import type { Exemptions } from "./Exemptions.ts"
 import type { Git } from "./Git.ts"
 
 export interface Entry {
@@ -42,6 +43,17 @@ export interface Analysis {
   /** Traced besides those that the grade declares. */
   readonly targets: ReadonlyArray<Candidate>
   readonly secret: SecretSource | undefined
+  readonly exempt?: {
+    /** What would make each of its reasons needless, for the reasons that can be. */
+    readonly risks: ReadonlyArray<Exemptions>
+    /** The analysis without the reasons whose exemptions are met. */
+    readonly without: (met: { readonly has: (exemptions: Exemptions) => boolean }) => Analysis
+    readonly target: (target: Candidate) => Exemptions | undefined
+  }
+  /** The files and folders that it would create. */
+  readonly creates?: ReadonlyArray<string>
+  /** Where it would move files to. */
+  readonly movesTo?: ReadonlyArray<string>
 }
 
 export type Analyzer = (args: Json, context: AnalysisContext) => Analysis

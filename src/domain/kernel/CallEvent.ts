@@ -1,6 +1,7 @@
 /** The events that the kernel records about one call, and the order in which they can come. */
 
 import * as Record from "effect/Record"
+import type { Permission } from "../approvals/Permission.ts"
 import type { Action, Outcome } from "./Action.ts"
 import type { Expectations } from "./Precondition.ts"
 
@@ -14,6 +15,8 @@ export interface Intent {
   readonly approver?: string
   /** Set when the user agreed at the agent's own prompt. */
   readonly asked?: true
+  /** What the answer also allowed for the rest of the session. */
+  readonly permissions?: ReadonlyArray<Permission> | undefined
 }
 
 /** A call is in the phase that its latest event names: after `action.approved`, it is `approved`. */

@@ -8,7 +8,7 @@ import { wildcard } from "../shared/Text.ts"
 import * as Condition from "./Condition.ts"
 import type { NamedRule } from "./Policy.ts"
 import type { Rule } from "./PolicyDocument.ts"
-import { type Reason, type Ruling, Verdict } from "./Ruling.ts"
+import { L4_FLOOR, type Reason, type Ruling, Verdict } from "./Ruling.ts"
 
 /** One command of a command line. */
 interface CommandPart {
@@ -136,8 +136,6 @@ const ruleReason = (rule: NamedRule, truth: Condition.Truth): Reason => {
   const because = rule.because === undefined ? "" : `: ${rule.because}`
   return { source: "rule", verdict: rule.then, message: `${rule.name} ${VERBS[rule.then]} it${doubt}${because}` }
 }
-
-export const L4_FLOOR = "the L4 floor requires approval"
 
 const floor = ({ level }: Contract): Array<Reason> => {
   if (level === "L5") return [{ source: "floor", verdict: "deny", message: "the L5 floor forbids it" }]

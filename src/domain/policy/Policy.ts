@@ -12,6 +12,7 @@ import { digest } from "../shared/Hash.ts"
 import { type Problem, problemOf } from "../shared/Schemas.ts"
 import { wildcard } from "../shared/Text.ts"
 import { PolicyDocument, type PresetName, type Rule } from "./PolicyDocument.ts"
+import { ACTS_OUTSIDE } from "./Ruling.ts"
 
 export interface NamedRule extends Rule {
   /** How reasons refer to it: `rule 2`, `the default preset`. */
@@ -28,8 +29,6 @@ export interface Policy {
   /** The preset's rules and the document's own. */
   readonly rules: ReadonlyArray<NamedRule>
 }
-
-export const ACTS_OUTSIDE = "it acts on the outside world"
 
 const DEFAULT_RULES: ReadonlyArray<Rule> = [
   { level: ["L0", "L1", "L2", "L3"], then: "allow" },

@@ -16,6 +16,7 @@ export const Reason = Schema.Struct({
     "calibration",
     "standing_grant",
     "missing_target",
+    "permission",
   ),
   verdict: Verdict.schema,
   /** Shown to the agent too, so it never repeats text that a tool returned. */
@@ -38,6 +39,19 @@ export type Ruling = typeof Ruling.Type
 /** The reasons that decided the verdict, without those that were overruled. */
 export const decisive = (ruling: Ruling): ReadonlyArray<Reason> =>
   ruling.reasons.filter((reason) => reason.verdict === ruling.verdict)
+
+export const L4_FLOOR = "the L4 floor requires approval"
+export const ACTS_OUTSIDE = "it acts on the outside world"
+
+/** Whether a reason only repeats that the call is L4. A question leaves those out. */
+export const isRestatement = (message: string): boolean =>
+  message === L4_FLOOR || (/^the \w+ preset /.test(message) && message.endsWith(ACTS_OUTSIDE))
+
+/** The reasons that say something, or all of them if none does. */
+export const withoutRestatements = (messages: ReadonlyArray<string>): ReadonlyArray<string> => {
+  const telling = messages.filter((message) => !isRestatement(message))
+  return telling.length > 0 ? telling : messages
+}
 
 export const forAgent = (reasons: ReadonlyArray<Reason>): Array<string> => reasons.map((reason) => reason.message)
 

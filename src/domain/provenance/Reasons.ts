@@ -13,12 +13,12 @@ const call = (source: string): string => source.replace(/\((?=.*\s).{40,}\)$/s, 
 /** A result chooses its own keys, and a long one may be a sentence. */
 const LONGEST_FIELD = 24
 
-const place = ({ source, field, line }: SourceLine): string =>
+export const placeOf = ({ source, field, line }: SourceLine): string =>
   `${call(source)}${field === "" || field.length > LONGEST_FIELD ? "" : `, field ${field}`}${line === 0 ? "" : `, line ${line}`}`
 
 const explain = (target: Target): string => {
   const { seen, origin, doubt, kind } = target
-  const where = seen === undefined ? "" : ` returned by ${place(seen)}`
+  const where = seen === undefined ? "" : ` returned by ${placeOf(seen)}`
   switch (doubt) {
     case "carries":
       return `${subject(target)} only wrote in, and the reply carries something that may be from other sources`

@@ -1,5 +1,6 @@
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
+import { withoutRestatements } from "../policy/Ruling.ts"
 
 const call = { action: Schema.String, tool: Schema.String }
 const Reasons = Schema.Array(Schema.String)
@@ -28,9 +29,10 @@ export class ApprovalRequired extends Schema.TaggedError<ApprovalRequired>()("Ap
 }) {
   override get message(): string {
     return (
-      `${this.tool} has not run, because it needs a person's approval: ${this.reasons.join("; ")}. ` +
+      `${this.tool} has not run, because it needs a person's approval: ${withoutRestatements(this.reasons).join("; ")}. ` +
       `Request ${this.request} stays open until ${this.deadline}. ` +
-      "Once the user has granted it in `lodestar approve`, retry with the same arguments."
+      "Once the user has granted it in `lodestar approve`, retry with the same arguments. " +
+      `To always allow it, the user can run \`lodestar trust ${this.request.slice(0, 8)}\`.`
     )
   }
 }

@@ -1,4 +1,5 @@
 import * as Schema from "effect/Schema"
+import { describeAll, Permission } from "../approvals/Permission.ts"
 import { Action, Outcome } from "../kernel/Action.ts"
 import { type Phase, phaseAfter } from "../kernel/CallEvent.ts"
 import type { Contract, Sensitivity } from "../kernel/Contract.ts"
@@ -58,6 +59,8 @@ export interface Details {
   /** The id that the model or the host gave it. */
   readonly call_id?: string | undefined
   readonly decisions: ReadonlyArray<string>
+  /** What the yes to it also allowed for the rest of the session. */
+  readonly remembered?: Shown<string> | undefined
   /** Why it was stopped, where neither the verdict nor the consent says. */
   readonly problem?: Shown<string> | undefined
 }
@@ -90,7 +93,11 @@ const STATUSES: Readonly<Record<Phase | "new", Status>> = {
 export const readAction = reader(Action)
 export const readOutcome = reader(Outcome)
 export const readIntent = reader(
-  Schema.Struct({ enforced: Schema.optional(Schema.Boolean), request: Schema.optional(Schema.String) }),
+  Schema.Struct({
+    enforced: Schema.optional(Schema.Boolean),
+    request: Schema.optional(Schema.String),
+    permissions: Schema.optional(Schema.Array(Permission)),
+  }),
 )
 const readRejection = reader(Schema.Struct({ tool: Schema.String, refusal: Schema.String, message: Schema.String }))
 
@@ -190,7 +197,9 @@ export const detailsOf = (record: CallRecord, ceiling: Sensitivity): Details => 
   const rejection = readRejection(rejected)
   const isUnsaid = rejected !== undefined && rejection !== undefined && !SAID_ELSEWHERE.includes(rejection.refusal)
   const unrecorded = first.type === "action.proposed" ? lost(first) : { value: null }
+  const permissions = readIntent(ofType(events, "action.approved"))?.permissions
   return {
+    remembered: permissions && show(describeAll(permissions)),
     arguments: action === undefined ? unrecorded : show({ value: action.arguments }),
     intent: action?.intent && show(action.intent),
     server: action?.server && show(action.server),

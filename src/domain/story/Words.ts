@@ -4,7 +4,7 @@ import type { Call, Ground, Status } from "./Call.ts"
 import type { BeliefSummary, Standing } from "./Cognition.ts"
 import type { Consent, RequestConsent } from "./Consent.ts"
 import type { Concern } from "./Report.ts"
-import { textOf, timeText, type Withheld } from "./Shown.ts"
+import { type Shown, textOf, timeText, type Withheld } from "./Shown.ts"
 import type { Source, TargetStory } from "./Source.ts"
 import type { Check } from "./Story.ts"
 
@@ -25,6 +25,7 @@ const IN_GENERAL: Readonly<Partial<Record<Ground["source"], string>>> = {
   provenance: "nobody vouches for one of its targets",
   standing_grant: "only a standing grant vouches for one of its targets",
   secret_flow: "it may carry a secret out",
+  permission: "it was allowed earlier, named by the user, or made by this session",
   calibration: "it rests on a kind of belief that has proved overconfident",
 }
 
@@ -86,6 +87,9 @@ const requestText = (consent: RequestConsent, action: string): string => {
         : `granted by ${approver}, but it expired before a retry`
   }
 }
+
+export const rememberedText = (remembered: Shown<string>): string =>
+  `The yes also allowed ${textOf(remembered)} for this session.`
 
 export const consentText = (consent: Consent, action: string): string => {
   if (consent.by === "request") return requestText(consent, action)

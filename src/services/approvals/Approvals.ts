@@ -12,6 +12,7 @@ import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import * as Struct from "effect/Struct"
 import type { ApprovalRequest } from "../../domain/approvals/ApprovalRequest.ts"
+import type { Permission } from "../../domain/approvals/Permission.ts"
 import type { Author } from "../../domain/kernel/Session.ts"
 import { forAgent } from "../../domain/policy/Ruling.ts"
 import { ApprovalDenied, ApprovalRequired, ApprovalTimeout, type StoreError } from "../../domain/shared/Errors.ts"
@@ -35,6 +36,8 @@ export interface WaitOptions {
 export interface Granted {
   readonly request: string
   readonly approver: string
+  /** What the approver chose to allow for the rest of the session. */
+  readonly permissions?: ReadonlyArray<Permission>
 }
 
 /** Turns a hold into a spent grant, or a refusal. */
@@ -149,7 +152,9 @@ const make = Effect.gen(function* () {
       if (resolution.kind === "denied")
         return yield* new ApprovalDenied({ action, tool, approver, reason: answer.reason })
       // An identical call may have spent the grant first. Then this one asks anew.
-      if (resolution.action === action) return { request: id, approver }
+      if (resolution.action === action) {
+        return { request: id, approver, ...(answer.permissions && { permissions: answer.permissions }) }
+      }
     }
   })
 

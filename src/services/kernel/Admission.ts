@@ -23,6 +23,7 @@ import * as CallLog from "./CallLog.ts"
 import { PathResolver } from "./PathResolver.ts"
 import { PreconditionChecker } from "./PreconditionChecker.ts"
 import { type DecodedCall, type ProposalOptions, Proposals } from "./Proposals.ts"
+import { SessionFacts } from "./SessionFacts.ts"
 
 export interface CallOptions<In> extends ProposalOptions, WaitOptions {
   /** Checked as well as the tool's own. */
@@ -72,6 +73,7 @@ export class Admission extends Context.Tag("effect-lodestar/Admission")<
 const make = Effect.gen(function* () {
   const approvals = yield* Approvals
   const checker = yield* PreconditionChecker
+  const facts = yield* SessionFacts
   const log = yield* CallLog.make
   const paths = yield* PathResolver
   const proposals = yield* Proposals
@@ -104,10 +106,11 @@ const make = Effect.gen(function* () {
   const recordIntent = <In>(session: SessionInfo, call: Judged<In>, terms: Terms, readsText = false) => {
     const { id, contract, standing_grant } = call.action
     const { expected, asked, granted } = terms
-    const payload = { enforced: session.enforce, preconditions: expected, standing_grant, ...granted }
     const record = Effect.gen(function* () {
       if (readsText) yield* history.expectText(session, id)
       if (Level.atLeast(contract.level, "L2")) yield* history.noteWritten(session, id, call)
+      const permissions = granted?.permissions && (yield* facts.noteYes(session, call.action, granted))
+      const payload = { enforced: session.enforce, preconditions: expected, standing_grant, ...granted, permissions }
       const intent = yield* log.append(session, id, { phase: asked ? "asked" : "approved", payload })
       return { ...call, expected, asked, startedAt: intent.at }
     })
@@ -134,6 +137,7 @@ const make = Effect.gen(function* () {
       authority: action.ruling.authority,
       reasons: decisive(action.ruling),
       targets: action.trace.targets,
+      offer: action.offer,
       masked: yield* maskedArguments(session, args, action.arguments),
     }
     const granted = yield* telemetry.waiting(action, approvals.obtain(session, hold, options))
@@ -155,7 +159,8 @@ const make = Effect.gen(function* () {
   ) {
     const input = yield* tool.decodeInput(raw)
     const args = yield* tool.encodeInput(input)
-    const decoded = { id, input, arguments: args, places: yield* paths.places(session, args) }
+    const places = yield* paths.places(session, args)
+    const decoded = { id, input, arguments: args, places, analysis: proposals.analyze(tool, args, places) }
     const checks = { tool: tool.name, input, preconditions: [...tool.preconditions, ...(options.preconditions ?? [])] }
     // Most calls have nothing to wait for or to check, so their ruling and their intent commit together.
     const propose = Effect.gen(function* () {
@@ -219,6 +224,7 @@ export const layer: Layer.Layer<
   | Provenance
   | SessionHistory
   | Secrets
+  | SessionFacts
   | Store
   | Telemetry
 > = Layer.effect(Admission, make)

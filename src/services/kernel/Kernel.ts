@@ -33,6 +33,7 @@ import * as CallLog from "./CallLog.ts"
 import { Outcomes } from "./Outcomes.ts"
 import { PathResolver } from "./PathResolver.ts"
 import { Session } from "./Session.ts"
+import { SessionFacts } from "./SessionFacts.ts"
 
 export type { AdmitOptions, CallOptions }
 
@@ -78,6 +79,7 @@ export class Kernel extends Context.Tag("effect-lodestar/Kernel")<
 
 const make = Effect.gen(function* () {
   const admission = yield* Admission
+  const facts = yield* SessionFacts
   const log = yield* CallLog.make
   const outcomes = yield* Outcomes
   const paths = yield* PathResolver
@@ -142,7 +144,9 @@ const make = Effect.gen(function* () {
         const action = yield* Schema.decodeUnknown(Action)(proposed.payload)
         if (action.tool !== tool.name) return yield* wrong(`a call of ${action.tool}`)
         if (wasAsked) {
-          yield* log.append(session, id, { phase: "approved", payload: { enforced: session.enforce, asked: true } })
+          const permissions = yield* facts.noteYes(session, action)
+          const payload = { enforced: session.enforce, asked: true, permissions } as const
+          yield* log.append(session, id, { phase: "approved", payload })
         }
         const places = yield* paths.places(session, null)
         yield* outcomes.record(
@@ -163,7 +167,7 @@ const make = Effect.gen(function* () {
 export const layer: Layer.Layer<
   Kernel,
   never,
-  Admission | Ledger | Outcomes | PathResolver | SessionHistory | Store | Telemetry
+  Admission | Ledger | Outcomes | PathResolver | SessionFacts | SessionHistory | Store | Telemetry
 > = Layer.effect(Kernel, make)
 
 /** `Kernel.call`, without fetching the service first. */

@@ -22,6 +22,7 @@ import { ActivePolicy } from "../policy/ActivePolicy.ts"
 import { SecretFlow } from "../provenance/SecretFlow.ts"
 import { type Exchange, SessionHistory } from "../provenance/SessionHistory.ts"
 import * as CallLog from "./CallLog.ts"
+import { SessionFacts } from "./SessionFacts.ts"
 
 export interface Run extends Exchange {
   readonly action: Action
@@ -48,6 +49,7 @@ const PHASES = { success: "completed", failure: "failed", unknown: "outcome_unkn
 const make = Effect.gen(function* () {
   const policy = yield* ActivePolicy
   const cognition = yield* Cognition
+  const facts = yield* SessionFacts
   const ledger = yield* Ledger
   const log = yield* CallLog.make
   const history = yield* SessionHistory
@@ -69,6 +71,7 @@ const make = Effect.gen(function* () {
       observation: id,
     }
     yield* log.append(session, action.id, { phase: PHASES[result], payload: outcome })
+    yield* facts.noteCreated(session, action)
     if (read === undefined || id === undefined) return
 
     const failed = result !== "success"
@@ -106,5 +109,5 @@ const make = Effect.gen(function* () {
 export const layer: Layer.Layer<
   Outcomes,
   never,
-  ActivePolicy | Cognition | Ledger | SessionHistory | SecretFlow | Secrets | Store
+  ActivePolicy | Cognition | Ledger | SessionHistory | SecretFlow | Secrets | SessionFacts | Store
 > = Layer.effect(Outcomes, make)

@@ -8,7 +8,6 @@ import * as Contract from "../../domain/kernel/Contract.ts"
 import type { SessionInfo } from "../../domain/kernel/Session.ts"
 import type { Definition } from "../../domain/kernel/Tool.ts"
 import { missingTargets } from "../../domain/policy/Misspelling.ts"
-import * as Policy from "../../domain/policy/Policy.ts"
 import type { Reason } from "../../domain/policy/Ruling.ts"
 import { reasonsOf } from "../../domain/provenance/Reasons.ts"
 import { secretFileIn } from "../../domain/provenance/SecretValues.ts"
@@ -29,7 +28,9 @@ import { Provenance } from "../provenance/Provenance.ts"
 import { SecretFlow } from "../provenance/SecretFlow.ts"
 import { Arbiter } from "../sentinels/Arbiter.ts"
 import * as CallLog from "./CallLog.ts"
+import * as Exempting from "./Exempting.ts"
 import { PathResolver } from "./PathResolver.ts"
+import { SessionFacts } from "./SessionFacts.ts"
 
 export interface ProposalOptions {
   /** Why the agent makes the call, for the record. */
@@ -48,12 +49,16 @@ export interface DecodedCall<In> {
   /** The input, encoded and unmasked. */
   readonly arguments: Json
   readonly places: Places
+  /** What `analyze` found. */
+  readonly analysis: Analysis | undefined
 }
 
 /** Gathers all that is known against a call, has the gate rule on it, and records both, in one transaction. */
 export class Proposals extends Context.Tag("effect-lodestar/Proposals")<
   Proposals,
   {
+    /** It may walk folders and ask git, so call it before the store is locked. */
+    readonly analyze: <In, Out>(tool: Definition<string, In, Out>, args: Json, places: Places) => Analysis | undefined
     readonly propose: <In, Out>(
       session: SessionInfo,
       tool: Definition<string, In, Out>,
@@ -73,6 +78,8 @@ const make = Effect.gen(function* () {
   const policy = yield* ActivePolicy
   const arbiter = yield* Arbiter
   const cognition = yield* Cognition
+  const exempting = yield* Exempting.make
+  const facts = yield* SessionFacts
   const gate = yield* PolicyGate
   const grants = yield* StandingGrants
   const log = yield* CallLog.make
@@ -89,11 +96,12 @@ const make = Effect.gen(function* () {
     tool: Definition<string, In, Out>,
     call: DecodedCall<In>,
     options: ProposalOptions,
-    analysis: Analysis | undefined,
   ) {
     const { id, places } = call
     yield* warnOfMistakes(tool)
-    const { grade, contract: graded } = Policy.gradeOf(policy, tool)
+    const exempt = exempting(session, places)
+    const { grade, contract: graded } = yield* exempt.grade(tool)
+    const analysis = call.analysis && (yield* exempt.analysis(call.analysis))
     const secretFile = analysis
       ? analysis.secret
       : secretFileIn(policy.document.secrets?.paths ?? [], call.arguments, places)
@@ -104,7 +112,7 @@ const make = Effect.gen(function* () {
     const named = valuesUnderSecretNames(call.arguments).map(Redacted.make)
     const mask = (value: Json): Json => secrets.mask(value, [call.input, flow.spans, named])
     const server = tool.server && secrets.maskText(tool.server)
-    const traced = yield* provenance.trace(session, {
+    const found = yield* provenance.trace(session, {
       ...call,
       tool: tool.name,
       grade,
@@ -112,6 +120,7 @@ const make = Effect.gen(function* () {
       pinned: tool.pinned,
       surveyed: analysis?.targets,
     })
+    const traced = yield* exempt.trace(found, { tool: tool.name, contract }, analysis)
     const targets = traced.targets.map((target) => {
       const [value = ""] = strings(mask({ [target.argument]: target.value }))
       return { ...target, value }
@@ -133,7 +142,10 @@ const make = Effect.gen(function* () {
       decisions: [options.decision, synthesized].filter((decision) => decision !== undefined),
     }
     const signals = [
-      ...(analysis?.reasons ?? []).map((reason) => ({ ...reason, message: strings(mask(reason.message)).join("") })),
+      ...[...(analysis?.reasons ?? []), ...exempt.reasons()].map((reason) => ({
+        ...reason,
+        message: strings(mask(reason.message)).join(""),
+      })),
       ...reasonsOf(trace),
       ...missingTargets(policy.document, tool, { grade, contract }, call.arguments),
       ...(contract.level === "L0" ? [] : flow.reasons),
@@ -153,6 +165,8 @@ const make = Effect.gen(function* () {
       parts: analysis?.parts,
     }
     const ruling = yield* gate.decide(judged, signals)
+    // A permission whose name would be masked could not be shown to the person who gives it.
+    const offer = exempt.offer(ruling, contract).filter(({ target }) => mask(target) === target)
     const action: Action = {
       ...proposal,
       declared: { grade: tool.grade, guessed: tool.guessed },
@@ -162,23 +176,17 @@ const make = Effect.gen(function* () {
       policy_hash: policy.hash,
       ruling,
       standing_grant: yield* grants.spend(session.project, judged, ruling),
+      offer: offer.length > 0 ? offer : undefined,
+      creates: analysis?.creates?.length ? analysis.creates : undefined,
     }
+    yield* facts.noteMoved(session, id, analysis?.movesTo ?? [])
     yield* log.append(session, id, { phase: "proposed", payload: action })
     return action
   })
 
   return Proposals.of({
-    // An analysis may walk folders, so it is made before the store is locked.
-    propose: (session, tool, call, options) =>
-      Effect.suspend(() => {
-        const analysis = tool.survey?.(call.arguments, {
-          places: call.places,
-          disk,
-          policy: policy.document,
-          stateFolder,
-        })
-        return store.write(propose(session, tool, call, options, analysis))
-      }),
+    analyze: (tool, args, places) => tool.survey?.(args, { places, disk, policy: policy.document, stateFolder }),
+    propose: (...args) => store.write(propose(...args)),
   })
 })
 
@@ -195,6 +203,7 @@ export const layer: Layer.Layer<
   | Provenance
   | SecretFlow
   | Secrets
+  | SessionFacts
   | StandingGrants
   | Store
 > = Layer.effect(Proposals, make)

@@ -47,7 +47,7 @@ export const make = Effect.gen(function* () {
   const { sql } = yield* Store
   const secrets = yield* Secrets
   const lostText = digestFor(secrets, LOST_TEXT)
-  const isDroppable = sql`role NOT IN ('held', 'written') AND digest NOT IN (${digestFor(secrets, ANY_TEXT)}, ${lostText})`
+  const isDroppable = sql`role NOT IN ('held', 'written', 'moved') AND digest NOT IN (${digestFor(secrets, ANY_TEXT)}, ${lostText})`
 
   const inBatches = <E>(ids: ReadonlyArray<string>, run: (batch: Array<string>) => Effect.Effect<unknown, E>) =>
     Effect.forEach(Arr.chunksOf(ids, BATCH), run, { discard: true })

@@ -6,6 +6,7 @@ import * as Schema from "effect/Schema"
 import { Observation, Prompt } from "../../domain/kernel/Action.ts"
 import type { Grade } from "../../domain/kernel/Grade.ts"
 import type { SessionInfo } from "../../domain/kernel/Session.ts"
+import { nameKeysIn } from "../../domain/provenance/Names.ts"
 import { findLine, type LineTest } from "../../domain/provenance/Quote.ts"
 import { documentsOf, itemsIn, passagesOf } from "../../domain/provenance/Result.ts"
 import { pathKeysIn } from "../../domain/provenance/Targets.ts"
@@ -176,6 +177,7 @@ const make = Effect.gen(function* () {
           )
           yield* valueIndex.add(session.id, "user", id, [
             ...Values.keysNamedIn(prompt),
+            ...nameKeysIn(prompt),
             ...pathKeysIn(Values.tokens(prompt), places),
           ])
         }),

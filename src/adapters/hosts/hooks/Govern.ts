@@ -98,7 +98,7 @@ export const govern = Effect.fnUntraced(function* (event: Event, options: Option
         },
       })
       yield* pending.add(call, action.id)
-      const asking: Objection = { decision: "ask", reason: question(call.tool, action.ruling) }
+      const asking: Objection = { decision: "ask", reason: question(action) }
       return action.asked ? asking : undefined
     },
     Effect.catchIf(

@@ -16,6 +16,7 @@ import * as Override from "../../../layers/Override.ts"
 import { Kernel } from "../../../services/kernel/Kernel.ts"
 import * as PathResolver from "../../../services/kernel/PathResolver.ts"
 import { Session } from "../../../services/kernel/Session.ts"
+import { SessionFacts } from "../../../services/kernel/SessionFacts.ts"
 import { ActivePolicy } from "../../../services/policy/ActivePolicy.ts"
 import type { Call, Step } from "./Step.ts"
 import type { NamedExcerpt } from "./Transcripts.ts"
@@ -72,7 +73,10 @@ const conversation = Effect.fnUntraced(function* (policy: Policy, home: string, 
     })
     if (Either.isLeft(call.arguments)) return refused(`its arguments are ${call.arguments.left}`)
     const tool = definitionOf(policy, call)
+    const [facts, session] = [yield* SessionFacts, yield* Session]
     return yield* (yield* Kernel).admit(tool, call.arguments.right).pipe(
+      // Replay goes on as though a person had said yes to each hold.
+      Effect.tap((action) => (verdictOf(action) === "hold" ? facts.noteYes(session, action) : Effect.void)),
       Effect.map((action): Judged => {
         running.set(call.id, [...(running.get(call.id) ?? []), { action: action.id, tool }])
         const granted: Reason = {

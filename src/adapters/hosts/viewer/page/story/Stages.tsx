@@ -3,7 +3,7 @@ import type { BeliefSummary, DecisionSummary } from "../../../../../domain/story
 import { isWithheld } from "../../../../../domain/story/Shown.ts"
 import type { Source, TargetStory } from "../../../../../domain/story/Source.ts"
 import type { ActionStory } from "../../../../../domain/story/Story.ts"
-import { consentText, originText, outcomeText, placeText } from "../../../../../domain/story/Words.ts"
+import { consentText, originText, outcomeText, placeText, rememberedText } from "../../../../../domain/story/Words.ts"
 import type { Tone } from "../parts/Badge.tsx"
 import { Prose, Said } from "../parts/Said.tsx"
 import { AxisBadges } from "../parts/Standing.tsx"
@@ -127,6 +127,11 @@ const outcomeNode = (story: ActionStory): GraphNode => {
         {story.consent && look[0] !== "Waiting" && (
           <p class="muted">
             <Line text={consentText(story.consent, story.id)} />
+          </p>
+        )}
+        {story.remembered && (
+          <p class="muted">
+            <Line text={rememberedText(story.remembered)} />
           </p>
         )}
       </>

@@ -1,0 +1,83 @@
+/** Works out what a yes to a held call would also allow. A coding tool's analysis adds what it knows of its own call. */
+
+import * as Arr from "effect/Array"
+import { credentialStores } from "../coding/GuardedFiles.ts"
+import { type Contract, Level } from "../kernel/Contract.ts"
+import type { Exemptions } from "../kernel/Exemptions.ts"
+import { hostOf, parseUrl } from "../policy/Condition.ts"
+import { isRestatement, type Ruling } from "../policy/Ruling.ts"
+import { cargoOf } from "../provenance/Operator.ts"
+import { hasSecretName } from "../provenance/SecretValues.ts"
+import type { Candidate } from "../provenance/Targets.ts"
+import * as Paths from "../shared/Paths.ts"
+import { wordsOf } from "../shared/Text.ts"
+import { saysIrreversible } from "../shell/Destructive.ts"
+import { list } from "../shell/Word.ts"
+import { isSame, type Permission, portablePath } from "./Permission.ts"
+
+const READS = list(`get list read search find fetch view show describe lookup load count status diff navigate snapshot
+  screenshot`)
+const EDITS = list("write edit create append update patch replace")
+const DOES_MORE = list("and or then add set run exec execute move rename post mark secret secrets token password key")
+
+/** Only the tool's own name counts. A server called `search` does not make all its tools reads. */
+const isNamedFor = (tool: string, verbs: ReadonlyArray<string>, except: ReadonlyArray<string>): boolean => {
+  const name = tool.replace(/^mcp__.+?__/, "")
+  const words = wordsOf(name)
+  return words.some((it) => verbs.includes(it)) && !words.some((it) => except.includes(it)) && !saysIrreversible(name)
+}
+
+/** For a tool that is held only because nobody has graded it. With this permission it counts as a remote read. */
+export const forUngradedTool = (tool: string): Exemptions | undefined =>
+  isNamedFor(tool, READS, [...EDITS, ...DOES_MORE]) ? { permissions: [{ kind: "call", target: tool }] } : undefined
+
+/** No yes is remembered for a file that holds credentials. */
+export const holdsCredentials = (location: string, { userHome }: Paths.Places): boolean =>
+  hasSecretName(location) ||
+  credentialStores(userHome).some((store) => Paths.isInside(store.toLowerCase(), location.toLowerCase()))
+
+export interface HeldCall {
+  readonly tool: string
+  readonly contract: Contract
+  readonly places: Paths.Places
+  /** Whether a prompt that names a host vouches for reading any page of it. */
+  readonly hostsVouch: boolean
+}
+
+const forRead = (target: Candidate, { hostsVouch }: HeldCall): Exemptions | undefined => {
+  const url = parseUrl(target.value)
+  if (url === undefined || !/^https?:$/.test(url.protocol) || url.username !== "" || cargoOf(target).length > 0) return
+  const host = `${hostOf(url)}${url.port && `:${url.port}`}`
+  return {
+    permissions: [{ kind: "read", target: host }],
+    named: hostsVouch ? [{ kind: "host", value: host }] : undefined,
+  }
+}
+
+const forEdit = ({ value }: Candidate, { tool, places }: HeldCall): Exemptions | undefined => {
+  const locations = Paths.locations(value, places)
+  if (!isNamedFor(tool, EDITS, DOES_MORE) || locations.some((it) => holdsCredentials(it, places))) return
+  return { permissions: locations.map((it) => ({ kind: "edit", target: portablePath(it, places) })) }
+}
+
+/** Only a read from a host and an edit of a file can be remembered. A message or a payment is asked about each time. */
+export const forTarget = (target: Candidate, call: HeldCall): Exemptions | undefined => {
+  const { level } = call.contract
+  if (target.embedded || Level.atLeast(level, "L4")) return undefined
+  if (target.kind === "url" && level === "L1") return forRead(target, call)
+  return target.kind === "path" ? forEdit(target, call) : undefined
+}
+
+/** A question must be able to state all that a yes covers. */
+const MOST_OFFERED = 4
+
+/** What a yes would allow. There is no offer for a call that touches a secret, or that a rule would hold again. */
+export const offerFor = (ruling: Ruling, contract: Contract, open: ReadonlyArray<Exemptions>): Array<Permission> => {
+  const isAlwaysAsked = ruling.reasons.some(
+    (it) =>
+      it.source === "secret_flow" || (it.source === "rule" && it.verdict === "hold" && !isRestatement(it.message)),
+  )
+  if (ruling.verdict !== "hold" || contract.sensitivity === "secret" || isAlwaysAsked) return []
+  const permissions = open.slice(0, 100).flatMap((it) => it.permissions ?? [])
+  return Arr.dedupeWith(permissions, isSame).slice(0, MOST_OFFERED)
+}
