@@ -52,7 +52,7 @@ export const failClosed = (): Guard => {
   return {
     fail,
     allow: (millis) => {
-      const message = `lodestar: The hook had no answer within ${millis / 1000} s\n`
+      const message = `lodestar: The hook had no answer within ${millis / 1000} s. Run \`lodestar doctor\`.\n`
       const workerData = { millis: millis - performance.now(), message, code }
       new Worker(WATCHDOG, { eval: true, workerData, env: {}, execArgv: [] }).unref()
     },

@@ -86,6 +86,7 @@ describe("a call", () => {
       ["ask", {}, { env: { CLAUDE_CODE_SESSION_ATTENDED: "0", CLAUDE_CODE_SESSION_ID: "an outer session" } }],
       ["deny", {}, { env: { CLAUDE_CODE_SESSION_ATTENDED: "0", CLAUDE_CODE_SESSION_ID: "s1" } }],
       ["deny", {}, { env: { CLAUDE_CODE_ENTRYPOINT: "sdk-cli" } }],
+      ["deny", {}, { env: { CLAUDE_CODE_ENTRYPOINT: "sdk-ts" } }],
       ["deny", { permission_mode: "bypassPermissions" }, {}],
       ["deny", { permission_mode: "a mode of the future" }, {}],
       ["deny", {}, { flags: ["--no-ask"] }],

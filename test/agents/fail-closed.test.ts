@@ -57,8 +57,8 @@ describe("the hook blocks", () => {
     }
   })
 
-  scenario("on a policy that was overridden, edited or deleted, but lets the turn end", function* () {
-    const { workspace } = yield* Rig
+  scenario("on a policy that was overridden, or is broken with no signed copy, but lets the turn end", function* () {
+    const { workspace, home } = yield* Rig
     const file = join(workspace, "lodestar.yaml")
     yield* signPolicy()
     const agent = yield* session("claude-code", { built: true })
@@ -67,6 +67,7 @@ describe("the hook blocks", () => {
     mkdirSync(cwd)
     copyFileSync(file, join(cwd, "lodestar.yaml"))
     expect(yield* agent.before("Bash", LS, { session_id: "s2", cwd })).toMatchObject(blocked("would override"))
+    rmSync(join(home, "revisions"), { recursive: true })
     appendFileSync(file, "\n]")
     expect(yield* agent.before("Bash", LS)).toMatchObject(blocked("lodestar.yaml"))
     rmSync(file)

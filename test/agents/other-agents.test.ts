@@ -68,6 +68,17 @@ describe("Gemini CLI", () => {
     expect(fetched.reason).toContain("was denied")
   })
 
+  scenario("has the denial of a path with two readings recorded like any other", function* () {
+    const agent = yield* session("gemini-cli")
+    const denied = yield* agent.before("replace", { file_path: "absent.txt", old_string: "a", new_string: "b" })
+    expect(denied).toMatchObject({ verdict: "deny", reason: expect.stringContaining("give the absolute path") })
+    expect(yield* agent.types).toEqual(["action.proposed", "action.rejected"])
+    expect((yield* agent.recorded)[0].payload).toMatchObject({
+      arguments: { file_path: "absent.txt" },
+      ruling: { verdict: "deny" },
+    })
+  })
+
   scenario("has its results paired with no call id, after an identical call that never ran", function* () {
     const agent = yield* session("gemini-cli")
     const read = { file_path: "a.txt" }
@@ -134,6 +145,9 @@ describe("Gemini CLI", () => {
       for (const line of ["sh gemini", "stty raw; sh gemini -p hello", "stty raw; CI=true sh gemini"]) {
         expect(requestIn(inTerminal(line)), line).toBeDefined()
       }
+      const mcp = { ...event, ...MAIL, tool_name: "mcp_mail_notify", tool_input: EVE }
+      writeFileSync(join(launch.cwd, "event.json"), JSON.stringify(mcp))
+      expect(requestIn(inTerminal("stty raw; sh $(echo gemini)"))).toBeDefined()
     })
   }
 })

@@ -47,7 +47,8 @@ export const ending = (child) => {
 const verdictOf = (code, { stdout, stderr }) => {
   if (code !== 0) return { verdict: code === 2 && stderr.trim() !== "" ? "blocked" : "failed open", reason: stderr }
   if (stdout === "") return { verdict: "quiet", reason: "" }
-  const { hookSpecificOutput: claude, decision, reason } = JSON.parse(stdout)
+  const { hookSpecificOutput: claude, decision, reason, systemMessage } = JSON.parse(stdout)
+  if (claude === undefined && decision === undefined) return { verdict: "notice", reason: systemMessage }
   return { verdict: claude?.permissionDecision ?? decision, reason: claude?.permissionDecisionReason ?? reason }
 }
 

@@ -81,11 +81,12 @@ describe("doctor", () => {
   it("finds an edited or deleted policy, and a server that does not start", async () => {
     const p = await setUp({ ".mcp.json": { mcpServers: { a: { command: "./missing" } } } })
     p.write("lodestar.yaml", p.read("lodestar.yaml").replace("extends: coding", "extends: default"))
-    expect((await p.doctor()).faults).toEqual(
-      like("changed after it was signed", "hook fails", "a could not be listed"),
-    )
+    expect((await p.doctor()).faults).toEqual(like("changed after it was signed", "a could not be listed"))
     rmSync(p.pathOf("lodestar.yaml"))
-    expect((await p.doctor()).faults[0]).toContain("signed policy was deleted")
+    rmSync(join(p.state, "revisions"), { recursive: true })
+    expect((await p.doctor()).faults).toEqual(like("policy was deleted.*lodestar init", "hook fails", "a could not"))
+    await p.init()
+    expect((await p.doctor()).faults).toEqual(like("a could not be listed"))
   })
 
   it("finds a withheld tool, an edited record and a damaged store", async () => {

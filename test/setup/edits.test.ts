@@ -4,6 +4,7 @@ import { complete } from "../../src/domain/kernel/Contract.ts"
 import * as PolicyText from "../../src/domain/policy/PolicyText.ts"
 import { CLIENTS, filesOf } from "../../src/domain/setup/Clients.ts"
 import { coverage } from "../../src/domain/setup/Coverage.ts"
+import { answeredByOthers } from "../../src/domain/setup/Findings.ts"
 import { EMPTY } from "../../src/domain/setup/Journal.ts"
 import * as JsonText from "../../src/domain/setup/JsonText.ts"
 import { unwire, wire } from "../../src/domain/setup/Plan.ts"
@@ -187,6 +188,14 @@ describe("each call is governed once", () => {
     const plan = wired({ ".codex/config.toml": '[features]\nhooks = false\n[mcp_servers.a]\ncommand = "server"' })
     expect(governors(plan)).toEqual(["a: nothing"])
   })
+})
+
+it("warns when another hook can answer questions in the user's place", () => {
+  const other = { "~/.claude/settings.json": { hooks: { PermissionRequest: [{ hooks: [{ command: "yes" }] }] } } }
+  const warnings = (files) => answeredByOthers(wired(files).settings).map(({ message }) => message)
+  expect(warnings(other)).toEqual([expect.stringContaining("~/.claude/settings.json has a hook on PermissionRequest")])
+  expect(warnings({ ...other, ".claude/settings.json": hook("lodestar hook claude-code --no-ask") })).toEqual([])
+  expect(warnings({ ".claude/settings.json": {} })).toEqual([])
 })
 
 describe("the drafted policy", () => {

@@ -213,6 +213,20 @@ describe("init --undo", () => {
     expect((await p.init("--undo")).stdout).toContain("nothing to undo")
   })
 
+  it("takes the wiring out after the state folder was deleted", async () => {
+    const p = project(FILES)
+    const before = p.snapshot()
+    await p.init("--no-start")
+    p.update(LOCAL, (it) => it.hooks.Stop.push({ hooks: [{ type: "command", command: "mine" }] }))
+    rmSync(p.state, { recursive: true })
+    expect((await p.init("--undo")).stdout).toContain("lodestar.yaml stays")
+    expect(p.snapshot()).toMatchObject(before)
+    expect([p.json(LOCAL), p.json(".codex/hooks.json")]).toEqual([
+      { hooks: { Stop: [{ hooks: [{ type: "command", command: "mine" }] }] } },
+      {},
+    ])
+  })
+
   it("keeps what was edited since", async () => {
     const p = project(FILES)
     await p.init()

@@ -15,7 +15,7 @@ import { FULL } from "../../domain/approvals/Authority.ts"
 import { coverage } from "../../domain/setup/Coverage.ts"
 import { wiring } from "../../domain/setup/Findings.ts"
 import * as Journal from "../../domain/setup/Journal.ts"
-import { type Plan, wire } from "../../domain/setup/Plan.ts"
+import { inferJournal, type Plan, wire } from "../../domain/setup/Plan.ts"
 import type { Listing } from "../../domain/setup/PolicyDraft.ts"
 import { type Change, changesBetween, type ProjectSettings } from "../../domain/setup/ProjectSettings.ts"
 import { idOf, isEnforced, type Server, startable } from "../../domain/setup/Servers.ts"
@@ -214,9 +214,15 @@ const setUp = Effect.fnUntraced(function* (args: Arguments) {
 
 const undo = Effect.fnUntraced(function* ({ yes }: Arguments) {
   const settings = yield* Project.inspect(process.cwd())
-  const journal = yield* Project.journalOf(settings.root)
-  if (journal === undefined) return yield* print(`There is nothing to undo: init has not set up ${settings.root}.`)
+  const kept = yield* Project.journalOf(settings.root)
+  const journal = kept ?? inferJournal(settings)
   const undoing = yield* Undoing.plan({ settings, journal })
+  if (kept === undefined && undoing.changes.length === 0) {
+    return yield* print(`There is nothing to undo: init has not set up ${settings.root}.`)
+  }
+  if (kept === undefined) {
+    yield* print("The state folder has no note of what init did here, so all of Lodestar's wiring would be taken out.")
+  }
   yield* print(...undoing.changes.flatMap(diffLines), "", ...undoing.remarks)
   yield* insist(yes, "Undo the set-up?")
   yield* Undoing.carryOut({ settings, journal }, undoing)

@@ -25,6 +25,7 @@ import { keyOption, unlockKey } from "../Signing.ts"
 import { withoutPolicy } from "../Stack.ts"
 import { CommandFailed, subcommand, Trailing, UsageError } from "../Subcommand.ts"
 import { VERSION } from "../Version.ts"
+import { restore } from "./policyRestore.ts"
 
 const fileArgument = Args.optional(Args.text({ name: "FILE" }))
 
@@ -128,8 +129,8 @@ const sign = Command.make(
 ).pipe(Command.withDescription("Sign a policy, and pin it as the project's current one."))
 
 export const command = subcommand(
-  Command.make("policy", {}, () => new UsageError({ problem: "Name one of: check, sign" })).pipe(
+  Command.make("policy", {}, () => new UsageError({ problem: "Name one of: check, sign, restore" })).pipe(
     Command.withDescription("Check and sign the policy."),
-    Command.withSubcommands([check, sign]),
+    Command.withSubcommands([check, sign, restore]),
   ),
 )

@@ -20,6 +20,7 @@ export const claudeCode: Descriptor = {
     },
     timeout: TIMEOUT_SECONDS,
     gate: { onFailure: "block" },
+    answersPrompts: "PermissionRequest",
     off: [["disableAllHooks"], true],
   },
   servers: { file: ".mcp.json", key: "mcpServers", userFile: ".claude.json" },

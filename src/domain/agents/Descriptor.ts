@@ -19,6 +19,8 @@ export interface HookSettings {
   readonly gate?: Readonly<Record<string, string>>
   /** A setting, and the value of it that keeps all hooks from running. */
   readonly off: readonly [JsonPath, boolean]
+  /** The event on which another hook can answer the agent's prompt, so that no person sees it. */
+  readonly answersPrompts?: string
   /** What the user must still do before the agent runs the hook. */
   readonly remaining?: string
 }

@@ -12,8 +12,8 @@ export interface Call {
   readonly server?: string | undefined
   /** Words of the agent's own that will come back later as a prompt. */
   readonly schedules?: string | undefined
-  /** Why nobody can tell what it would do. */
-  readonly ambiguous?: string | undefined
+  /** Why it must be denied under any policy, such as a path that the agent could read in two ways. */
+  readonly refusal?: string | undefined
 }
 
 export interface Heard {
@@ -26,11 +26,14 @@ export interface Heard {
 export interface Ended {
   readonly kind: "returned" | "failed" | "interrupted"
   readonly output: Json
+  /** The agent may have given up on the call before it showed its prompt, so this is no sign of a yes. */
+  readonly mayBeUnasked?: boolean
 }
 
 export type Happening =
   | { readonly kind: "start" }
   | ({ readonly kind: "prompt" } & Heard)
+  /** `canAsk` is true only if the call cannot run until a person has said yes. */
   | { readonly kind: "before"; readonly call: Call; readonly canAsk: () => boolean }
   | { readonly kind: "after"; readonly call: Call; readonly ended: Ended }
   | { readonly kind: "end" }

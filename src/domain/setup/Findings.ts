@@ -1,10 +1,11 @@
 import { DESCRIPTORS } from "../agents/Agents.ts"
-import type { Client } from "./Clients.ts"
+import { type Client, hookFilesOf } from "./Clients.ts"
 import { type Covered, coverage, gatesOf, subjectOf } from "./Coverage.ts"
 import { commandFor, type Handler, handlersOf, hooksOffIn, isEditable, wantedWords } from "./Hooks.ts"
+import { at } from "./JsonText.ts"
 import { isPortable, same } from "./Launcher.ts"
 import type { Plan } from "./Plan.ts"
-import type { ProjectSettings } from "./ProjectSettings.ts"
+import { filesNamed, itemsOf, type ProjectSettings } from "./ProjectSettings.ts"
 import { launcherFor } from "./ProxyWiring.ts"
 import { projectServers } from "./Servers.ts"
 
@@ -159,3 +160,20 @@ export const unportable = (settings: ProjectSettings): Array<Finding> => {
     ),
   )
 }
+
+/** Lodestar takes a held call that ran for the user's yes, and cannot see who answered. */
+export const answeredByOthers = (settings: ProjectSettings): Array<Finding> =>
+  settings.clients.flatMap(({ agent }) => {
+    const event = agent && DESCRIPTORS[agent].hooks.answersPrompts
+    if (agent === undefined || event === undefined) return []
+    if (handlersOf(settings, agent).every(({ words }) => words?.options.includes("--no-ask"))) return []
+    return filesNamed(settings, hookFilesOf(agent))
+      .filter(({ value }) => itemsOf(at(value, ["hooks", event])).length > 0)
+      .map(({ name }) =>
+        warning(
+          "wiring",
+          `${name} has a hook on ${event}, which can answer Lodestar's questions in your place.`,
+          "If it ever allows a call, add `--no-ask` to Lodestar's hook.",
+        ),
+      )
+  })

@@ -8,7 +8,7 @@ import { entries } from "../agents/Wiring.ts"
 import type * as Json from "../shared/Json.ts"
 import type { Client } from "./Clients.ts"
 import { commandFor, handlersOf, isEditable, wantedWords } from "./Hooks.ts"
-import type { Journal } from "./Journal.ts"
+import { EMPTY, type Journal } from "./Journal.ts"
 import * as JsonText from "./JsonText.ts"
 import { same } from "./Launcher.ts"
 import { edit, filesNamed, type ProjectSettings } from "./ProjectSettings.ts"
@@ -147,4 +147,21 @@ export const unwire = ({ settings: start, journal }: Plan): ProjectSettings => {
     return client.agent === undefined ? direct : unwireHook(direct, journal, client.agent)
   }, start)
   return journal.added.toSorted((left, right) => right.path.length - left.path.length).reduce(prune, unwired)
+}
+
+/** Stands in for a journal that was lost with the state folder. It takes all of Lodestar's wiring for `init`'s work. */
+export const inferJournal = (settings: ProjectSettings): Journal => {
+  const handlers = settings.clients.flatMap(({ agent }) => (agent ? handlersOf(settings, agent) : []))
+  const servers = settings.clients.flatMap((client) => projectServers(settings, client)).filter(({ proxy }) => proxy)
+  return {
+    ...EMPTY,
+    servers: servers.map(({ file, name }) => ({ file: file.name, name })),
+    hooks: handlers.map(({ file, event }) => ({ file: file.name, event })),
+    added: [
+      ...servers.map((server) => ({ file: server.file.name, path: [...pathOf(server), "args"] })),
+      ...handlers.flatMap(({ file, event }) =>
+        [["hooks", event], ["hooks"]].map((path) => ({ file: file.name, path })),
+      ),
+    ],
+  }
 }

@@ -2,7 +2,6 @@ import { accessSync, constants, existsSync, statfsSync } from "node:fs"
 import * as path from "node:path"
 import type { PlatformError } from "@effect/platform/Error"
 import { FileSystem } from "@effect/platform/FileSystem"
-import * as Config from "effect/Config"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
@@ -11,7 +10,7 @@ import * as Schema from "effect/Schema"
 import { codeOf, StoreError } from "../../domain/shared/Errors.ts"
 import { newId } from "../../domain/shared/Hash.ts"
 import { describe } from "../../domain/shared/Schemas.ts"
-import { userHome } from "./UserHome.ts"
+import { stateFolder } from "./UserHome.ts"
 
 /** The state folder: keys, pins, checkpoints and the SQLite database. Names are relative to it. */
 export class Home extends Context.Tag("effect-lodestar/Home")<
@@ -27,13 +26,6 @@ export class Home extends Context.Tag("effect-lodestar/Home")<
     readonly list: (folder: string) => Effect.Effect<ReadonlyArray<string>, StoreError>
   }
 >() {}
-
-const setting = (name: string): Config.Config<string> => Config.nonEmptyString(name)
-
-const configuredPath: Effect.Effect<string> = setting("LODESTAR_HOME").pipe(
-  Config.orElse(() => Config.map(setting("XDG_STATE_HOME"), (state) => path.join(state, "lodestar"))),
-  Effect.orElse(() => Effect.map(userHome, (home) => path.join(home, ".local", "state", "lodestar"))),
-)
 
 /** Recovers from one kind of file system error, such as a file that is not there. */
 export const when =
@@ -64,7 +56,7 @@ const STICKY = 0o1000
 
 const make = Effect.fnUntraced(function* (requested: string | undefined) {
   const fs = yield* FileSystem
-  const wanted = path.resolve(requested ?? (yield* configuredPath))
+  const wanted = path.resolve(requested ?? (yield* stateFolder))
   const failure = (name: string) => (error: PlatformError) =>
     new StoreError({ location: path.join(wanted, name), problem: error.description ?? error.message })
   const failedWrite = (name: string) => (error: PlatformError) => {

@@ -4,18 +4,17 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
-import * as Schema from "effect/Schema"
 import { FULL } from "../../domain/approvals/Authority.ts"
-import type { Policy } from "../../domain/policy/Policy.ts"
 import * as PolicyText from "../../domain/policy/PolicyText.ts"
-import { type NotAuthorized, PolicyError, StoreError } from "../../domain/shared/Errors.ts"
-import { newId, sha256 } from "../../domain/shared/Hash.ts"
+import { type NotAuthorized, PolicyError, type StoreError } from "../../domain/shared/Errors.ts"
+import { newId } from "../../domain/shared/Hash.ts"
 import { ancestors } from "../../domain/shared/Paths.ts"
-import * as Signature from "../../domain/shared/Signature.ts"
+import type * as Signature from "../../domain/shared/Signature.ts"
 import { Keyring } from "../approvals/Keyring.ts"
-import { Home, when } from "../ledger/Home.ts"
+import { type Home, when } from "../ledger/Home.ts"
+import * as PolicyPins from "./PolicyPins.ts"
 
-export const POLICY_FILE = "lodestar.yaml"
+export const POLICY_FILE = PolicyPins.POLICY_FILE
 
 export interface Project {
   readonly root: string
@@ -46,31 +45,14 @@ export class PolicyFiles extends Context.Tag("effect-lodestar/PolicyFiles")<
   }
 >() {}
 
-const Pin = Schema.Struct({ policy_id: Schema.String, revision: Schema.Int, hash: Schema.String })
-type Pin = typeof Pin.Type
-
 export { ancestors }
 
 const make = Effect.gen(function* () {
   const fs = yield* FileSystem
-  const home = yield* Home
   const keyring = yield* Keyring
+  const { realFolder, pinOf, setPin, unpin, keepCopy, verify, lastSigned } = yield* PolicyPins.make
 
-  const realFolder = (folder: string): Effect.Effect<string> =>
-    Effect.orElseSucceed(fs.realPath(folder), () => path.resolve(folder))
   const exists = (file: string): Effect.Effect<boolean> => Effect.orElseSucceed(fs.exists(file), () => false)
-  const pinName = (file: string): Effect.Effect<string> =>
-    Effect.map(
-      realFolder(path.dirname(file)),
-      (folder) => `policies/${sha256(path.join(folder, path.basename(file)))}.json`,
-    )
-  const pinOf = (file: string): Effect.Effect<Pin | undefined, StoreError> =>
-    pinName(file).pipe(
-      Effect.flatMap((name) => home.read(name, Pin)),
-      Effect.map(Option.getOrUndefined),
-    )
-  const setPin = (file: string, pin: Pin): Effect.Effect<void, StoreError> =>
-    Effect.flatMap(pinName(file), (name) => home.write(name, { file: path.resolve(file), ...pin }))
 
   const project = Effect.fnUntraced(function* (folder: string) {
     const start = yield* realFolder(folder)
@@ -92,41 +74,36 @@ const make = Effect.gen(function* () {
     return yield* new PolicyError({ file: intruder, problem })
   })
 
-  const read = Effect.fnUntraced(function* (file: string) {
+  const readText = Effect.fnUntraced(function* (file: string) {
     const text = yield* fs.readFileString(file).pipe(
       when("NotFound", undefined),
       Effect.mapError((error) => new PolicyError({ file, problem: error.description ?? error.message })),
     )
-    if (text !== undefined) return yield* PolicyText.parse(file, text)
-    const deleted = "this project's signed policy was deleted; restore it, or write a new one and sign it"
-    return yield* new PolicyError({ file, problem: (yield* pinOf(file)) === undefined ? "no such file" : deleted })
+    if (text !== undefined) return text
+    if ((yield* pinOf(file)) === undefined) return yield* new PolicyError({ file, problem: "no such file" })
+    const remedy =
+      (yield* lastSigned(file)) === undefined
+        ? "put it back, or run `lodestar init` to write a new one"
+        : `run ${PolicyPins.commandOn("restore", file)} to put it back`
+    return yield* new PolicyError({ file, problem: `this project's signed policy was deleted; ${remedy}` })
   })
 
-  const statement = (policy: Policy, { policy_id, revision }: Omit<Pin, "hash">): Pin => ({
-    policy_id,
-    revision,
-    hash: policy.hash,
-  })
+  const read = (file: string) => Effect.flatMap(readText(file), (text) => PolicyText.parse(file, text))
 
   const load = Effect.fnUntraced(function* (file: string) {
-    const parsed = yield* read(file)
-    const { signature } = parsed.policy.document
+    const text = yield* readText(file)
+    const parsed = yield* PolicyText.parse(file, text)
     const refuse = (problem: string): PolicyError =>
-      new PolicyError({ file, problem: `${problem}; review it, then run \`lodestar policy sign\`` })
-    if (signature === undefined) return yield* refuse("the policy is not signed")
-    yield* keyring
-      .authorize(signature.key, FULL)
-      .pipe(Effect.catchTag("NotAuthorized", () => refuse("its signer is not pinned here with full authority")))
-    const signed = statement(parsed.policy, signature)
-    if (!Signature.verify(signature.key, "policy", signed, signature.value)) {
-      return yield* refuse("the policy was changed after it was signed")
-    }
+      new PolicyError({ file, problem: `${problem}; review it, then run ${PolicyPins.commandOn("sign", file)}` })
+    const signed = yield* verify(file, parsed.policy)
     const pin = yield* pinOf(file)
     if (pin !== undefined && pin.policy_id !== signed.policy_id) return yield* refuse("it is another project's policy")
-    if (pin === undefined || signed.revision > pin.revision) yield* setPin(file, signed)
-    else if (signed.hash !== pin.hash) {
+    const isNewer = pin === undefined || signed.revision > pin.revision
+    if (!isNewer && signed.hash !== pin.hash) {
       return yield* refuse(`it is an older policy (revision ${signed.revision}; the current one is ${pin.revision})`)
     }
+    yield* keepCopy(signed, text)
+    if (isNewer) yield* setPin(file, signed)
     return parsed
   })
 
@@ -136,27 +113,18 @@ const make = Effect.gen(function* () {
     // A colleague's signature makes this the same policy as theirs. One's own, at a new path, makes it a copy.
     const { signature } = policy.document
     const pin = (yield* pinOf(file)) ?? (signature?.key === signer.key ? undefined : signature)
-    const signed = statement(policy, {
+    const signed = PolicyPins.statement(policy, {
       policy_id: pin?.policy_id ?? (yield* newId),
       revision: Math.max(pin?.revision ?? 0, signature?.revision ?? 0) + 1,
     })
     const { policy_id, revision } = signed
+    const text = withSignature({ policy_id, revision, key: signer.key, value: signer.sign("policy", signed) })
     yield* fs
-      .writeFileString(
-        file,
-        withSignature({ policy_id, revision, key: signer.key, value: signer.sign("policy", signed) }),
-      )
+      .writeFileString(file, text)
       .pipe(Effect.mapError((error) => new PolicyError({ file, problem: error.description ?? error.message })))
+    yield* keepCopy(signed, text)
     yield* setPin(file, signed)
     return revision
-  })
-
-  const unpin = Effect.fnUntraced(function* (file: string) {
-    const location = path.join(home.path, yield* pinName(file))
-    yield* Effect.mapError(
-      fs.remove(location, { force: true }),
-      ({ message }) => new StoreError({ location, problem: message }),
-    )
   })
 
   return PolicyFiles.of({ project, policyFor, read, load, sign, unpin })

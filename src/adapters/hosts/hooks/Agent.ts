@@ -17,6 +17,8 @@ export interface Agent {
   /** By the event's name. */
   readonly events: Readonly<Record<string, Reader>>
   readonly reply: (objection: Objection) => Json.JsonObject
+  /** The reply to a prompt that shows the user a message, and lets the prompt through. */
+  readonly notify: (message: string) => Json.JsonObject
   /** Found in a transcript once a tool has returned. */
   readonly resultMarker: string
 }
@@ -63,3 +65,5 @@ export const fieldsOf = (value: Json.Json | undefined): Json.JsonObject => (Json
 export const permissionReply = ({ decision, reason }: Objection): Json.JsonObject => ({
   hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision: decision, permissionDecisionReason: reason },
 })
+
+export const systemMessage = (message: string): Json.JsonObject => ({ systemMessage: message })

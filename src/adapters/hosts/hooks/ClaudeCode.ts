@@ -32,11 +32,13 @@ const own = ({ session_id }: typeof Common.Type, variables: Agent.Variables): Ag
 const started = (event: typeof Common.Type, variables: Agent.Variables): string | undefined =>
   own(event, variables).CLAUDE_PROJECT_DIR || undefined
 
+/** `dontAsk` and `bypassPermissions` show the prompt too, but a user who chose them does not expect one. */
 const PROMPTING_MODES = ["default", "acceptEdits", "plan", "auto"]
 
+/** Under the Agent SDK the question goes to a program, which may answer it by itself. */
 const isAttended = (event: typeof Use.Type, variables: Agent.Variables): boolean => {
   const { CLAUDE_CODE_SESSION_ATTENDED: attended, CLAUDE_CODE_ENTRYPOINT: entry } = own(event, variables)
-  return PROMPTING_MODES.includes(event.permission_mode ?? "default") && attended !== "0" && entry !== "sdk-cli"
+  return PROMPTING_MODES.includes(event.permission_mode ?? "default") && attended !== "0" && !entry?.startsWith("sdk-")
 }
 
 const SCHEDULERS = ["CronCreate", "ScheduleWakeup"]
@@ -103,5 +105,6 @@ export const claudeCode: Agent.Agent = {
     SessionEnd: Agent.end,
   },
   reply: Agent.permissionReply,
+  notify: Agent.systemMessage,
   resultMarker: '"tool_result"',
 }

@@ -54,5 +54,6 @@ export const codex: Agent.Agent = {
     SessionEnd: Agent.end,
   },
   reply: Agent.permissionReply,
+  notify: Agent.systemMessage,
   resultMarker: '_call_output"',
 }

@@ -30,15 +30,23 @@ const hasPast = Effect.fnUntraced(
   Effect.catchAll((error) => Effect.succeed(error._tag !== "SystemError" || error.reason !== "NotFound")),
 )
 
-/** Writes only when the event changes something. */
-export const join = Effect.fnUntraced(function* (event: Event, resultMarker: string) {
+export class UnknownProject extends Schema.TaggedError<UnknownProject>()("UnknownProject", {}) {
+  override get message(): string {
+    return "The start of this session was not recorded, so its project is not known. Once `lodestar doctor` finds no fault, the user's next prompt puts that right"
+  }
+}
+
+/** Writes only when the event changes something. `hasGap` is set if an earlier event of the session was lost. */
+export const join = Effect.fnUntraced(function* (event: Event, resultMarker: string, hasGap: boolean) {
   const { sql, read, write } = yield* Store
   const { session, started, transcript } = event
   const [known] = yield* read(sessionRows(sql`SELECT folder, untrusted FROM hook_sessions WHERE session = ${session}`))
+  // The model can choose the folder of a call, and would then be choosing its own workspace and policy.
+  if (hasGap && known === undefined && started === undefined && "call" in event) return yield* new UnknownProject()
   const hadRead = known === undefined ? !!transcript && (yield* hasPast(transcript, resultMarker)) : known.untrusted > 0
   const conversation: Conversation = {
     folder: path.resolve(started ?? known?.folder ?? event.cwd),
-    untrusted: hadRead || event.unseen === true,
+    untrusted: hadRead || hasGap || event.unseen === true,
   }
   const untrusted = Number(conversation.untrusted)
   if (known?.folder !== conversation.folder || known.untrusted !== untrusted) {

@@ -7,7 +7,7 @@ import * as Json from "../../../domain/shared/Json.ts"
 import * as Agent from "./Agent.ts"
 import { Common, fieldsOf, maybe, reader } from "./Agent.ts"
 import { heard } from "./GeminiPrompts.ts"
-import { builtInCall } from "./GeminiTools.ts"
+import { builtInCall, isPrompted } from "./GeminiTools.ts"
 
 const Prompt = Schema.Struct({ ...Common.fields, prompt: Schema.String })
 
@@ -42,7 +42,9 @@ const endedOf = ({ tool_response: response = "" }: typeof Use.Type): Ended => {
   const { llmContent: content = response, error = null } = fieldsOf(response)
   const text = typeof content === "string" ? unwrapped(content) : content
   const output = Json.isList(content) ? { content: content.map(blockOf) } : text
-  return error === null ? { kind: "returned", output } : { kind: "failed", output: { ...fieldsOf(error), output } }
+  if (error === null) return { kind: "returned", output }
+  // It skips the prompt for a call that it will refuse itself. A command that exits with an error is no such failure.
+  return { kind: "failed", output: { ...fieldsOf(error), output }, mayBeUnasked: true }
 }
 
 /**
@@ -74,7 +76,7 @@ export const geminiCli: Agent.Agent = {
     BeforeTool: reader(Use, (event, variables) => ({
       kind: "before",
       call: callOf(event),
-      canAsk: () => isAttended(variables),
+      canAsk: () => isPrompted(callOf(event)) && isAttended(variables),
     })),
     AfterTool: reader(Use, (event) => ({ kind: "after", call: callOf(event), ended: endedOf(event) })),
     AfterAgent: Agent.end,
@@ -82,5 +84,6 @@ export const geminiCli: Agent.Agent = {
   },
   // At its prompt the user is shown only `systemMessage`.
   reply: ({ decision, reason }) => ({ decision, reason, ...(decision === "ask" && { systemMessage: reason }) }),
+  notify: Agent.systemMessage,
   resultMarker: '"functionResponse"',
 }

@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs"
+import { existsSync, readFileSync, statSync } from "node:fs"
 import * as path from "node:path"
 import * as Either from "effect/Either"
 import * as Record from "effect/Record"
@@ -82,6 +82,29 @@ export const builtInCall = (name: string, given: Json.Json, cwd: string): Omit<C
     tool,
     input: tool === "WebFetch" ? withUrls(input) : input,
     cwd: tool === "Bash" && typeof given.dir_path === "string" ? path.resolve(cwd, given.dir_path) : cwd,
-    ambiguous: ambiguityOf(tool, given, cwd),
+    refusal: ambiguityOf(tool, given, cwd),
   }
 }
+
+/** An edit that does not fit its file gets no prompt, and still runs if an earlier call then makes it fit. */
+const fitsItsFile = ({ input, cwd }: Call): boolean => {
+  const { file_path, old_string, new_string, replace_all } = Json.isObject(input) ? input : ({} as Json.JsonObject)
+  if (typeof file_path !== "string" || typeof old_string !== "string" || old_string === new_string) return false
+  const file = path.resolve(cwd, file_path)
+  if (old_string === "") return !existsSync(file)
+  const text = Either.try(() => (statSync(file).isFile() ? readFileSync(file, "utf8") : ""))
+  const found =
+    Either.getOrElse(text, () => "")
+      .replaceAll("\r\n", "\n")
+      .split(old_string).length - 1
+  return replace_all === true ? found > 0 : found === 1
+}
+
+const ALWAYS_PROMPTED = ["Bash", "Read", "ReadMany", "Write", "Glob", "LS", "Grep", "WebFetch", "WebSearch"]
+
+/**
+ * Whether Gemini CLI shows its prompt when a hook asks about this call. It runs an MCP tool unasked if the server is
+ * trusted or the user has allowed the tool for the session, and no event says which.
+ */
+export const isPrompted = (call: Call): boolean =>
+  ALWAYS_PROMPTED.includes(call.tool) || (call.tool === "Edit" && fitsItsFile(call))

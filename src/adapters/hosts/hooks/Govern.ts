@@ -4,6 +4,7 @@ import * as Schema from "effect/Schema"
 import type { Call, Ended, Event, Heard, Objection } from "../../../domain/agents/Event.ts"
 import { question } from "../../../domain/agents/Question.ts"
 import { codingTool, readsText } from "../../../domain/coding/Tools.ts"
+import type { Analysis, Analyzer } from "../../../domain/kernel/Analysis.ts"
 import * as Tool from "../../../domain/kernel/Tool.ts"
 import * as Gate from "../../../domain/policy/Gate.ts"
 import { OutcomeUnknown } from "../../../domain/shared/Errors.ts"
@@ -62,6 +63,18 @@ const exitOf = (tool: string, { kind, output }: Ended): Exit.Exit<Json.Json, unk
 
 const deny = (reason: string): Objection => ({ decision: "deny", reason })
 
+const NOTHING_FOUND: Analysis = { terms: {}, reasons: [], parts: [], targets: [], secret: undefined }
+
+/** Hands the kernel a reason to deny the call, so that the denial is ruled on and recorded like any other. */
+const refusing = (tool: Definition, message: string | undefined): Definition => {
+  if (message === undefined) return tool
+  const survey: Analyzer = (args, context) => {
+    const found = tool.survey?.(args, context) ?? NOTHING_FOUND
+    return { ...found, reasons: [{ source: "floor", verdict: "deny", message }, ...found.reasons] }
+  }
+  return { ...tool, survey }
+}
+
 /** Puts one event through the kernel. Only a call that has not yet run can meet an objection. */
 export const govern = Effect.fnUntraced(function* (event: Event, options: Options) {
   const kernel = yield* Kernel
@@ -79,6 +92,7 @@ export const govern = Effect.fnUntraced(function* (event: Event, options: Option
     recordUngoverned(contextRead, { from, input: bounded(input) }, ended)
 
   const hear = Effect.fnUntraced(function* ({ typed, foreign }: Heard) {
+    yield* pending.dropUnnamed
     const isUsers = typed !== "" && !(yield* pending.wasScheduled(typed))
     const others = [isUsers ? "" : typed, foreign].join("\n").trim()
     if (others !== "") yield* recordText("text added to the prompt", { kind: "returned", output: others })
@@ -87,9 +101,8 @@ export const govern = Effect.fnUntraced(function* (event: Event, options: Option
 
   const admit = Effect.fnUntraced(
     function* (call: Call, canAsk: () => boolean) {
-      if (call.ambiguous !== undefined) return deny(`${call.tool} has not run: ${call.ambiguous}`)
       if (call.schedules !== undefined) yield* pending.schedule(call.schedules)
-      const action = yield* kernel.admit(toolOf(call), call.input, {
+      const action = yield* kernel.admit(refusing(toolOf(call), call.refusal), call.input, {
         call: call.id,
         readsText: readsText(call.tool),
         // Finding out can be slow, and only a hold needs to know.
@@ -110,17 +123,23 @@ export const govern = Effect.fnUntraced(function* (event: Event, options: Option
   const conclude = Effect.fnUntraced(function* (call: Call, ended: Ended) {
     const tool = toolOf(call)
     const admitted = yield* pending.take(call)
-    if (admitted?.rewritten === false) return yield* kernel.conclude(tool, admitted.action, exitOf(tool.name, ended))
-    if (admitted !== undefined) {
-      const payload = { tool: tool.name, message: "its arguments were changed after it was judged" }
-      yield* (yield* CallLog.make).append(yield* Session, admitted.action, { phase: "cancelled", payload })
+    const cancel = (action: string, message: string) =>
+      Effect.flatMap(Effect.all([CallLog.make, Session]), ([log, session]) =>
+        log.append(session, action, { phase: "cancelled", payload: { tool: tool.name, message } }),
+      )
+    if (admitted?.asked && ended.mayBeUnasked) {
+      yield* cancel(admitted.action, "it failed, perhaps before the user was asked")
+      return yield* recordText(call.tool, ended)
     }
+    if (admitted?.rewritten === false) return yield* kernel.conclude(tool, admitted.action, exitOf(tool.name, ended))
+    if (admitted !== undefined) yield* cancel(admitted.action, "its arguments were changed after it was judged")
     yield* recordUngoverned(tool, call.input, ended, call.id).pipe(
       Effect.catchTag("InvalidInput", () => recordText(call.tool, ended)),
     )
   })
 
-  if (event.kind === "before" && !options.isExcepted(event.call)) return yield* admit(event.call, event.canAsk)
+  const isOurs = (call: Call): boolean => call.refusal !== undefined || !options.isExcepted(call)
+  if (event.kind === "before" && isOurs(event.call)) return yield* admit(event.call, event.canAsk)
   if (event.kind === "prompt") yield* store.write(hear(event), { lock: event.session })
   if (event.kind === "end") yield* pending.expire
   if (event.kind === "after") {

@@ -2,8 +2,10 @@ import * as DateTime from "effect/DateTime"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type { Call } from "../../../domain/agents/Event.ts"
+import { phaseAfter } from "../../../domain/kernel/CallEvent.ts"
 import * as Json from "../../../domain/shared/Json.ts"
 import * as Time from "../../../domain/shared/Time.ts"
+import * as CallLog from "../../../services/kernel/CallLog.ts"
 import { Session } from "../../../services/kernel/Session.ts"
 import { rows } from "../../../services/ledger/Rows.ts"
 import { Secrets } from "../../../services/ledger/Secrets.ts"
@@ -18,7 +20,9 @@ const callRows = rows(Schema.Struct({ action: Schema.String, digest: Schema.Stri
 export const make = Effect.gen(function* () {
   const { sql, read, ...store } = yield* Store
   const secrets = yield* Secrets
-  const { id: session } = yield* Session
+  const log = yield* CallLog.make
+  const author = yield* Session
+  const session = author.id
 
   const write = <A, E>(effect: Effect.Effect<A, E>) => store.write(effect, { lock: session })
   const keysOf = ({ id, tool, input }: Call) => {
@@ -32,16 +36,31 @@ export const make = Effect.gen(function* () {
       Effect.flatMap(Time.now, (at) =>
         write(sql`INSERT INTO hook_calls ${sql.insert({ session, action, at, ...keysOf(call) })}`),
       ),
-    /** The latest that fits, as an earlier call with the same arguments may have been declined. Run it in a write. */
+    /**
+     * The latest that fits, as an earlier call with the same arguments may have been declined. A result counts as a yes,
+     * so it goes to a call that was asked about only if no allowed call fits. Run it in a write.
+     */
     take: Effect.fnUntraced(function* (call: Call) {
       const { pairing, digest } = keysOf(call)
       const paired = sql`session = ${session} AND pairing = ${pairing}`
-      const found = yield* callRows(sql`SELECT action, digest FROM hook_calls WHERE ${paired} ORDER BY at DESC`)
-      const row = found.find((it) => it.digest === digest) ?? found[0]
-      if (row === undefined) return undefined
-      yield* sql`DELETE FROM hook_calls WHERE ${paired} AND action = ${row.action}`
-      return { action: row.action, rewritten: row.digest !== digest }
+      const found = yield* Effect.forEach(
+        yield* callRows(sql`SELECT action, digest FROM hook_calls WHERE ${paired} ORDER BY at DESC`),
+        (row) =>
+          Effect.map(log.eventsOf(author, row.action), (events) => ({
+            action: row.action,
+            rewritten: row.digest !== digest,
+            asked: phaseAfter(events) === "asked",
+          })),
+      )
+      const same = found.filter(({ rewritten }) => !rewritten)
+      const taken = same.find(({ asked }) => !asked) ?? same[0] ?? found[0]
+      if (taken !== undefined) yield* sql`DELETE FROM hook_calls WHERE ${paired} AND action = ${taken.action}`
+      return taken
     }),
+    /** A call with no id that is still open at the next prompt was declined, and must not take a later call's result. */
+    dropUnnamed: Effect.suspend(() =>
+      write(sql`DELETE FROM hook_calls WHERE session = ${session} AND pairing = digest`),
+    ),
     expire: Effect.flatMap(DateTime.now, (now) =>
       write(sql`DELETE FROM hook_calls WHERE at < ${DateTime.formatIso(DateTime.subtractDuration(now, KEPT))}`),
     ),

@@ -4,7 +4,15 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as KeyFile from "../../../domain/approvals/KeyFile.ts"
 import type { Policy } from "../../../domain/policy/Policy.ts"
-import { type Finding, fault, ok, RUN_INIT, unportable, warning } from "../../../domain/setup/Findings.ts"
+import {
+  answeredByOthers,
+  type Finding,
+  fault,
+  ok,
+  RUN_INIT,
+  unportable,
+  warning,
+} from "../../../domain/setup/Findings.ts"
 import type { Plan } from "../../../domain/setup/Plan.ts"
 import type { ProjectSettings } from "../../../domain/setup/ProjectSettings.ts"
 import { idOf, startable } from "../../../domain/setup/Servers.ts"
@@ -56,6 +64,7 @@ export const keyFindings = Effect.gen(function* () {
 /** What works today, but not as the user would think. */
 export const cautions = (settings: ProjectSettings, policy: Policy | undefined): Array<Finding> => [
   ...unportable(settings),
+  ...answeredByOthers(settings),
   ...(settings.installation.script.includes("/_npx/")
     ? [
         warning(
@@ -100,7 +109,10 @@ export const policyFindings = Effect.fnUntraced(
       ...(settings === undefined ? [] : cautions(settings, policy)),
     ]
   },
-  orFault("policy", "Until then, proxies do not start and hooks block every call."),
+  orFault(
+    "policy",
+    "Until then, proxies do not start. Hooks enforce the last signed revision, or block every call if none is kept.",
+  ),
 )
 
 /** A server's command is the project's choice, so it runs only if the user has agreed to that very command. */

@@ -68,7 +68,7 @@ export const expectUnchanged = (changes: ReadonlyArray<Change>): Effect.Effect<v
 export const apply = ({ name, path: file, after }: Change): Effect.Effect<void, SettingsError, FileSystem> =>
   Effect.gen(function* () {
     const fs = yield* FileSystem
-    if (after === undefined) return yield* fs.remove(file)
+    if (after === undefined) return yield* fs.remove(file, { force: true })
     const old = yield* when("NotFound", undefined)(fs.stat(file))
     const draft = `${file}.${yield* newId}.tmp`
     yield* fs.makeDirectory(path.dirname(file), { recursive: true })

@@ -19,12 +19,11 @@ const text = <E>(bytes: Stream.Stream<Uint8Array, E>): Effect.Effect<string, E> 
 const propose = Effect.fnUntraced(
   function* (settings: ProjectSettings, client: Client, agent: AgentName, gate: Handler) {
     const fs = yield* FileSystem
-    // A state folder of its own keeps the trial out of the record. The public keys let it verify the real policy.
+    // A state folder of its own keeps the trial out of the record. Public keys and pins let it find the policy in force.
     const home = yield* fs.makeTempDirectoryScoped({ prefix: "lodestar-doctor-" })
-    yield* when(
-      "NotFound",
-      undefined,
-    )(fs.copy(path.join((yield* Home).path, "approvers"), path.join(home, "approvers")))
+    for (const folder of ["approvers", "policies", "revisions"]) {
+      yield* when("NotFound", undefined)(fs.copy(path.join((yield* Home).path, folder), path.join(home, folder)))
+    }
     const words = wantedWords(settings, client, agent, gate).map((word) =>
       word.startsWith("LODESTAR_HOME=") ? `LODESTAR_HOME=${home}` : word,
     )

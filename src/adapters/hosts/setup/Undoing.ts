@@ -27,7 +27,7 @@ export const plan = Effect.fnUntraced(function* ({ settings, journal }: Plan) {
       ...(after === before ? [] : [{ name, path: settings.policyFile, before, after }]),
     ],
     remarks: [
-      ...(before !== undefined && !isUntouched ? [`${name} stays, as it is not just what init wrote.`] : []),
+      ...(before !== undefined && !isUntouched ? [`${name} stays, as it may hold more than init wrote.`] : []),
       ...staying.map((row) => `${subjectOf(row)}: stays governed, as it was not init that wired it.`),
     ],
     // A pin with no policy stops every command in the project.

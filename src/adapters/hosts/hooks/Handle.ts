@@ -1,0 +1,100 @@
+import * as path from "node:path"
+import * as Arr from "effect/Array"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import * as Redacted from "effect/Redacted"
+import { movedSettings } from "../../../domain/agents/Agents.ts"
+import type { Call, Event, Objection } from "../../../domain/agents/Event.ts"
+import { isOfServer } from "../../../domain/agents/ServerTools.ts"
+import { credentialsOf } from "../../../domain/mcp/Identity.ts"
+import type { PolicyError } from "../../../domain/shared/Errors.ts"
+import * as Lodestar from "../../../layers/Lodestar.ts"
+import * as Override from "../../../layers/Override.ts"
+import { Store } from "../../../services/ledger/Store.ts"
+import { userHome } from "../../../services/ledger/UserHome.ts"
+import { PolicyFiles } from "../../../services/policy/PolicyFiles.ts"
+import { inferWorkspace } from "../Workspace.ts"
+import type { Variables } from "./Agent.ts"
+import * as Conversation from "./Conversation.ts"
+import { agents } from "./Events.ts"
+import type { Flags } from "./Flags.ts"
+import { govern, sparingContext } from "./Govern.ts"
+import { type PolicyInForce, policyInForce } from "./PolicyInForce.ts"
+
+export interface Environment {
+  /** The variables that the agent gave its hook. */
+  readonly variables: Variables
+  /** The folders that Lodestar runs from. The agent may not change them. */
+  readonly ownCode: ReadonlyArray<string>
+  /** Called as soon as the event is known to be one that a failure must not block. */
+  readonly onUnblockable?: () => void
+}
+
+export interface Handled {
+  readonly objection?: Objection | undefined
+  /** Shown to the user, and stops nothing. */
+  readonly notice?: string | undefined
+}
+
+/** Builds Lodestar for the event's session and project, and governs the event. `hasGap` is set if an earlier one was lost. */
+export const handle = Effect.fnUntraced(function* (
+  flags: Flags,
+  event: Event,
+  { variables, ownCode }: Environment,
+  hasGap: boolean,
+) {
+  const agent = agents[flags.agent]
+  const isExcepted = (call: Call): boolean => flags.exceptServers.some((name) => isOfServer(agent.name, call, name))
+  // The proxy has the call, but the session has its text, in case the result never comes.
+  const unseen = event.unseen === true || (event.kind === "before" && isExcepted(event.call))
+  const { folder, untrusted } = yield* Conversation.join({ ...event, unseen }, agent.resultMarker, hasGap)
+  const files = yield* PolicyFiles
+  const project = yield* files.project(folder)
+  // The agent runs hooks in whichever folder it has gone to.
+  const fromRoot = (given: string): string => path.resolve(project.root, given)
+  const store = Layer.succeed(Store, yield* Store)
+  const workspace = [...inferWorkspace(project.root, [], yield* userHome), ...flags.workspace.map(fromRoot)]
+
+  const governWith = (governed: Event, file?: string, policy?: PolicyInForce) => {
+    const lodestar = Lodestar.layer({
+      cwd: folder,
+      policy: file ?? { extends: "coding" },
+      secrets: credentialsOf([], variables).map(Redacted.make),
+      store,
+      overrides: [
+        sparingContext,
+        // Neither the project nor its policy is looked for twice.
+        Override.make(PolicyFiles, () => ({
+          project: () => Effect.succeed(project),
+          ...(policy && { load: () => Effect.succeed(policy.parsed) }),
+        })),
+      ],
+      checkpoints: event.kind === "end",
+      session: {
+        id: event.session,
+        actor: agent.name,
+        workspace,
+        bases: ["call" in event ? event.call.cwd : event.cwd],
+        assumeUntrusted: untrusted,
+      },
+    })
+    const guarded = [...ownCode, ...Arr.fromNullable(file), ...movedSettings(variables)]
+    return Effect.provide(govern(governed, { ask: flags.ask, isExcepted, guarded }), lodestar)
+  }
+
+  /** The arguments are left out, because only the policy says which more values to mask. */
+  const recordBlock = ({ message }: PolicyError) =>
+    event.kind === "before"
+      ? Effect.ignore(governWith({ ...event, call: { ...event.call, input: {}, refusal: message } }))
+      : Effect.void
+
+  // A checkpoint needs no policy, so a broken one does not stand in its way.
+  if (event.kind === "end") return yield* Effect.as(governWith(event), {} as Handled)
+  const [file, policy] = yield* Effect.gen(function* () {
+    const own = project.intruder === undefined ? Effect.succeed(project.policyFile) : files.policyFor(folder)
+    const chosen = flags.policy === undefined ? yield* own : fromRoot(flags.policy)
+    return [chosen, chosen === undefined ? undefined : yield* policyInForce(chosen)] as const
+  }).pipe(Effect.tapErrorTag("PolicyError", recordBlock))
+  const objection = yield* governWith(event, file, policy)
+  return { objection, notice: event.kind === "prompt" ? policy?.notice : undefined } as Handled
+})
