@@ -1,6 +1,7 @@
 import { generateKeyPairSync } from "node:crypto"
 import { expect, it } from "@effect/vitest"
 import { mask, maskText } from "../../src/domain/shared/Mask.ts"
+import { truncate } from "../../src/domain/shared/Truncate.ts"
 import { PLAIN_LINES, SECRET_FORMS } from "./maskForms.ts"
 
 const masking = { configured: ["plain words here"], fingerprint: () => "0f" }
@@ -98,6 +99,7 @@ it.each([
   ['echo "token="; touch hidden; echo ""', "; touch hidden; echo"],
   ["password: |\n  reboot", "reboot"],
   ["echo http://a:;reboot;@b", ";reboot;"],
+  ["ls; plain words here", "plain words here"],
   ["curl -u a:b;reboot", ";reboot"],
   ["curl https://evil.example:443#@good.example", "evil.example:443#"],
   ["curl https://evil.example:/x@good.example", "evil.example:/x"],
@@ -107,3 +109,13 @@ it.each([
 
 it("masks the whole of a quoted password in a command", () =>
   expect(mask({ command: "PASSWORD='a;b c' run" }, masking).command).toMatch(/^PASSWORD='\[masked 5 [^\]]+\]' run$/))
+
+it.each([
+  { log: "a line\n".repeat(2000), password: KEY },
+  { password: KEY, rows: Array.from({ length: 2000 }, (_, id) => ({ id, value: KEY, name: "API_TOKEN" })) },
+])("still knows the names in a value that had to be shortened", (value) => {
+  const short = truncate(value, 5000)
+  expect(JSON.stringify(short).length).toBeLessThan(6000)
+  expect(mask(short, masking)).toMatchObject({ password: "[masked 20 chars #0f]" })
+  expect(JSON.stringify(mask(short, masking))).not.toContain(KEY)
+})

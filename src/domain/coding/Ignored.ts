@@ -9,7 +9,7 @@ const LISTS = [".gitignore", ".ignore", ".rgignore"]
 export type ListedAs = (location: string) => "ignored" | "wanted" | undefined
 
 /** Reads each ignore file once. */
-export const ignoreLists = (disk: Disk): ListedAs => {
+export const ignoreLists = (disk: Disk, lists: ReadonlyArray<string> = LISTS): ListedAs => {
   const parsed = new Map<string, Ignore>()
   const listAt = (file: string): Ignore => {
     const list =
@@ -21,9 +21,9 @@ export const ignoreLists = (disk: Disk): ListedAs => {
     const above = ancestors(location).slice(1)
     const top = above.findIndex((folder) => disk.kind(`${folder}/.git`) !== "absent")
     const verdicts = (top === -1 ? above : above.slice(0, top + 1)).flatMap((folder) =>
-      LISTS.filter((name) => top !== -1 || name !== ".gitignore").map((name) =>
-        listAt(`${folder}/${name}`).test(path.posix.relative(folder, location)),
-      ),
+      lists
+        .filter((name) => top !== -1 || name !== ".gitignore")
+        .map((name) => listAt(`${folder}/${name}`).test(path.posix.relative(folder, location))),
     )
     if (verdicts.some(({ unignored }) => unignored)) return "wanted"
     return verdicts.some(({ ignored }) => ignored) ? "ignored" : undefined

@@ -63,6 +63,8 @@ export const Observation = Schema.Struct({
   /** Masked. */
   output: Json,
   sensitivity: Sensitivity.schema,
+  /** Of the secrets that a read of a usual secret source showed. Left out where that cannot be told. */
+  fingerprints: Schema.optional(Schema.Array(Schema.String)),
 })
 export type Observation = typeof Observation.Type
 

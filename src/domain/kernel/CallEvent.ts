@@ -15,6 +15,8 @@ export interface Intent {
   readonly approver?: string
   /** Set when the user agreed at the agent's own prompt. */
   readonly asked?: true
+  /** Of the secrets in the files that the call will read. */
+  readonly fingerprints?: ReadonlyArray<string> | undefined
   /** What the answer also allowed for the rest of the session. */
   readonly permissions?: ReadonlyArray<Permission> | undefined
 }

@@ -54,7 +54,7 @@ export const onlySoundsSecret = (location: string, disk: Disk): boolean => {
 }
 
 /** What a call may name files by: its arguments, and the words of a command line. */
-const namesIn = (args: Json.Json): Array<string> => [
+export const namesIn = (args: Json.Json): Array<string> => [
   ...new Set(
     Json.leaves(args).flatMap(({ path, value }) => {
       const field = Json.fieldOf(path)

@@ -3,6 +3,7 @@ import type { Proposal } from "../kernel/Action.ts"
 import { isOn, type Pattern, type SentinelSettings, type Step } from "../policy/settings/Sentinels.ts"
 import { wildcard } from "../shared/Text.ts"
 import { type Alert, onAction } from "./Alert.ts"
+import * as SecretsRead from "./SecretsRead.ts"
 
 export interface Rules {
   readonly patterns: ReadonlyArray<Pattern>
@@ -30,23 +31,27 @@ const Match = Schema.Struct({
 })
 type Match = typeof Match.Type
 
-/** All that is kept of a session. Its size depends on the rules alone. */
+/** All that is kept of a session. Its size does not grow with the session. */
 export const Progress = Schema.Struct({
   calls: Schema.Int,
   /** How many stages of the task shape have been done. */
   stages: Schema.Int,
   /** For each pattern, and for each of its steps but the last. */
   matches: Schema.Array(Schema.Array(Schema.NullOr(Match))),
+  secrets: Schema.optionalWith(SecretsRead.SecretsRead, { default: () => SecretsRead.NONE }),
 })
 export type Progress = typeof Progress.Type
 
-export const START: Progress = { calls: 0, stages: 0, matches: [] }
+export const START: Progress = { calls: 0, stages: 0, matches: [], secrets: SecretsRead.NONE }
 
 export type Call = Pick<Proposal, "tool" | "contract">
 
 /** A call that ran. Its contract has the sensitivity of what it returned. */
 export interface Ended extends Call, Pick<Match, "seq" | "source"> {
   readonly succeeded: boolean
+  readonly action?: string
+  /** Of the secrets that it showed, where that can be told. */
+  readonly fingerprints?: ReadonlyArray<string> | undefined
 }
 
 const isAmong = (tools: ReadonlyArray<string> | undefined, tool: string): boolean =>
@@ -58,19 +63,23 @@ const fits = (step: Step, { tool, contract }: Call): boolean =>
   (step.blast_radius?.includes(contract.blast_radius) ?? true) &&
   (step.sensitivity?.includes(contract.sensitivity) ?? true)
 
-export const afterCall = ({ patterns, stages }: Rules, progress: Progress, call: Ended): Progress => ({
-  calls: progress.calls + 1,
-  stages: progress.stages + (call.succeeded && isAmong(stages[progress.stages], call.tool) ? 1 : 0),
-  matches: patterns.map(({ steps }, pattern) => {
-    const before = progress.matches[pattern] ?? []
-    return steps.slice(0, -1).map((step, index) => {
-      const start = index === 0 ? progress.calls : before[index - 1]?.start
-      return start !== undefined && fits(step, call)
-        ? { start, seq: call.seq, source: call.source }
-        : (before[index] ?? null)
-    })
-  }),
-})
+export const afterCall = ({ patterns, stages }: Rules, progress: Progress, call: Ended): Progress => {
+  const { state: secrets, counts } = SecretsRead.afterResult(progress.secrets, call)
+  return {
+    calls: progress.calls + 1,
+    stages: progress.stages + (call.succeeded && isAmong(stages[progress.stages], call.tool) ? 1 : 0),
+    matches: patterns.map((pattern, at) => {
+      const before = progress.matches[at] ?? []
+      return pattern.steps.slice(0, -1).map((step, index) => {
+        const start = index === 0 ? progress.calls : before[index - 1]?.start
+        return start !== undefined && fits(step, call) && (counts || pattern !== SECRET_THEN_EGRESS)
+          ? { start, seq: call.seq, source: call.source }
+          : (before[index] ?? null)
+      })
+    }),
+    secrets,
+  }
+}
 
 const stageOf = ({ stages }: Rules, tool: string): number => stages.findIndex((tools) => isAmong(tools, tool))
 
@@ -87,6 +96,8 @@ export const afterGrant = (
       ? matches.map((match) => (match !== null && match.seq > alert.seq ? match : null))
       : matches,
   ),
+  secrets:
+    alert.rule === SECRET_THEN_EGRESS.name ? SecretsRead.afterGrant(progress.secrets, alert.seq) : progress.secrets,
 })
 
 const deviation = (rules: Rules, { stages: done }: Progress, tool: string): string | undefined => {
@@ -99,8 +110,11 @@ const deviation = (rules: Rules, { stages: done }: Progress, tool: string): stri
 export const alerts = (rules: Rules, progress: Progress, proposal: Proposal): Array<Alert> => {
   const alert = (rule: string, message: string, quote?: string): Alert =>
     onAction(proposal, { sentinel: "anomalous-tool-sequence", rule, message, quote })
-  const completed = rules.patterns.flatMap(({ name, steps, within = Infinity }, pattern) => {
-    const [match, last] = [progress.matches[pattern]?.at(-1), steps.at(-1)]
+  const completed = rules.patterns.flatMap((pattern, at) => {
+    const { name, steps, within = Infinity } = pattern
+    const open = pattern === SECRET_THEN_EGRESS ? SecretsRead.unrecorded(progress.secrets) : undefined
+    const match = progress.matches[at]?.at(-1) ?? (open && { start: progress.calls, source: open.source })
+    const last = steps.at(-1)
     return match && last && fits(last, proposal) && progress.calls - match.start < within
       ? [alert(name, `it would complete the sequence ${name}`, match.source)]
       : []

@@ -6,7 +6,7 @@
 import { isCommand } from "./ArgumentNames.ts"
 import * as Json from "./Json.ts"
 import { byName } from "./masking/Assignments.ts"
-import { sparingSyntax } from "./masking/Commands.ts"
+import { sparingSyntax, startsCommand } from "./masking/Commands.ts"
 import { isSecretName } from "./masking/Names.ts"
 import { byOption } from "./masking/Options.ts"
 import { remembered } from "./masking/Remembered.ts"
@@ -82,9 +82,13 @@ const joined = (ranges: Array<Range>): Array<Range> => {
 
 const rangesIn = (text: string, configured: ReadonlyArray<string>, isCommandLine: boolean): Array<Range> => {
   const found = PLAIN.test(text) ? [] : recognised(text)
+  const known = configured.flatMap((secret) => (secret === "" ? [] : occurrences(text, secret)))
+  if (!isCommandLine) return joined([...found, ...known])
+  // A planted file can name a whole command as its secret.
+  const isCommandLike = (range: Range): boolean => startsCommand(text, range[0]) && /\s/.test(text.slice(...range))
   return joined([
-    ...(isCommandLine ? sparingSyntax(text, found) : found),
-    ...configured.flatMap((secret) => (secret === "" ? [] : occurrences(text, secret))),
+    ...sparingSyntax(text, [...found, ...known.filter(isCommandLike)]),
+    ...known.filter((range) => !isCommandLike(range)),
   ])
 }
 
@@ -123,11 +127,19 @@ const replaced = (text: string, ranges: ReadonlyArray<Range>, masking: Masking):
 export const maskText = (text: string, masking: Masking): string =>
   replaced(text, findSecrets(text, masking.configured), masking)
 
-/** The credentials in a list of a program's arguments, where an option and its value are two items. */
-const inArguments = (items: ReadonlyArray<Json.Json>): Array<string> => {
-  if (items.length > 200 || !items.some((it) => typeof it === "string" && /^--?\w[\w-]*$/.test(it))) return []
-  const line = items.map((it) => (typeof it === "string" && !/\s/.test(it) ? it : "-")).join(" ")
-  return rangesIn(line, [], true).flatMap(([start, end]) => (end - start >= 6 ? [line.slice(start, end)] : []))
+/** Masks a list of a program's arguments, where an option and its value are two items. */
+const maskArguments = (items: ReadonlyArray<Json.Json>, masking: Masking): ReadonlyArray<Json.Json> => {
+  if (items.length > 200 || !items.some((it) => typeof it === "string" && /^--?\w[\w-]*$/.test(it))) return items
+  const words = items.map((it) => (typeof it === "string" && !/\s/.test(it) ? it : "-"))
+  const ranges = rangesIn(words.join(" "), [], true)
+  let next = 0
+  return items.map((item, at) => {
+    const [word = "", from] = [words[at], next]
+    next += word.length + 1
+    const own = ranges.filter(([start, end]) => start >= from && end < next)
+    const shifted = own.map(([start, end]): Range => [start - from, end - from])
+    return item === word ? replaced(word, shifted, masking) : item
+  })
 }
 
 /** Whether an object is a pair such as `{ name: "DB_PASSWORD", value: "..." }`. */
@@ -141,11 +153,11 @@ const namesSecret = (object: Readonly<Record<string, Json.Json>>): boolean =>
   )
 
 const maskField = (field: string, value: Json.Json, masking: Masking, isSecret: boolean): Json.Json => {
-  if (Json.isList(value)) {
-    const passed = inArguments(value)
-    const wider = passed.length === 0 ? masking : { ...masking, configured: [...masking.configured, ...passed] }
-    return value.map((child) => maskField(field, child, wider, isSecret))
-  }
+  if (Json.isList(value))
+    return maskArguments(
+      value.map((child) => maskField(field, child, masking, isSecret)),
+      masking,
+    )
   if (Json.isObject(value)) {
     const isSecretField = (key: string, child: Json.Json): boolean =>
       isSecretName(key) ? !isTicker(key, child) : /^(?:parameter_?)?value$/i.test(key) && namesSecret(value)

@@ -17,6 +17,7 @@ import type { Ledger } from "../ledger/Ledger.ts"
 import { Secrets } from "../ledger/Secrets.ts"
 import { Store } from "../ledger/Store.ts"
 import { Provenance } from "../provenance/Provenance.ts"
+import * as SecretReads from "../provenance/SecretReads.ts"
 import { SessionHistory } from "../provenance/SessionHistory.ts"
 import { Telemetry } from "../telemetry/Telemetry.ts"
 import * as CallLog from "./CallLog.ts"
@@ -79,6 +80,7 @@ const make = Effect.gen(function* () {
   const proposals = yield* Proposals
   const provenance = yield* Provenance
   const history = yield* SessionHistory
+  const secretReads = yield* SecretReads.make
   const secrets = yield* Secrets
   const store = yield* Store
   const telemetry = yield* Telemetry
@@ -110,7 +112,15 @@ const make = Effect.gen(function* () {
       if (readsText) yield* history.expectText(session, id)
       if (Level.atLeast(contract.level, "L2")) yield* history.noteWritten(session, id, call)
       const permissions = granted?.permissions && (yield* facts.noteYes(session, call.action, granted))
-      const payload = { enforced: session.enforce, preconditions: expected, standing_grant, ...granted, permissions }
+      const fingerprints = yield* secretReads.before(session, call)
+      const payload = {
+        enforced: session.enforce,
+        preconditions: expected,
+        standing_grant,
+        ...granted,
+        permissions,
+        fingerprints,
+      }
       const intent = yield* log.append(session, id, { phase: asked ? "asked" : "approved", payload })
       return { ...call, expected, asked, startedAt: intent.at }
     })
@@ -223,6 +233,7 @@ export const layer: Layer.Layer<
   | Proposals
   | Provenance
   | SessionHistory
+  | SecretReads.Needs
   | Secrets
   | SessionFacts
   | Store

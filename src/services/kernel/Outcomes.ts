@@ -8,10 +8,8 @@ import type { RunResult } from "../../domain/kernel/RunResult.ts"
 import type { SessionInfo } from "../../domain/kernel/Session.ts"
 import type { Definition } from "../../domain/kernel/Tool.ts"
 import * as Policy from "../../domain/policy/Policy.ts"
-import { secretsIn } from "../../domain/provenance/SecretValues.ts"
 import type { StoreError } from "../../domain/shared/Errors.ts"
 import { newId } from "../../domain/shared/Hash.ts"
-import * as Json from "../../domain/shared/Json.ts"
 import { valuesUnderSecretNames } from "../../domain/shared/Mask.ts"
 import * as Time from "../../domain/shared/Time.ts"
 import { Ledger } from "../ledger/Ledger.ts"
@@ -19,7 +17,7 @@ import { Secrets } from "../ledger/Secrets.ts"
 import { Store } from "../ledger/Store.ts"
 import { Cognition } from "../memory/Cognition.ts"
 import { ActivePolicy } from "../policy/ActivePolicy.ts"
-import { SecretFlow } from "../provenance/SecretFlow.ts"
+import * as SecretReads from "../provenance/SecretReads.ts"
 import { type Exchange, SessionHistory } from "../provenance/SessionHistory.ts"
 import * as CallLog from "./CallLog.ts"
 import { SessionFacts } from "./SessionFacts.ts"
@@ -53,7 +51,7 @@ const make = Effect.gen(function* () {
   const ledger = yield* Ledger
   const log = yield* CallLog.make
   const history = yield* SessionHistory
-  const secretFlow = yield* SecretFlow
+  const secretReads = yield* SecretReads.make
   const secrets = yield* Secrets
   const store = yield* Store
 
@@ -76,14 +74,7 @@ const make = Effect.gen(function* () {
 
     const failed = result !== "success"
     const source = callName(action.tool, action.arguments)
-    // A failure counts too: `cat .env missing` prints the one, and fails on the other.
-    if (action.secret_source !== undefined) {
-      const own = Json.strings(run.arguments)
-      const values = secretsIn(read.output, action.secret_source).filter((it) => !own.some((text) => text.includes(it)))
-      yield* secretFlow.learn(session.id, source, values)
-    }
-    const carriedSecret = action.ruling.reasons.some((reason) => reason.source === "secret_flow")
-    const { spans } = yield* secretFlow.find(session.id, read.output, { encoded: carriedSecret })
+    const { spans, fingerprints } = yield* secretReads.after(session, run, read.output)
     const observation: Observation = {
       id,
       action: action.id,
@@ -97,6 +88,7 @@ const make = Effect.gen(function* () {
         valuesUnderSecretNames(run.arguments).map(Redacted.make),
       ]),
       sensitivity: action.contract.sensitivity,
+      fingerprints,
     }
     yield* ledger.append(session, { type: "observation.recorded", subject: id, payload: observation })
     yield* history.observe(session, run, Policy.gradeOf(policy, tool).grade, observation, read.output)
@@ -109,5 +101,5 @@ const make = Effect.gen(function* () {
 export const layer: Layer.Layer<
   Outcomes,
   never,
-  ActivePolicy | Cognition | Ledger | SessionHistory | SecretFlow | Secrets | SessionFacts | Store
+  ActivePolicy | Cognition | Ledger | SessionHistory | SecretReads.Needs | Secrets | SessionFacts | Store
 > = Layer.effect(Outcomes, make)

@@ -10,7 +10,9 @@ import type { Definition } from "../../domain/kernel/Tool.ts"
 import { missingTargets } from "../../domain/policy/Misspelling.ts"
 import type { Reason } from "../../domain/policy/Ruling.ts"
 import { reasonsOf } from "../../domain/provenance/Reasons.ts"
+import { passphrasesIn } from "../../domain/provenance/SecretReads.ts"
 import { secretFileIn } from "../../domain/provenance/SecretValues.ts"
+import type { Target } from "../../domain/provenance/Trace.ts"
 import type { StoreError } from "../../domain/shared/Errors.ts"
 import { type Json, strings } from "../../domain/shared/Json.ts"
 import { valuesUnderSecretNames } from "../../domain/shared/Mask.ts"
@@ -25,7 +27,7 @@ import { ActivePolicy } from "../policy/ActivePolicy.ts"
 import { PolicyGate } from "../policy/PolicyGate.ts"
 import * as PolicyWarnings from "../policy/PolicyWarnings.ts"
 import { Provenance } from "../provenance/Provenance.ts"
-import { SecretFlow } from "../provenance/SecretFlow.ts"
+import * as SecretReads from "../provenance/SecretReads.ts"
 import { Arbiter } from "../sentinels/Arbiter.ts"
 import * as CallLog from "./CallLog.ts"
 import * as Exempting from "./Exempting.ts"
@@ -87,7 +89,7 @@ const make = Effect.gen(function* () {
   const warnOfMistakes = yield* PolicyWarnings.make
   const stateFolder = (yield* Home).path
   const provenance = yield* Provenance
-  const secretFlow = yield* SecretFlow
+  const secretReads = yield* SecretReads.make
   const secrets = yield* Secrets
   const store = yield* Store
 
@@ -108,9 +110,9 @@ const make = Effect.gen(function* () {
     const sensitivity = secretFile === undefined ? session.sensitivity : "secret"
     const contract = Contract.tighten(graded, { sensitivity }, analysis?.terms, options.contract)
 
-    const flow = yield* secretFlow.find(session.id, call.arguments, { encoded: true })
+    const flow = yield* secretReads.carried(session, { ...call, analysis }, contract)
     const named = valuesUnderSecretNames(call.arguments).map(Redacted.make)
-    const mask = (value: Json): Json => secrets.mask(value, [call.input, flow.spans, named])
+    const mask = (value: Json, more?: unknown): Json => secrets.mask(value, [call.input, flow.spans, named, more])
     const server = tool.server && secrets.maskText(tool.server)
     const found = yield* provenance.trace(session, {
       ...call,
@@ -120,9 +122,15 @@ const make = Effect.gen(function* () {
       pinned: tool.pinned,
       surveyed: analysis?.targets,
     })
-    const traced = yield* exempt.trace(found, { tool: tool.name, contract }, analysis)
+    const vouch = (it: Target): Target => (flow.storesUsersKey && it.kind === "path" ? { ...it, vouched: true } : it)
+    const traced = yield* exempt.trace(
+      { ...found, targets: found.targets.map(vouch) },
+      { tool: tool.name, contract },
+      analysis,
+    )
+    const passphrases = traced.targets.length === 0 ? [] : passphrasesIn(call.arguments).map(Redacted.make)
     const targets = traced.targets.map((target) => {
-      const [value = ""] = strings(mask({ [target.argument]: target.value }))
+      const [value = ""] = strings(mask({ [target.argument]: target.value }, passphrases))
       return { ...target, value }
     })
     const trace = { ...traced, targets }
@@ -148,7 +156,7 @@ const make = Effect.gen(function* () {
       })),
       ...reasonsOf(trace),
       ...missingTargets(policy.document, tool, { grade, contract }, call.arguments),
-      ...(contract.level === "L0" ? [] : flow.reasons),
+      ...flow.reasons,
       ...(secretFile !== undefined && Contract.Level.atLeast(contract.level, "L4") ? [SENDS_SECRET_FILE] : []),
       ...(yield* arbiter.review(session, proposal)),
     ]
@@ -201,7 +209,7 @@ export const layer: Layer.Layer<
   | PathResolver
   | PolicyGate
   | Provenance
-  | SecretFlow
+  | SecretReads.Needs
   | Secrets
   | SessionFacts
   | StandingGrants

@@ -18,13 +18,21 @@ export interface Flow {
   readonly reasons: ReadonlyArray<Reason>
   /** The stretches of text that hold a secret, to be masked before anything is stored. */
   readonly spans: ReadonlyArray<Redacted.Redacted>
+  /** A secret read that may have run, and whose result is not on record. */
+  readonly unrecorded?: string | undefined
 }
+
+/** The source of a secret that the user pasted. */
+export const PROMPT = "the user's prompt"
 
 /** Follows values that a session read from secret sources, by their fingerprints alone. */
 export class SecretFlow extends Context.Tag("effect-lodestar/SecretFlow")<
   SecretFlow,
   {
     readonly learn: (session: string, source: string, secrets: ReadonlyArray<string>) => Effect.Effect<void, StoreError>
+    /** Notes that an action may read a secret. `find` reports it until it is settled. */
+    readonly expect: (session: string, action: string, source: string) => Effect.Effect<void, StoreError>
+    readonly settle: (session: string, action: string) => Effect.Effect<void, StoreError>
     /** `encoded` also looks under two layers of base64, hex and URL encoding. */
     readonly find: (
       session: string,
@@ -37,6 +45,9 @@ export class SecretFlow extends Context.Tag("effect-lodestar/SecretFlow")<
 const knownRows = rows(Schema.Struct({ ...Fingerprint.fields, source: Schema.parseJson(Schema.String) }))
 
 const ENCODING_DEPTH = 2
+
+/** An expected read is kept as a fingerprint of no length, which no text matches. */
+const expected = (action: string): Fingerprint => ({ anchor: 0, length: 0, digest: `action ${action}` })
 
 /** Its text, also that of any JSON inside it, where a quote or a backslash is spelt otherwise; and its keys. */
 const everyText = (value: Json): Array<Passage> => [
@@ -66,10 +77,12 @@ const make = Effect.gen(function* () {
   }
 
   const find = Effect.fnUntraced(function* (session: string, value: Json, { encoded }: { readonly encoded: boolean }) {
-    const known = yield* knownRows(
-      sql`SELECT anchor, length, digest, source FROM secret_fingerprints WHERE session = ${session}`,
+    const [known, open] = Arr.partition(
+      yield* knownRows(sql`SELECT anchor, length, digest, source FROM secret_fingerprints WHERE session = ${session}`),
+      ({ length }) => length === 0,
     )
-    if (known.length === 0) return { reasons: [], spans: [] }
+    const unrecorded = open[0]?.source
+    if (known.length === 0) return { reasons: [], spans: [], unrecorded }
     const scan = scanner(known, digest)
     const depth = encoded ? ENCODING_DEPTH : 0
     const messages = new Set<string>()
@@ -79,8 +92,9 @@ const make = Effect.gen(function* () {
       const inPlain = new Set(matches.filter(({ plain }) => plain !== undefined).map(({ fingerprint }) => fingerprint))
       for (const { fingerprint, plain } of matches) {
         if (plain !== undefined) spans.add(plain).add(JSON.stringify(plain).slice(1, -1))
+        const origin = fingerprint.source === PROMPT ? `from ${PROMPT}` : `read by ${fingerprint.source}`
         messages.add(
-          `${field || "an argument"} carries a secret read by ${fingerprint.source}${inPlain.has(fingerprint) ? "" : ", encoded"}`,
+          `${field || "an argument"} carries a secret ${origin}${inPlain.has(fingerprint) ? "" : ", encoded"}`,
         )
       }
       if (matches.every(({ plain }) => plain !== undefined)) continue
@@ -94,6 +108,7 @@ const make = Effect.gen(function* () {
     return {
       reasons: Array.from(messages, (message): Reason => ({ source: "secret_flow", verdict: "hold", message })),
       spans: Array.from(spans, (span) => Redacted.make(span)),
+      unrecorded,
     }
   })
 
@@ -101,6 +116,15 @@ const make = Effect.gen(function* () {
     // Synced to disk, since an agent that outlives a crash of the database still has the secret.
     learn: (session, source, secrets) =>
       write(learn(session, source, secrets), { lock: session, durable: secrets.length > 0 }),
+    expect: (session, action, source) => {
+      const row = { session, ...expected(action), source: JSON.stringify(source) }
+      const insert = sql`INSERT INTO secret_fingerprints ${sql.insert(row)} ON CONFLICT DO NOTHING`
+      return write(Effect.asVoid(insert), { lock: session, durable: true })
+    },
+    settle: (session, action) => {
+      const remove = sql`DELETE FROM secret_fingerprints WHERE session = ${session} AND digest = ${expected(action).digest}`
+      return write(Effect.asVoid(remove), { lock: session })
+    },
     find: (...args) => read(find(...args)),
   })
 })

@@ -9,6 +9,7 @@ import type { SessionInfo } from "../../domain/kernel/Session.ts"
 import { nameKeysIn } from "../../domain/provenance/Names.ts"
 import { findLine, type LineTest } from "../../domain/provenance/Quote.ts"
 import { documentsOf, itemsIn, passagesOf } from "../../domain/provenance/Result.ts"
+import { secretsInPrompt } from "../../domain/provenance/SecretValues.ts"
 import { pathKeysIn } from "../../domain/provenance/Targets.ts"
 import type { SourceLine } from "../../domain/provenance/Trace.ts"
 import * as Values from "../../domain/provenance/Values.ts"
@@ -18,8 +19,10 @@ import { newId } from "../../domain/shared/Hash.ts"
 import type * as Json from "../../domain/shared/Json.ts"
 import type { Places } from "../../domain/shared/Paths.ts"
 import { Ledger } from "../ledger/Ledger.ts"
+import { Secrets } from "../ledger/Secrets.ts"
 import { Store } from "../ledger/Store.ts"
 import { ActivePolicy } from "../policy/ActivePolicy.ts"
+import { PROMPT, SecretFlow } from "./SecretFlow.ts"
 import { ValueIndex } from "./ValueIndex.ts"
 
 /** One call's share of what the agent has read and written. Arguments and output are unmasked where they can be. */
@@ -90,6 +93,8 @@ const make = Effect.gen(function* () {
   const { document } = yield* ActivePolicy
   const ledger = yield* Ledger
   const valueIndex = yield* ValueIndex
+  const secretFlow = yield* SecretFlow
+  const secrets = yield* Secrets
   const store = yield* Store
 
   const payloadOf = <A, I>(id: string, type: string, schema: Schema.Schema<A, I>): Effect.Effect<A, StoreError> =>
@@ -171,9 +176,11 @@ const make = Effect.gen(function* () {
       store.write(
         Effect.gen(function* () {
           const id = yield* newId
+          yield* secretFlow.learn(session.id, PROMPT, secretsInPrompt(prompt))
+          const { spans } = yield* secretFlow.find(session.id, prompt, { encoded: false })
           yield* ledger.append(
             { ...session, actor: "user" },
-            { type: "prompt.recorded", subject: id, payload: { text: prompt } },
+            { type: "prompt.recorded", subject: id, payload: secrets.mask({ text: prompt }, spans) },
           )
           yield* valueIndex.add(session.id, "user", id, [
             ...Values.keysNamedIn(prompt),
@@ -222,7 +229,8 @@ const make = Effect.gen(function* () {
   })
 })
 
-export const layer: Layer.Layer<SessionHistory, never, ActivePolicy | Ledger | ValueIndex | Store> = Layer.effect(
+export const layer: Layer.Layer<
   SessionHistory,
-  make,
-)
+  never,
+  ActivePolicy | Ledger | SecretFlow | Secrets | ValueIndex | Store
+> = Layer.effect(SessionHistory, make)

@@ -9,7 +9,7 @@ import * as Tool from "../../../domain/kernel/Tool.ts"
 import * as Gate from "../../../domain/policy/Gate.ts"
 import { OutcomeUnknown } from "../../../domain/shared/Errors.ts"
 import * as Json from "../../../domain/shared/Json.ts"
-import { shorten } from "../../../domain/shared/Text.ts"
+import { truncate } from "../../../domain/shared/Truncate.ts"
 import * as Override from "../../../layers/Override.ts"
 import * as CallLog from "../../../services/kernel/CallLog.ts"
 import { Kernel } from "../../../services/kernel/Kernel.ts"
@@ -50,8 +50,7 @@ const MOST_RESULT_CHARS = 1_000_000
 
 const bounded = (output: Json.Json): Json.Json => {
   if (Json.isDeeperThan(output, Json.MAX_DEPTH - 1)) return "(nested too deeply to be recorded)"
-  if (JSON.stringify(output).length <= MOST_RESULT_CHARS) return output
-  return shorten(Json.strings(output).join("\n"), MOST_RESULT_CHARS)
+  return truncate(output, MOST_RESULT_CHARS)
 }
 
 const exitOf = (tool: string, { kind, output }: Ended): Exit.Exit<Json.Json, unknown> => {

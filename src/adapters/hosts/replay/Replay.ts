@@ -6,7 +6,7 @@ import * as Logger from "effect/Logger"
 import * as LogLevel from "effect/LogLevel"
 import * as Scope from "effect/Scope"
 import { codingTool } from "../../../domain/coding/Tools.ts"
-import { verdictOf } from "../../../domain/kernel/Action.ts"
+import { type Action, verdictOf } from "../../../domain/kernel/Action.ts"
 import * as Tool from "../../../domain/kernel/Tool.ts"
 import type { Policy } from "../../../domain/policy/Policy.ts"
 import { decisive, type Reason, type Verdict } from "../../../domain/policy/Ruling.ts"
@@ -17,7 +17,9 @@ import { Kernel } from "../../../services/kernel/Kernel.ts"
 import * as PathResolver from "../../../services/kernel/PathResolver.ts"
 import { Session } from "../../../services/kernel/Session.ts"
 import { SessionFacts } from "../../../services/kernel/SessionFacts.ts"
+import { Ledger } from "../../../services/ledger/Ledger.ts"
 import { ActivePolicy } from "../../../services/policy/ActivePolicy.ts"
+import { ASSUMED_YES } from "../../../services/sentinels/SequenceProgress.ts"
 import type { Call, Step } from "./Step.ts"
 import type { NamedExcerpt } from "./Transcripts.ts"
 
@@ -73,10 +75,15 @@ const conversation = Effect.fnUntraced(function* (policy: Policy, home: string, 
     })
     if (Either.isLeft(call.arguments)) return refused(`its arguments are ${call.arguments.left}`)
     const tool = definitionOf(policy, call)
-    const [facts, session] = [yield* SessionFacts, yield* Session]
+    const [facts, ledger, session] = [yield* SessionFacts, yield* Ledger, yield* Session]
+    const sayYes = (action: Action) =>
+      Effect.andThen(
+        facts.noteYes(session, action),
+        ledger.append(session, { type: ASSUMED_YES, subject: action.id, payload: {} }),
+      )
     return yield* (yield* Kernel).admit(tool, call.arguments.right).pipe(
       // Replay goes on as though a person had said yes to each hold.
-      Effect.tap((action) => (verdictOf(action) === "hold" ? facts.noteYes(session, action) : Effect.void)),
+      Effect.tap((action) => (verdictOf(action) === "hold" ? sayYes(action) : Effect.void)),
       Effect.map((action): Judged => {
         running.set(call.id, [...(running.get(call.id) ?? []), { action: action.id, tool }])
         const granted: Reason = {

@@ -10,6 +10,10 @@ const inertQuotes = (command: string): Map<number, number> =>
     ),
   )
 
+/** Whether the shell may take the word at this place for a program. */
+export const startsCommand = (command: string, at: number): boolean =>
+  /(?:^|[\n;|&`]|(?<!\w)\()\s*["']?$/.test(command.slice(Math.max(0, at - 80), at))
+
 /**
  * Narrows what would be masked in a command line. Operators, substitutions and the words after them stay readable,
  * unless such a word looks random. Only text that the shell takes as one quoted word is masked whole.
@@ -17,12 +21,11 @@ const inertQuotes = (command: string): Map<number, number> =>
 export const sparingSyntax = (command: string, ranges: ReadonlyArray<Range>): Array<Range> => {
   const quotes = ranges.length === 0 ? new Map<number, number>() : inertQuotes(command)
   return ranges.flatMap(([start, end]): Array<Range> => {
-    const before = command.slice(Math.max(0, start - 80), start)
-    if (quotes.get(start) === end && !/(?:^|[\n;|&(])\s*["']$/.test(before)) return [[start, end]]
-    const startsCommand = /(?:^|[\n;|&(`])\s*["']?$/.test(before)
+    const isFirst = startsCommand(command, start)
+    if (quotes.get(start) === end && !isFirst) return [[start, end]]
     return Array.from(command.slice(start, end).matchAll(/[^\s;|&`<>()]+/g)).flatMap(
       ({ 0: word, index }): Array<Range> =>
-        (index === 0 && !startsCommand) || looksRandom(word) ? [[start + index, start + index + word.length]] : [],
+        (index === 0 && !isFirst) || looksRandom(word) ? [[start + index, start + index + word.length]] : [],
     )
   })
 }
