@@ -86,3 +86,16 @@ export const findKey = Effect.fnUntraced(function* (requested: string | undefine
 
 export const unlockKey = (requested: string | undefined) =>
   Effect.flatMap(findKey(requested), (file) => KeyFile.unlock(file, passphrase(`Passphrase for ${file.name}`)))
+
+export const hasKey = Effect.gen(function* () {
+  return (yield* (yield* Keyring).pinned).length > 0
+})
+
+/** A key that may sign a policy, made now if there is none. With nobody there to choose a passphrase, it goes without. */
+export const policySigner = Effect.fnUntraced(function* ({ key, open }: { key: string | undefined; open: boolean }) {
+  const signer = (yield* hasKey)
+    ? yield* unlockKey(key)
+    : (yield* makeKey(key ?? "owner", open || !(yield* canGetPassphrase))).signer
+  yield* (yield* Keyring).authorize(signer.key, FULL)
+  return signer
+})

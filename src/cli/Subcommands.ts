@@ -23,6 +23,7 @@ export const SUBCOMMANDS: Readonly<Record<string, Entry>> = {
     load: () => import("./commands/approve.ts"),
   },
   policy: { summary: "Check and sign the policy", load: () => import("./commands/policy.ts") },
+  trust: { summary: "Always allow a call that was held", load: () => import("./commands/trust.ts") },
   replay: { summary: "Show what a policy would have done to a transcript", load: () => import("./commands/replay.ts") },
   why: { summary: "Explain one action, approval request or belief", load: () => import("./commands/why.ts") },
   report: { summary: "Sum up a session, with what needs attention first", load: () => import("./commands/report.ts") },

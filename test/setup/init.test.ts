@@ -21,6 +21,19 @@ const call = (p, { command, args, env }, ...calls) =>
   )
 
 describe("init", () => {
+  it("with --yes takes over the user's own allow rules, and none that came with the repository", async () => {
+    const allowing = (...allow) => ({ permissions: { allow } })
+    const p = project({
+      ".claude/settings.json": allowing("Bash(gh repo fork:*)"),
+      [LOCAL]: allowing("Bash(gh pr create:*)", "Bash(*)"),
+      "~/.codex/rules/default.rules": 'prefix_rule(pattern=["gh", "issue", "create"], decision="allow")\n',
+    })
+    await p.git("init")
+    await p.git("add", ".claude/settings.json")
+    expect((await p.init("--agent", "codex")).stdout).toContain("too wide: Bash(*)")
+    expect(parse(p.read("lodestar.yaml")).trusted_commands.sort()).toEqual(["gh issue create *", "gh pr create *"])
+  })
+
   it("leads from a .mcp.json to governed calls, with no file edited by hand", async () => {
     const p = project({ "notes.txt": "hello" })
     const [command, ...args] = filesystemServer(p.root)

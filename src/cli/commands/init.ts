@@ -11,7 +11,6 @@ import * as Project from "../../adapters/hosts/setup/Project.ts"
 import * as Starting from "../../adapters/hosts/setup/Starting.ts"
 import * as Undoing from "../../adapters/hosts/setup/Undoing.ts"
 import { AGENTS, DESCRIPTORS } from "../../domain/agents/Agents.ts"
-import { FULL } from "../../domain/approvals/Authority.ts"
 import { coverage } from "../../domain/setup/Coverage.ts"
 import { wiring } from "../../domain/setup/Findings.ts"
 import * as Journal from "../../domain/setup/Journal.ts"
@@ -21,16 +20,16 @@ import { type Change, changesBetween, type ProjectSettings } from "../../domain/
 import { idOf, isEnforced, type Server, startable } from "../../domain/setup/Servers.ts"
 import { count } from "../../domain/shared/Text.ts"
 import * as Lodestar from "../../layers/Lodestar.ts"
-import { Keyring } from "../../services/approvals/Keyring.ts"
 import { Session } from "../../services/kernel/Session.ts"
 import { Home } from "../../services/ledger/Home.ts"
 import * as ToolCatalog from "../../services/mcp/ToolCatalog.ts"
 import { PolicyFiles } from "../../services/policy/PolicyFiles.ts"
 import { confirm, hasTerminal } from "../Ask.ts"
 import { flag } from "../Flags.ts"
+import { importRules } from "../ImportRules.ts"
 import { print } from "../Output.ts"
 import { coverageLines, diffLines, findingLines, launchLine, masked, quotedLines } from "../SetupView.ts"
-import { canGetPassphrase, keyOption, makeKey, noPassphraseOption, unlockKey } from "../Signing.ts"
+import { hasKey, keyOption, noPassphraseOption, policySigner } from "../Signing.ts"
 import { withoutPolicy } from "../Stack.ts"
 import { CommandFailed, subcommand } from "../Subcommand.ts"
 import { VERSION } from "../Version.ts"
@@ -117,7 +116,7 @@ const makeKnown = Effect.fnUntraced(
   function* (listings: ReadonlyArray<Listing>) {
     const catalog = yield* ToolCatalog.ToolCatalog
     for (const { server, tools } of listings) {
-      const known = tools.map(({ name, parameters, contract }) => ({ name, parameters, contract }))
+      const known = tools.map(({ name, parameters, shapes, contract }) => ({ name, parameters, shapes, contract }))
       yield* catalog.remember((yield* Session).project, `init:${server}`, known)
     }
   },
@@ -126,19 +125,6 @@ const makeKnown = Effect.fnUntraced(
   Effect.catchAll(({ message }) => Effect.logWarning(`${message} Run \`lodestar doctor\`.`)),
 )
 
-const hasKey = Effect.gen(function* () {
-  return (yield* (yield* Keyring).pinned).length > 0
-})
-
-/** With nobody there to choose a passphrase, a first key goes without, and `keyFindings` says so. */
-const signerFor = Effect.fnUntraced(function* ({ key, open }: Arguments) {
-  const signer = (yield* hasKey)
-    ? yield* unlockKey(key)
-    : (yield* makeKey(key ?? "owner", open || !(yield* canGetPassphrase))).signer
-  yield* (yield* Keyring).authorize(signer.key, FULL)
-  return signer
-})
-
 /** The journal goes first, so that a run which is cut short can be undone. The policy is in force before anything uses it. */
 const carryOut = Effect.fnUntraced(function* (
   { settings, journal }: Plan,
@@ -146,7 +132,7 @@ const carryOut = Effect.fnUntraced(function* (
   changes: ReadonlyArray<Change>,
   args: Arguments,
 ) {
-  const signer = policy.needsSigning ? yield* signerFor(args) : undefined
+  const signer = policy.needsSigning ? yield* policySigner(args) : undefined
   yield* Disk.expectUnchanged([policy.change, ...changes])
   const made = yield* Effect.filter(
     changes.map((it) => path.dirname(it.path)),
@@ -196,7 +182,8 @@ const setUp = Effect.fnUntraced(function* (args: Arguments) {
   const answers = yield* listServers(settings.root, unlisted, args)
   const plan = wire({ settings, journal: withAnswers(earlier, answers) })
   const listings = listingsOf(plan.settings, answers)
-  const policy = PolicyPlan.plan(found, earlier, listings)
+  const imported = found.before === undefined ? yield* importRules(settings, args.yes) : []
+  const policy = PolicyPlan.plan(found, earlier, listings, imported)
   const changes = changesBetween(settings, plan.settings)
   const shown = [policy.change, ...changes].filter(({ before, after }) => before !== after)
   yield* print(...shown.flatMap(diffLines), ...summary(plan, policy, found.parsed))

@@ -24,6 +24,7 @@ export const claudeCode: Descriptor = {
     off: [["disableAllHooks"], true],
   },
   servers: { file: ".mcp.json", key: "mcpServers", userFile: ".claude.json" },
+  allowRules: { key: ["permissions", "allow"], shellTools: ["Bash"], isAlwaysPrefix: false },
   alsoGuarded: [
     ".claude/hooks",
     ".claude/plugins",

@@ -37,6 +37,7 @@ export const codex: Descriptor = {
     remaining: "Trust this folder in Codex, and the hooks with /hooks. Until then it skips them without a word.",
   },
   servers: { file: ".codex/config.toml", key: "mcp_servers", userFile: ".codex/config.toml", normalize },
+  allowRules: { folder: ".codex/rules" },
   alsoGuarded: [".codex/hooks", ".codex/rules", ".codex/.env", "etc/codex"],
   credentials: [".codex/auth.json"],
   variables: { prefix: "CODEX_", settings: { name: "CODEX_HOME", replaces: "folder" } },

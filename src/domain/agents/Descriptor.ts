@@ -37,6 +37,14 @@ export interface ServerSettings {
   readonly normalize?: (entry: Json) => Json
 }
 
+/** A list of rules such as `Bash(npm test:*)`, in the same files as the agent's hooks. */
+export interface AllowList {
+  readonly key: ReadonlyArray<string>
+  readonly shellTools: ReadonlyArray<string>
+  /** Set if a command with no wildcard also allows whatever follows it. */
+  readonly isAlwaysPrefix: boolean
+}
+
 /** Everything that differs between coding agents, apart from the format of their events. */
 export interface Descriptor {
   readonly label: string
@@ -50,6 +58,8 @@ export interface Descriptor {
   readonly instructionFiles: ReadonlyArray<string>
   readonly hooks: HookSettings
   readonly servers: ServerSettings
+  /** Where the user tells it not to ask: a list, or a folder of `prefix_rule` files. `init` offers to take them over. */
+  readonly allowRules: AllowList | { readonly folder: string }
   /** What else can change its hooks or servers. The files under `hooks` and `servers` are guarded already. */
   readonly alsoGuarded: ReadonlyArray<string>
   /** Where it keeps its sign-in, from the home folder. */

@@ -34,6 +34,7 @@ export const geminiCli: Descriptor = {
     httpKey: "httpUrl",
     normalize,
   },
+  allowRules: { key: ["tools", "allowed"], shellTools: ["run_shell_command", "ShellTool"], isAlwaysPrefix: true },
   alsoGuarded: [
     ".gemini/trustedFolders.json",
     ".gemini/trusted_hooks.json",

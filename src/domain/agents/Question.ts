@@ -11,7 +11,8 @@ import { count, shorten } from "../shared/Text.ts"
 const MOST_CAUSES = 3
 
 /** These sentinels report on the text that an unvouched target came from, which the question already quotes. */
-const ABOUT_SOURCE = /^(?:suspicious-memory-origin|low-confidence-action)\b/
+export const isAboutSource = (message: string): boolean =>
+  /^(?:suspicious-memory-origin|low-confidence-action)\b/.test(message)
 
 const sentence = (text: string): string => (/[.!?"]$/.test(text) ? text : `${text}.`)
 
@@ -39,7 +40,7 @@ const causesOf = (action: Action, unvouched: ReadonlyArray<Target>): Array<strin
   }
   const targets = unvouched.filter((it) => !it.held && !isSaid(it)).map((it) => targetCause(it, action))
   const isRepeat = ({ source, message }: Reason): boolean =>
-    unvouched.length > 0 && (source === "provenance" || ABOUT_SOURCE.test(message))
+    unvouched.length > 0 && (source === "provenance" || isAboutSource(message))
   const isSecret = ({ source }: Reason): boolean => source === "secret_flow"
   const others = messages((it) => it.source !== "floor" && !isSecret(it) && !isRepeat(it))
   return [...new Set([...messages(isSecret), ...effects, ...targets, ...others])]

@@ -1,12 +1,14 @@
 import type { AgentName } from "../agents/Agents.ts"
 import { serverToolName } from "../agents/ServerTools.ts"
 import * as Contract from "../kernel/Contract.ts"
+import type { Shape } from "../policy/Shape.ts"
 import { count, printable, shorten, wordsOf } from "../shared/Text.ts"
 import { unsigned } from "./Journal.ts"
 
 export interface ListedTool {
   readonly name: string
   readonly parameters?: ReadonlyArray<string> | undefined
+  readonly shapes?: { readonly input: Shape; readonly output: Shape } | undefined
   /** As its annotations have it. */
   readonly contract: Contract.Contract
 }
@@ -18,7 +20,7 @@ export interface Listing {
   readonly tools: ReadonlyArray<ListedTool>
 }
 
-const HEAD = `# What agents may do in this project. After an edit, run: lodestar policy sign
+export const HEAD = `# What agents may do in this project. After an edit, run: lodestar policy sign
 
 # Work inside the project runs. Pushing, publishing, the network and secrets are held for you.
 extends: coding

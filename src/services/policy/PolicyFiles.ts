@@ -35,10 +35,14 @@ export class PolicyFiles extends Context.Tag("effect-lodestar/PolicyFiles")<
     readonly read: (file: string) => Effect.Effect<PolicyText.Parsed, PolicyError | StoreError>
     /** Accepts only a policy that a pinned key signed, and that is not older than the last one seen at this path. */
     readonly load: (file: string) => Effect.Effect<PolicyText.Parsed, PolicyError | StoreError>
-    /** Gives the new revision. Needs full authority, as a policy can take away any rule's demands. */
+    /**
+     * Gives the new revision. Needs full authority, as a policy can take away any rule's demands. With `replacement`,
+     * it signs that text and writes it in place of the file's.
+     */
     readonly sign: (
       file: string,
       signer: Signature.Signer,
+      replacement?: string,
     ) => Effect.Effect<number, PolicyError | NotAuthorized | StoreError>
     /** Forgets that a policy was signed at this path, so that the project may go without one again. */
     readonly unpin: (file: string) => Effect.Effect<void, StoreError>
@@ -107,8 +111,10 @@ const make = Effect.gen(function* () {
     return parsed
   })
 
-  const sign = Effect.fnUntraced(function* (file: string, signer: Signature.Signer) {
-    const { policy, withSignature } = yield* read(file)
+  const sign = Effect.fnUntraced(function* (file: string, signer: Signature.Signer, replacement?: string) {
+    const { policy, withSignature } = yield* replacement === undefined
+      ? read(file)
+      : PolicyText.parse(file, replacement)
     yield* keyring.authorize(signer.key, FULL)
     // A colleague's signature makes this the same policy as theirs. One's own, at a new path, makes it a copy.
     const { signature } = policy.document

@@ -3,10 +3,11 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { Level } from "../../../domain/kernel/Contract.ts"
 import { gradeOf } from "../../../domain/policy/Policy.ts"
+import { type Addition, withAdditions } from "../../../domain/policy/PolicyEdit.ts"
 import * as PolicyText from "../../../domain/policy/PolicyText.ts"
 import { type Finding, warning } from "../../../domain/setup/Findings.ts"
 import { type Journal, policyHash } from "../../../domain/setup/Journal.ts"
-import { draft, gradeLines, type Listing, named } from "../../../domain/setup/PolicyDraft.ts"
+import { draft, gradeLines, HEAD, type Listing, named } from "../../../domain/setup/PolicyDraft.ts"
 import type { Change, ProjectSettings } from "../../../domain/setup/ProjectSettings.ts"
 import { wildcard } from "../../../domain/shared/Text.ts"
 import { PolicyFiles } from "../../../services/policy/PolicyFiles.ts"
@@ -57,16 +58,22 @@ const underrated = ({ parsed, name: file }: Found, listings: ReadonlyArray<Listi
   )
 
 /** Writes a policy where there is none, and adds to one that is still as it was written. Any other stays as it is. */
-export const plan = (found: Found, journal: Journal, listings: ReadonlyArray<Listing>): PolicyPlan => {
+export const plan = (
+  found: Found,
+  journal: Journal,
+  listings: ReadonlyArray<Listing>,
+  imported: ReadonlyArray<Addition>,
+): PolicyPlan => {
   const { name, path: file, before, parsed, refusal, isOwn } = found
   const patterns = Object.keys(parsed?.policy.document.tools ?? {})
   const ungraded = (all: ReadonlyArray<Listing>): Array<string> =>
     gradeLines(all, (tool) => patterns.some((pattern) => wildcard(pattern, tool)))
   const findings = underrated(found, listings)
   if (before === undefined || isOwn) {
-    const whole = draft(ungraded(listings), before)
+    const start = before ?? withAdditions(HEAD, imported)
+    const whole = draft(ungraded(listings), start)
     // Servers could list more tools than a policy has room for.
-    const after = Either.isRight(PolicyText.parse(name, whole)) ? whole : draft([], before)
+    const after = Either.isRight(PolicyText.parse(name, whole)) ? whole : draft([], start)
     const note = { created: true, hash: policyHash(after) }
     const needsSigning = after !== before || refusal !== undefined
     return { change: { name, path: file, before, after }, needsSigning, note, suggested: [], findings }

@@ -70,7 +70,7 @@ const isShared = (root: string, name: string) =>
     Effect.match({ onSuccess: (code) => code === 1, onFailure: () => false }),
   )
 
-const userPath = Effect.fnUntraced(function* ({ agent }: Client, name: string) {
+export const userPath = Effect.fnUntraced(function* ({ agent }: Client, name: string) {
   const moved = agent && (yield* variable(DESCRIPTORS[agent].variables.settings.name))
   return agent && moved ? movedPath(DESCRIPTORS[agent], moved, name) : path.join(homedir(), name)
 })
