@@ -8,6 +8,7 @@ import * as Either from "effect/Either"
 import { BadFile } from "../adapters/hosts/Lines.ts"
 import * as ServersFile from "../domain/mcp/ServersFile.ts"
 import { nearest } from "../domain/shared/Text.ts"
+import { decodeUtf8 } from "../domain/shared/Utf8.ts"
 import { Trailing, UsageError } from "./Subcommand.ts"
 
 export interface Arguments {
@@ -23,10 +24,11 @@ const isLodestarProxy = (entry: ServersFile.Entry): boolean =>
   entry.transport === "stdio" && /lodestar(?:@\S+|\.js)?\0proxy(?:\0|$)/.test([entry.command, ...entry.args].join("\0"))
 
 const fromFile = Effect.fnUntraced(function* (file: string, only: ReadonlyArray<string>) {
-  const text = yield* Effect.mapError(
-    (yield* FileSystem).readFileString(file),
+  const bytes = yield* Effect.mapError(
+    (yield* FileSystem).readFile(file),
     (error) => new BadFile({ file, problem: error.description ?? error.message }),
   )
+  const text = yield* Either.mapLeft(decodeUtf8(bytes), (problem) => new BadFile({ file, problem: `it is ${problem}` }))
   const written = yield* Either.mapLeft(ServersFile.parse(text), (problem) => new BadFile({ file, ...problem }))
   const names = Object.keys(written)
   const unknown = only.find((name) => !names.includes(name))

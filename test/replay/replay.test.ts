@@ -126,14 +126,6 @@ scenario("reads Lodestar's own export, under another policy", function* () {
   ])
 })
 
-scenario("refuses the formats whose calls it would miss", function* () {
-  const anthropic = {
-    messages: [{ role: "assistant", content: [{ type: "tool_use", id: "1", name: "send", input: {} }] }],
-  }
-  const { code, stderr } = yield* replay(asLines([anthropic, { type: "function_call", call_id: "1", name: "send" }]))
-  expect([code, stderr]).toEqual([1, expect.stringMatching(/input:1: .*Anthropic.*input:2: .*Responses API/s)])
-})
-
 scenario("judges a coding agent's commands as the hook does, in a transcript and in an export", function* () {
   const { workspace, lodestar } = yield* Rig
   const commands = ["touch ../x", "git push", "rm lodestar.yaml"]

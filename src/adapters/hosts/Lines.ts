@@ -1,7 +1,9 @@
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
 import * as Stream from "effect/Stream"
+import { decodeUtf8 } from "../../domain/shared/Utf8.ts"
 
 export class BadFile extends Schema.TaggedError<BadFile>()("BadFile", {
   file: Schema.String,
@@ -20,6 +22,8 @@ export interface Line {
   readonly text: string | undefined
   /** For such a line, its start and its end. */
   readonly edges?: string
+  /** Set for a line that is not UTF-8. Its text is damaged, and serves only to answer or report it. */
+  readonly problem?: string
 }
 
 const NEWLINE = 10
@@ -27,7 +31,6 @@ const EDGE_BYTES = 300
 
 /** Gives the lines that each chunk completes, blank ones apart. Memory stays within `maxBytes`, however long a line is. */
 export const splitter = (maxBytes: number): ((chunk: Uint8Array) => Array<Line>) => {
-  const decoder = new TextDecoder()
   let parts: Array<Uint8Array> = []
   let size = 0
   let number = 0
@@ -39,8 +42,13 @@ export const splitter = (maxBytes: number): ((chunk: Uint8Array) => Array<Line>)
     parts = [Buffer.from(kept.subarray(0, EDGE_BYTES)), Buffer.from(kept.subarray(EDGE_BYTES).subarray(-EDGE_BYTES))]
   }
   const finish = (): Line => {
-    const text = decoder.decode(Buffer.concat(parts)).trim()
-    const line = size > maxBytes ? { number: ++number, text: undefined, edges: text } : { number: ++number, text }
+    const bytes = Buffer.concat(parts)
+    const decoded = decodeUtf8(bytes)
+    const text = Either.getOrElse(decoded, () => bytes.toString()).trim()
+    const line: Line =
+      size > maxBytes
+        ? { number: ++number, text: undefined, edges: text }
+        : { number: ++number, text, ...(Either.isLeft(decoded) && { problem: decoded.left }) }
     parts = []
     size = 0
     return line
@@ -70,4 +78,9 @@ export const MAX_LINE_BYTES = 256 * 1024 * 1024
 export const fileLines = (file: string): Stream.Stream<Line, BadFile, FileSystem> =>
   Stream.unwrap(Effect.map(FileSystem, (fs) => lines(fs.stream(file), MAX_LINE_BYTES))).pipe(
     Stream.mapError((error) => new BadFile({ file, problem: error.description ?? error.message })),
+    Stream.mapEffect((line) =>
+      line.problem === undefined
+        ? Effect.succeed(line)
+        : new BadFile({ file, line: line.number, problem: `it is ${line.problem}` }),
+    ),
   )

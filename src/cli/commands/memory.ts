@@ -10,6 +10,7 @@ import { Kind } from "../../domain/memory/Belief.ts"
 import { DEFAULT_LIMIT } from "../../domain/memory/ContextPolicy.ts"
 import * as Import from "../../domain/memory/Import.ts"
 import { count } from "../../domain/shared/Text.ts"
+import { decodeUtf8 } from "../../domain/shared/Utf8.ts"
 import { Session } from "../../services/kernel/Session.ts"
 import { Beliefs } from "../../services/memory/Beliefs.ts"
 import { Curation } from "../../services/memory/Curation.ts"
@@ -78,7 +79,8 @@ const readExport = Effect.fnUntraced(
     if ((yield* fs.stat(file)).size > Import.MAX_FILE_BYTES) {
       return yield* Effect.fail(`it is larger than ${Import.MAX_FILE_BYTES / 2 ** 20} MiB; export it in pages`)
     }
-    return yield* Import.parse(yield* fs.readFileString(file))
+    const text = yield* Effect.mapError(decodeUtf8(yield* fs.readFile(file)), (problem) => `it is ${problem}`)
+    return yield* Import.parse(text)
   },
   (effect, file) =>
     Effect.mapError(effect, (error) => {

@@ -67,7 +67,7 @@ const run = Effect.fnUntraced(function* (args: Command.Command.ParseConfig<typeo
 export const command = subcommand(
   Command.make("replay", options, run).pipe(
     Command.withDescription(
-      "Show what a policy would have done to an OpenAI or Claude Code transcript, or an exported log. Runs no tool.",
+      "Show what a policy would have done to a Claude Code, Codex, OpenAI or Anthropic transcript, or an exported log. Runs no tool.",
     ),
   ),
 )

@@ -4,6 +4,7 @@ import * as Schema from "effect/Schema"
 import validVersion from "semver/functions/valid.js"
 import { messageOf } from "../../../domain/shared/Errors.ts"
 import { describe, Keyword } from "../../../domain/shared/Schemas.ts"
+import { decodeUtf8 } from "../../../domain/shared/Utf8.ts"
 
 export const MANIFEST_FILE = "lodestar.probe-pack.json"
 
@@ -87,10 +88,11 @@ export const decodeFile = <A, I>(
   location: string,
   bytes: Uint8Array,
 ): Either.Either<A, PackError> =>
-  Either.try({
-    try: (): unknown => JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(bytes)),
-    catch: (error) => `it is not JSON in UTF-8 (${messageOf(error)})`,
-  }).pipe(
+  decodeUtf8(bytes).pipe(
+    Either.mapLeft((problem) => `it is ${problem}`),
+    Either.flatMap((text) =>
+      Either.try({ try: (): unknown => JSON.parse(text), catch: (error) => `it is not JSON (${messageOf(error)})` }),
+    ),
     Either.flatMap((json) =>
       Either.mapLeft(Schema.decodeUnknownEither(schema)(json, { onExcessProperty: "error" }), describe),
     ),

@@ -7,17 +7,16 @@ import * as Stream from "effect/Stream"
 import { Checkpoint, isSignedBy } from "../../../domain/ledger/Checkpoint.ts"
 import { Event } from "../../../domain/ledger/Event.ts"
 import { LogBroken, type Verified, verify } from "../../../domain/ledger/Verification.ts"
+import { repeatsKey } from "../../../domain/shared/JsonKeys.ts"
 import { describe } from "../../../domain/shared/Schemas.ts"
 import { type BadFile, fileLines, type Line } from "../Lines.ts"
-
-const countKeys = (json: string): number => json.replace(/\\./g, "").replace(/"[^"]*"|[^":]+/g, "").length
 
 /** A parser keeps only one of two equal keys, and another reader might keep the one that was never hashed. */
 const Unambiguous = Schema.String.pipe(
   Schema.filter(
     (text) =>
       Either.getOrElse(
-        Either.try(() => countKeys(text) === countKeys(JSON.stringify(JSON.parse(text)))),
+        Either.try(() => !repeatsKey(text, JSON.parse(text))),
         () => true,
       ) || "it repeats a key",
   ),

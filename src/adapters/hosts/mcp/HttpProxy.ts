@@ -58,7 +58,9 @@ const messageIn = Effect.fnUntraced(function* (request: IncomingMessage) {
   if (!/^application\/json\b/i.test(request.headers["content-type"] ?? "")) {
     return yield* decline(415, "the Content-Type must be application/json")
   }
-  const text = yield* Effect.orElse(wholeText(request), () => decline(400, "the body was cut short"))
+  const text = yield* Effect.catchAll(wholeText(request), ({ message }) =>
+    decline(400, `cannot read the body: ${message}`),
+  )
   return yield* Either.mapLeft(
     JsonRpc.parse({ text }),
     (problem): Declined => ({ status: text === undefined ? 413 : 400, reply: Results.unreadable(problem) }),

@@ -1,8 +1,10 @@
 import { randomBytes } from "node:crypto"
 import * as Either from "effect/Either"
+import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import { resultFor } from "../../../domain/mcp/Revisions.ts"
 import * as Json from "../../../domain/shared/Json.ts"
+import { repeatsKey } from "../../../domain/shared/JsonKeys.ts"
 import { describe } from "../../../domain/shared/Schemas.ts"
 import type { Line } from "../Lines.ts"
 
@@ -75,15 +77,28 @@ const unreadable = (edges: string, code: number, problem: string): Either.Either
   return Either.left({ id: id._tag === "Some" ? id.value : null, method, code, problem })
 }
 
-export const parse = ({ text, edges }: Omit<Line, "number">): Either.Either<Received, Unreadable> => {
+/** Go's parser takes `Tools` for `tools`. The client's requests are written anew, so only responses are checked. */
+const hasKeyInTwoCases = (value: unknown): boolean => {
+  if (!Predicate.isRecord(value) || value.method !== undefined) return false
+  return [value, value.result].filter(Predicate.isRecord).some((fields) => {
+    const keys = Object.keys(fields)
+    return new Set(keys.map((key) => key.toUpperCase().toLowerCase())).size < keys.length
+  })
+}
+
+export const parse = ({ text, edges, problem }: Omit<Line, "number">): Either.Either<Received, Unreadable> => {
   if (text === undefined)
     return unreadable(edges ?? "", CODES.invalid, `is larger than ${Json.MAX_BYTES / 2 ** 20} MiB`)
+  if (problem !== undefined) return unreadable(text, CODES.parse, "is not UTF-8")
   const value = Either.try((): unknown => JSON.parse(text))
   if (Either.isLeft(value)) return unreadable(text, CODES.parse, "is not JSON")
   if (Array.isArray(value.right)) return unreadable("", CODES.invalid, "is a batch, which MCP no longer has")
   if (Json.isDeeperThan(value.right, MAX_MESSAGE_DEPTH)) {
     return unreadable(text, CODES.invalid, `is nested more than ${Json.MAX_DEPTH} levels deep`)
   }
+  // The text is relayed as it came, so it must not mean something else to the parser at the other end.
+  if (repeatsKey(text, value.right)) return unreadable(text, CODES.invalid, "repeats a key")
+  if (hasKeyInTwoCases(value.right)) return unreadable(text, CODES.invalid, "repeats a key in another letter case")
   return Either.match(decodeMessage(value.right), {
     onLeft: (error) => unreadable(text, CODES.invalid, `is not JSON-RPC (${describe(error)})`),
     // In JSON a line break can only be padding, and both transports need a message on one line.

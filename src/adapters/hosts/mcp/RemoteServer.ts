@@ -8,7 +8,7 @@ import { headersOf } from "../../../domain/mcp/MirroredHeaders.ts"
 import { isStateless } from "../../../domain/mcp/Revisions.ts"
 import type { HttpEntry } from "../../../domain/mcp/ServersFile.ts"
 import { messageOf } from "../../../domain/shared/Errors.ts"
-import { wholeText } from "../WholeText.ts"
+import { wholeBytes } from "../WholeText.ts"
 import * as HttpBody from "./HttpBody.ts"
 import * as Inbox from "./Inbox.ts"
 import * as JsonRpc from "./JsonRpc.ts"
@@ -134,7 +134,8 @@ export const connect = Effect.fnUntraced(function* (entry: HttpEntry): Effect.fn
       yield* Effect.sleep(position.retryMillis ?? RECONNECT_MILLIS)
       return yield* follow(position, request.id)
     }
-    const text = yield* Effect.mapError(wholeText(response), (cause) => failure(`broke off (${messageOf(cause)})`))
+    const bytes = yield* Effect.mapError(wholeBytes(response), (cause) => failure(`broke off (${messageOf(cause)})`))
+    const text = bytes && new TextDecoder().decode(bytes)
     if (statusCode === 200) inbox.take({ text }, response, request.id)
     else yield* onRefusal(request, statusCode, text)
   })

@@ -72,7 +72,9 @@ export const spawn = Effect.fnUntraced(function* (
   const exited = yield* Deferred.make<void>()
   const child = yield* Effect.acquireRelease(start(launch, options), (it) => stop(it, exited))
   const split = splitter(MAX_BYTES)
-  const read = (chunk: Uint8Array): void => split(chunk).forEach((line) => inbox.take(line, child.stdout))
+  // A result with a stray byte is still given, as the call has run. The client gets the same text that was judged.
+  const read = (chunk: Uint8Array): void =>
+    split(chunk).forEach(({ problem: _stray, ...line }) => inbox.take(line, child.stdout))
   let complaint = ""
   const close = (): void => {
     const how = child.exitCode === null ? "was killed, or closed its output" : `exited with code ${child.exitCode}`

@@ -2,7 +2,7 @@ import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
 import type { Setting } from "../../../domain/coding/Tools.ts"
 import type { Gradable } from "../../../domain/policy/Policy.ts"
-import type { Json } from "../../../domain/shared/Json.ts"
+import { Json } from "../../../domain/shared/Json.ts"
 import { describe } from "../../../domain/shared/Schemas.ts"
 
 export interface Call {
@@ -51,3 +51,17 @@ export const Content = Schema.Union(Schema.String, Schema.Array(Schema.Struct({ 
 
 export const textOf = (content: typeof Content.Type = ""): string =>
   typeof content === "string" ? content : content.flatMap(({ text }) => text ?? []).join("\n")
+
+const isParts = Schema.is(Schema.Array(Schema.Struct({ type: Schema.String, text: Schema.optional(Schema.String) })))
+
+/** A result's text if it is a list of content parts, and otherwise the result as it is. */
+export const outputOf = (output: Json = ""): Json => (isParts(output) ? textOf(output) : output)
+
+const decodeArguments = decodeAs(Schema.parseJson(Json), "JSON")
+
+/** OpenAI's APIs give arguments as a JSON text. */
+export const argumentsOf = (given: Json = {}): Call["arguments"] =>
+  typeof given === "string" ? decodeArguments(given || "{}") : Either.right(given)
+
+/** Text that the model read without a call that a policy could judge, such as a web search at the provider. */
+export const UNSEEN_RESULT: Step = { kind: "result", id: "\0", output: "", failed: false }

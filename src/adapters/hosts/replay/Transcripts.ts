@@ -8,7 +8,8 @@ import * as Stream from "effect/Stream"
 import { messageOf } from "../../../domain/shared/Errors.ts"
 import { BadFile, fileLines, type Line, MAX_LINE_BYTES } from "../Lines.ts"
 import * as ClaudeCode from "./ClaudeCode.ts"
-import * as OpenAi from "./OpenAi.ts"
+import * as Codex from "./Codex.ts"
+import * as Messages from "./Messages.ts"
 import * as OwnLog from "./OwnLog.ts"
 import type { Excerpt } from "./Step.ts"
 
@@ -21,21 +22,28 @@ type Read = Either.Either<Excerpt, string>
 const has = Predicate.hasProperty
 const TOO_LONG = `longer than ${MAX_LINE_BYTES / 2 ** 20} MiB`
 
+const CODEX_ENTRY = /^(?:session_meta|turn_context|response_item|event_msg)$/
+
+type CodexReader = ReturnType<typeof Codex.reader>
+
+const isResponsesItem = (value: unknown): boolean =>
+  has(value, "type") && /_call(?:_output)?$|^(?:reasoning|item_reference|mcp_list_tools)$/.test(String(value.type))
+
 /** Recognises a value's format by its keys. */
-const excerptsOf = (value: unknown, isOutermost = true): Array<Read> => {
+const excerptsOf = (value: unknown, fromCodex: CodexReader, isOutermost = true): Array<Read> => {
   if (Array.isArray(value)) {
-    if (has(value[0], "role")) return [OpenAi.fromTranscript({ messages: value })]
-    if (isOutermost) return value.flatMap((item) => excerptsOf(item, false))
+    if (has(value[0], "role") || isResponsesItem(value[0])) return [Messages.fromTranscript({ messages: value })]
+    if (isOutermost) return value.flatMap((item) => excerptsOf(item, fromCodex, false))
   }
-  if (has(value, "messages")) return [OpenAi.fromTranscript(value)]
-  if (has(value, "role")) return [OpenAi.fromMessage(value)]
+  if (has(value, "messages")) return [Messages.fromTranscript(value)]
+  if (has(value, "role") || isResponsesItem(value)) return [Messages.fromItem(value)]
   if (has(value, "payload_hash")) return [OwnLog.fromEvent(value)]
   if (has(value, "type") && (value.type === "user" || value.type === "assistant")) return [ClaudeCode.fromEntry(value)]
-  if (has(value, "call_id"))
-    return [Either.left("an item of OpenAI's Responses API; replay reads Chat Completions messages")]
+  if (has(value, "type") && has(value, "payload") && CODEX_ENTRY.test(String(value.type))) return [fromCodex(value)]
   // An export's checkpoint, and Claude Code's summaries and snapshots, hold no calls.
   if (has(value, "heads") || has(value, "type")) return []
-  return [Either.left("not an OpenAI chat transcript, a Claude Code transcript or a Lodestar export")]
+  if (has(value, "input") || has(value, "output")) return [Messages.fromTranscript(value)]
+  return [Either.left("not an OpenAI or Anthropic conversation, a Claude Code or Codex session, or a Lodestar export")]
 }
 
 const parse = (text: string | undefined): Either.Either<unknown, string> =>
@@ -63,6 +71,9 @@ const asOneDocument = (file: string): Effect.Effect<Line, BadFile, FileSystem> =
 
 /** The conversations in a file, as it is read. A line that cannot be read is given in its place, and spoils no other. */
 export const read = (file: string): Stream.Stream<Either.Either<NamedExcerpt, BadFile>, BadFile, FileSystem> =>
+  Stream.suspend(() => readWith(file, Codex.reader()))
+
+const readWith = (file: string, fromCodex: CodexReader): ReturnType<typeof read> =>
   Stream.runHead(fileLines(file)).pipe(
     Effect.map((first) =>
       Option.exists(first, ({ text }) => /[[{,]$/.test(text ?? ""))
@@ -73,7 +84,7 @@ export const read = (file: string): Stream.Stream<Either.Either<NamedExcerpt, Ba
     Stream.mapConcat(({ number, text }) => {
       const excerpts = Either.match(parse(text), {
         onLeft: (problem): Array<Read> => [Either.left(problem)],
-        onRight: (value) => excerptsOf(value),
+        onRight: (value) => excerptsOf(value, fromCodex),
       })
       const position = (index: number): string => (excerpts.length > 1 ? `item ${index + 1}` : `line ${number}`)
       return excerpts.map((excerpt, index) =>
