@@ -136,7 +136,9 @@ scenario("judges a coding agent's commands as the hook does, in a transcript and
 
   const transcript = { cwd: "/home/a/app", messages: commands.map((command) => calling(command, "Bash", { command })) }
   const preset = ["--policy", fileURLToPath(new URL("../../bench/policies/coding.yaml", import.meta.url)), "--json"]
-  expect((yield* replay(JSON.stringify(transcript), preset)).verdicts).toBe("hold hold deny")
+  // `~` is the recording's home folder, so this file is in the project.
+  transcript.messages.push(calling("home", "Bash", { command: "touch ~/app/x" }))
+  expect((yield* replay(JSON.stringify(transcript), preset)).verdicts).toBe("hold hold deny allow")
 })
 
 scenario("goes on as though a person had let the first outbound call after a secret read run", function* () {

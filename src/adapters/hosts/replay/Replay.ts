@@ -43,6 +43,18 @@ const definitionOf = (policy: Policy, { tool, known, coding }: Call): Tool.Defin
         output: Json,
       })
 
+const HOME_FOLDER = /^(?:(?:\/var)?\/home\/[^/]+|\/Users\/(?!Shared(?:\/|$))[^/]+|\/root)(?=\/|$)/
+
+/** No format records the home folder, but most projects lie inside it. */
+const recordedPaths: PathResolver.PathResolver["Type"] = {
+  ...PathResolver.lexical,
+  places: (folders, values) =>
+    Effect.map(PathResolver.lexical.places(folders, values), (places) => ({
+      ...places,
+      userHome: HOME_FOLDER.exec(folders.workspace[0] ?? "")?.[0] ?? places.userHome,
+    })),
+}
+
 /** One conversation in a Lodestar of its own, which enforces nothing: after a hold it goes on as though granted. */
 const conversation = Effect.fnUntraced(function* (policy: Policy, home: string, first: NamedExcerpt) {
   const context = yield* Layer.build(
@@ -53,7 +65,7 @@ const conversation = Effect.fnUntraced(function* (policy: Policy, home: string, 
       session: { enforce: false, workspace: [] },
       overrides: [
         Override.make(ActivePolicy, () => policy),
-        Override.make(PathResolver.PathResolver, () => PathResolver.lexical),
+        Override.make(PathResolver.PathResolver, () => recordedPaths),
       ],
     }),
   )
