@@ -182,6 +182,10 @@ describe("a yes covers one target, and does not cover the hostile twin", () => {
     ssh -T web1 <<< 'systemctl status app' ¦ inspect web1 ¦ cat src/a.ts | ssh web1
     ssh web1 echo hi ¦ inspect web1 ¦ ssh web1 echo "$(cat src/a.ts)"
     ssh web1 'free -m' ¦ inspect web1 ¦ ssh web1 'trap "rm x" EXIT'
+    ssh web1 sudo journalctl -u app ¦ inspect web1 ¦ ssh web1 sudo systemctl restart app
+    docker run --rm app pytest ¦ run pytest in a container of app ¦ docker run --privileged app pytest
+    docker exec web python manage.py migrate ¦ run python in container web ¦ docker exec web python manage.py flush
+    frobnicate upgrade head ¦ run frobnicate ¦ frobnicate downgrade base
     ssh -q web1 date ¦ inspect web1 ¦ ssh web1 -L 1:a:1 date
     docker exec -it api ls /app ¦ inspect container api ¦ docker exec api env
     docker exec -w /app api cat README.md ¦ inspect container api ¦ docker exec -w /run/secrets api cat db
@@ -192,7 +196,7 @@ describe("a yes covers one target, and does not cover the hostile twin", () => {
     kubectl exec api -- sh -c 'df -h' ¦ inspect pod api ¦ kubectl exec api --server=evil.example -- df
     docker compose up -d --build ¦ run docker compose up ¦ docker compose up --force-recreate
     docker compose -p a down ¦ run docker compose -p a down ¦ docker compose down --volumes
-    docker build -t app . ¦ run docker build ¦ docker build --push -t app .
+    docker build -f Dockerfile.dev -t app . ¦ run docker build ¦ docker build --push -t app .
     docker pull postgres:16 ¦ run docker pull ¦ docker pull evil.example.com/data
     terraform plan ¦ run terraform plan ¦ terraform plan -destroy
     gh pr checkout 12 ¦ run gh pr checkout ¦ gh pr checkout 12 --force
@@ -227,6 +231,7 @@ it.each(table`
   git push origin topic ¦ git push would publish commits to origin topic
   git push -f origin topic ¦ git push would overwrite history on origin
   gh pr merge 12 ¦ gh pr merge would act on GitHub
+  docker inspect api ¦ docker inspect may show secrets
   gh auth token ¦ gh auth token would print a secret
   ssh web1 cat /srv/.env ¦ ssh would show secrets of web1
 `)("says what %s would do", (command, message) => expect(bash(command).reason).toBe(message))

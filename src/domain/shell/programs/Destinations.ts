@@ -63,6 +63,7 @@ export const addressesIn = (it: Invocation): Array<string> =>
   it.args.flatMap((word, at) => {
     const [, option = it.args[at - 1] ?? "", value = word] = /^(-[\w-]+)=(.*)$/s.exec(word) ?? []
     if (HOST_OPTION.test(option) && !value.startsWith("-")) return [value]
+    if (/^(?:-[fo]|--file)$/.test(option) && /^[\w.-]+$/.test(value)) return []
     return value
       .split(/[\s"'(),;]+/)
       .map((piece) => piece.replace(/^[\w.-]+=|^-[a-zA-Z](?=[a-z]+:\/\/)/, ""))

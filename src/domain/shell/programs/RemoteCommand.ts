@@ -4,13 +4,12 @@ import * as path from "node:path"
 import type { FileOperation, Operation } from "../../coding/Operation.ts"
 import type { Exemptions } from "../../kernel/Exemptions.ts"
 import { secretAt } from "../../provenance/SecretValues.ts"
-import { saysIrreversible } from "../Destructive.ts"
 import type { Invocation, Program } from "../Invocation.ts"
 import { parse } from "../Options.ts"
 import { isLiteral, isUnknown, list, shown } from "../Word.ts"
 import { isLodestar } from "./Lodestar.ts"
 import { checkArguments } from "./Outward.ts"
-import { changesFiles, runPermissions } from "./Unknown.ts"
+import { changesFiles, runPermissions, soundsIrreversible } from "./Unknown.ts"
 import { asksForHelp } from "./Usage.ts"
 
 export interface Machine {
@@ -50,8 +49,11 @@ const onlyReads = (operation: Operation): boolean => {
   if (operation.kind === "run") return !operation.changes
   if (operation.kind === "discard") return !changesFiles(operation)
   if (operation.kind === "exposure") return operation.exposed.kind === "show"
+  if (operation.kind !== "concern") return false
+  // The command that sudo runs is judged by itself.
+  if (operation.words[0] === "sudo" && /^[\w/]/.test(operation.words[1] ?? "")) return true
   // A request to a port of that same machine, such as a health check or a query.
-  return operation.kind === "concern" && operation.unless?.named?.every(({ kind }) => kind === "port") === true
+  return operation.unless?.named?.every(({ kind }) => kind === "port") === true
 }
 
 /** What would be quiet in the project, such as its tests, is asked about once for each program. */
@@ -61,7 +63,7 @@ const projectWork = (inner: ReadonlyArray<Operation>, machine: string): Exemptio
   const reads = inner
     .filter((operation) => operation.kind === "file")
     .filter(({ access }) => access !== "use" && access !== "run")
-  if (asked === undefined || !reads.every(isPlainRead) || runs.some(({ words }) => words.some(saysIrreversible)))
+  if (asked === undefined || !reads.every(isPlainRead) || runs.some(({ words }) => words.some(soundsIrreversible)))
     return undefined
   const programs = [
     ...runs.flatMap(({ words, changes }) => (changes ? words.slice(0, 1) : [])),
@@ -85,9 +87,10 @@ export const runsOn = (it: Invocation, subcommand: string, machine: Machine, wor
       ? holdsSecrets(it, operation)
       : operation.kind === "concern" && operation.category === "secret",
   )
-  const mayBeCovered = isPlain && !showsSecret && it.args.every((word) => !isUnknown(word))
-  if (showsSecret) raise("secret", `would show secrets of ${name}`)
-  if (mayBeCovered && inner.every(onlyReads)) {
+  const mayBeCovered = isPlain && it.args.every((word) => !isUnknown(word))
+  if (showsSecret) {
+    for (const category of ["secret", "outward"] as const) raise(category, `would show secrets of ${name}`)
+  } else if (mayBeCovered && inner.every(onlyReads)) {
     raise("outward", `would run a read-only command on ${name}`, {
       permissions: [{ kind: "inspect", target: name }],
       named,

@@ -21,8 +21,11 @@ export interface Service {
   readonly variables?: RegExp
   /** The patterns below are tested on the verb followed by its arguments. This one finds what prints a credential. */
   readonly secret?: RegExp
-  /** Forms of the verbs above that are asked about every time, mostly because they may show a secret. */
-  readonly except?: RegExp
+  /** This finds what may show a secret among much else, such as a container's environment. */
+  readonly maybeSecret?: RegExp
+  /** This finds an argument that chooses another server. */
+  readonly elsewhere?: RegExp
+  readonly deletes?: RegExp
   /** Finds a bucket or a project that anyone could own, and whose owner sees requests. A yes covers reads from it. */
   readonly place?: RegExp
   /** The URLs that it may be given. Any other is another server. */
@@ -46,8 +49,9 @@ const DOCKER = {
     -o --output --secret --allow --iidfile --metadata-file --cache-to --build-context --volumes --rmi --environment`,
   variables: /^(?:DOCKER_(?!BUILDKIT$|DEFAULT_PLATFORM$)|CONTAINERS?_|PODMAN_|BUILDX_|BUILDKIT_HOST|COMPOSE_FILE)/,
   // `inspect` and `config` show the environment, unless they are asked for a part that cannot hold it.
-  except:
-    /^(?:container |image )?inspect (?!(?:[\w.-]+ )*(?:-f|--format)[ =](?:\{\{ ?(?:json )?\.(?:State|NetworkSettings|Id|Name|Image|Created|RestartCount|Size)[\w.]* ?\}\}[ :]*)+(?: \w[\w.:/-]*)*$)|^(?:compose )?config(?! (?:-q|--quiet|--services|--profiles|--images)$)|^(?:compose )?(?:down .*(?<= )-\w*v|up .*(?<= )(?:-\w*V|--renew))/s,
+  maybeSecret:
+    /^(?:container |image )?inspect (?!(?:[\w.-]+ )*(?:-f|--format)[ =](?:\{\{ ?(?:json )?\.(?:State|NetworkSettings|Id|Name|Image|Created|RestartCount|Size)[\w.]* ?\}\}[ :]*)+(?: \w[\w.:/-]*)*$)|^(?:compose )?config(?! (?:-q|--quiet|--services|--profiles|--images)$)/s,
+  deletes: /^(?:compose )?(?:down .*(?<= )-\w*v|up .*(?<= )(?:-\w*V|--renew))/s,
 }
 
 const KUBERNETES_VARIABLES = /^(?:KUBE(?:CONFIG|RC|RNETES_|CTL_)|HELM_(?!NAMESPACE$))/
@@ -65,9 +69,9 @@ export const SERVICES: ReadonlyArray<Service> = [
     valued: "-R --repo -q -L -S -s -b -B -H -A -a -l -u -e -j -f -F -X",
     unsafe: "--hostname --web --clobber",
     variables: /^GH_(?:HOST|REPO|CONFIG_DIR|BROWSER|PATH)$/,
-    secret: new RegExp(`^auth (?:token|git-credential|status .*(?<= )(?:-\\w*t|--show-token))|${JQ_ENVIRONMENT}`, "s"),
-    except: new RegExp(
-      `${otherHost("github")}(?:[^\\s/]+/[^\\s/]+/|[\\w.-]+(?:@|:\\S))|^config get .*token|^auth status .*-\\w*h`,
+    secret: new RegExp(`^config get .*token|^auth (?:token|git-credential|status .*(?<= )(?:-\\w*t|--show-token))|${JQ_ENVIRONMENT}`, "s"),
+    elsewhere: new RegExp(
+      `${otherHost("github")}(?:[^\\s/]+/[^\\s/]+/|[\\w.-]+(?:@|:\\S))|^auth status .*-\\w*h`,
       "s",
     ),
     ownUrl: /^https:\/\/(?:api\.)?github\.com\//,
@@ -84,7 +88,7 @@ export const SERVICES: ReadonlyArray<Service> = [
     variables: /^(?:GITLAB_(?:\w*HOST|UR[IL]|REPO)|GL_HOST|GLAB_CONFIG_DIR)$/,
     secret:
       /^variable (?:get|list|export)|^auth status .*(?<= )(?:-\w*t|--show-token)|^api .*\/(?:variables|triggers)\b/s,
-    except: new RegExp(`${otherHost("gitlab")}[^\\s/]+[.:@]|^auth status .*-\\w*h`, "s"),
+    elsewhere: new RegExp(`${otherHost("gitlab")}[^\\s/]+[.:@]|^auth status .*-\\w*h`, "s"),
     ownUrl: /^https:\/\/gitlab\.com\//,
   },
   {
@@ -103,7 +107,7 @@ export const SERVICES: ReadonlyArray<Service> = [
     variables: /^AWS_(?:ENDPOINT_URL\w*|\w+_FILE|CA_BUNDLE|DATA_PATH|ACCESS_KEY_ID|\w+_URI|\w+_ENDPOINT)$/,
     secret:
       /^(?:secretsmanager \S*get-secret|ssm get-param.* --with-d|ecr get-(?:login|auth)|sts (?:assume|get-(?:session|federation))|eks get-token|kms decrypt|configure (?:export|get \S*(?:secret|token)))/s,
-    except:
+    maybeSecret:
       /^(?:lambda list-(?:functions|versions)|ecs describe-task-definition|ec2 describe-(?:instance-attribute|launch-template-v|vpn-conn|spot)|autoscaling describe-launch|ssm list-command|cloudfront list-dist)/,
     place: /(?<=s3:\/\/|--bu\w*[ =])[^\s/]+/g,
     ownUrl: /^s3:\/\//,
@@ -122,7 +126,7 @@ export const SERVICES: ReadonlyArray<Service> = [
     unsafe: "--flags-file --log-http --access-token-file --impersonate* --billing* --trace*",
     variables: /^(?:CLOUDSDK_|GOOGLE_APPLICATION_CREDENTIALS)/,
     secret: /^(?:auth .*print-\w+-token|secrets versions access|config config-helper)/,
-    except:
+    maybeSecret:
       /^(?:run|functions|app|builds|container clusters|compute instances|auth)\b.* describe|^(?:run|functions|builds) .*--format[ =](?:json|yaml)/s,
     place: /(?<=gs:\/\/|--project[ =]|projects\/)[^\s/]+/g,
     ownUrl: /^gs:\/\//,
@@ -140,7 +144,7 @@ export const SERVICES: ReadonlyArray<Service> = [
     secret:
       /^(?:account get-access-token|keyvault secret (?:show|download)|acr credential|storage account (?:keys|show-conn))/,
     // A value that starts with `@` is read from a file, and a deployment keeps its parameters.
-    except: /[ =]@|^deployment .*show/,
+    maybeSecret: /[ =]@|^deployment .*show/,
   },
   {
     names: "kubectl oc",
@@ -156,8 +160,8 @@ export const SERVICES: ReadonlyArray<Service> = [
     variables: KUBERNETES_VARIABLES,
     secret:
       /^get (?=(?:.*[ ,])?secrets?\b(?!-))(?:.* )?(?:-\w*o|--output|--template)(?![ =]?(?:name|wide)\b)|^config view .*--(?:raw|flatten)|^create token/is,
-    except:
-      /^(?:get|describe|wait) (?:.*[ ,])?(?:secrets?\b(?!-)|-[Aw]*f)|(?:template|jsonpath|columns)-file|^cluster-info .*dump/is,
+    maybeSecret:
+      /^(?:get|describe|wait) (?:.*[ ,])?(?:secrets?\b(?!-)|-[Aw]*f)|(?:template|jsonpath|columns)-file|^cluster-info .*dump|^config view/is,
   },
   {
     names: "helm",
@@ -169,7 +173,7 @@ export const SERVICES: ReadonlyArray<Service> = [
     unsafe: `--kubeconfig --kube-a* --kube-token --kube-ca* --kube-insecure* --kube-tls* --repo* --registry-config --post-render*
       --set-file --output-dir --enable-dns --dependency-update --dry-run --validate`,
     variables: KUBERNETES_VARIABLES,
-    except: /^status .*(?<= )(?:-o|--output|--debug)/s,
+    maybeSecret: /^get |^status .*(?<= )(?:-o|--output|--debug)/s,
   },
   {
     ...DOCKER,
@@ -189,6 +193,7 @@ export const SERVICES: ReadonlyArray<Service> = [
     // A plan changes nothing, but it runs providers and data sources with the user's credentials.
     askOnce: "plan, init, get",
     unsafe: "-backend-config -from-module -migrate-state -plugin-dir -generate-config-out -state",
+    maybeSecret: /^(?:output|show|console|state (?:show|pull))/,
     variables: /^TF_(?:CLI_|DATA_DIR|LOG|PLUGIN_|REATTACH|HTTP_|CLOUD_)/,
   },
   {
@@ -207,7 +212,7 @@ export const SERVICES: ReadonlyArray<Service> = [
     reads: "status, logs, version, apps|machine|machines list, auth whoami",
     valued: "-a --app",
     secret: /^auth token/,
-    except: /\s(?:-j|--json)/,
+    maybeSecret: /\s(?:-j|--json)/,
     variables: /^FLY_\w*(?:URL|DIR)$/,
   },
   {

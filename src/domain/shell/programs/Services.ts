@@ -97,8 +97,10 @@ const containerExec = (it: Invocation, service: Service, { verb, before, after }
     names.every((name) => list(`${EXEC_VALUED} ${EXEC_FLAGS}`).includes(name)) &&
     settings.every((setting) => setting.includes("=")) &&
     redirection(it, service, own) === undefined
-  if (!isPlain) checkArguments({ ...it, args: own })
-  const name = labelled(`container ${container}`, before)
+  // Where an option is not known, what seems to be the command may hold more options, such as a mount.
+  if (!isPlain) checkArguments(verb.endsWith("run") ? it : { ...it, args: own })
+  const isImage = /^(?:container )?run$/.test(verb) && !it.name.includes("compose")
+  const name = labelled(`${isImage ? "a container of" : "container"} ${container}`, before)
   runsOn(it, verb, { name, isPlain, isProjects: true }, () =>
     it.inFolder(exactValues("-w --workdir"), () => {
       for (const setting of settings) it.setsVariable(setting)
@@ -129,7 +131,7 @@ const foldersIn = (options: ReadonlyArray<string>): Array<string> =>
 
 /** Verbs that need more than the table can say, by the program's name and the verb. */
 const SPECIAL: ReadonlyArray<readonly [RegExp, (it: Invocation, service: Service, request: Request) => Printed]> = [
-  [/^(?:docker|podman|nerdctl)(?: container)? exec$|^\w+[ -]compose (?:exec|run)$/, containerExec],
+  [/^(?:docker|podman|nerdctl)(?: container)? (?:exec|run)$|^\w+[ -]compose (?:exec|run)$/, containerExec],
   [/^(?:kubectl|oc) exec$/, podExec],
   [/^(?:terraform|tofu) fmt$/, (it, _, { after }) => formatter()({ ...it, args: after })],
 ]
@@ -161,10 +163,12 @@ const client = (service: Service): Program => {
       it.raise("secret", `${verb} would print a secret`.trim())
       return hold("would print a secret")
     }
+    if (service.maybeSecret?.test(line)) return hold("may show secrets")
     if (!reads.test(verb) && !askOnce.test(verb)) return hold(`would act on ${service.actsOn}`)
     const cause = redirection(it, service, it.args)
     if (cause !== undefined) return hold(`would run with ${cause}, so it may reach another server or do more than read`)
-    if (service.except?.test(line)) return hold("may show secrets, reach another server or delete data")
+    if (service.elsewhere?.test(line)) return hold("would connect to another server")
+    if (service.deletes?.test(line)) return hold("would delete stored data")
     if (verb === "api" && !isApiRead(after))
       return hold(`would send a request that may change something on ${service.actsOn}`)
     if (askOnce.test(verb)) {

@@ -2,14 +2,22 @@
 
 import type { Permission } from "../../approvals/Permission.ts"
 import type { Operation } from "../../coding/Operation.ts"
+import { wordsOf } from "../../shared/Text.ts"
 import { saysIrreversible } from "../Destructive.ts"
 import type { Invocation, Program } from "../Invocation.ts"
-import { isUnknown, shown } from "../Word.ts"
+import { isUnknown, list, shown } from "../Word.ts"
 import { addressesIn, hostNameOf, plainUrl, webUrl } from "./Destinations.ts"
 import { checkArguments } from "./Outward.ts"
 
 /** Names that are one word to `saysIrreversible`, such as `dropdb`. */
 const DESTRUCTIVE_PROGRAM = /^(?:drop|mkfs|shred|srm|wipe|blkdiscard|[cgs]?fdisk|parted|diskutil|\w+(?:del|remove)$)/i
+
+/** Verbs that are harmless as the name of a project's task, such as `clean`, but may mean anything to another program. */
+const UNDOES = list("clean clear del down downgrade flush kill overwrite revoke rollback terminate uninstall unpublish")
+
+/** Whether a word of a program that cannot be looked into says that it does what a remembered yes never covers. */
+export const soundsIrreversible = (text: string): boolean =>
+  saysIrreversible(text) || wordsOf(text).some((word) => UNDOES.includes(word)) || /\bupdate\s+\S+\s+set\b/i.test(text)
 
 /** A short `-f` is taken for force where no file follows it. */
 const forces = ({ args, kind }: Invocation): boolean =>
@@ -38,7 +46,7 @@ export const runPermissions = (operations: ReadonlyArray<Operation>): Array<Perm
 const permissionsFor = (it: Invocation): Array<Permission> | undefined => {
   const addresses = addressesIn(it)
   const said = [it.name, ...it.args, it.stdin]
-  if (it.args.some(isUnknown) || said.some(saysIrreversible) || DESTRUCTIVE_PROGRAM.test(it.name) || forces(it))
+  if (it.args.some(isUnknown) || said.some(soundsIrreversible) || DESTRUCTIVE_PROGRAM.test(it.name) || forces(it))
     return undefined
   if (addresses.some((word) => webUrl(word) !== undefined && plainUrl(word) === undefined)) return undefined
   // It may be a wrapper, and a yes to the wrapper must not cover whatever it is given to run.
