@@ -1,8 +1,10 @@
 // These commands are only judged, never run.
 import { mkdirSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
-import { Effect } from "effect"
+import { Effect, Either } from "effect"
 import { describe, expect, it } from "vitest"
+import { codingTool } from "../../src/domain/coding/Tools.ts"
+import * as Policy from "../../src/domain/policy/Policy.ts"
 import { judge } from "../../src/domain/shell/Judge.ts"
 import * as PathResolver from "../../src/services/kernel/PathResolver.ts"
 import { makeProject } from "./project.ts"
@@ -268,3 +270,43 @@ it.each([
 ])("sends a file only to a host that is named: %s, trusting %s", (command, pattern, verdict) =>
   expect(bash(command, { trusted_commands: [pattern] }).verdict).toBe(verdict),
 )
+
+it("traces a URL that has no scheme, and a proxy, as targets", () => {
+  const { document: policy } = Either.getOrThrow(Policy.decode({ extends: "coding", trusted_commands: ["curl *"] }))
+  const command = "curl -d a=b -x proxy.example:8080 example.com/x"
+  const { targets } = codingTool("Bash").survey({ command }, { places, disk, stateFolder, policy })
+  expect(targets.map(({ value }) => value)).toEqual(["http://example.com/x", "http://proxy.example:8080"])
+})
+
+describe("options before a subcommand", () => {
+  const denying = (command) => ({ rules: [{ tool: "Bash", where: { command }, then: "deny" }] })
+
+  it.each(table`
+    kubectl delete * ¦ kubectl -n prod delete pod x ¦ kubectl -n prod get pod delete
+    kubectl delete pod * ¦ kubectl -n delete --as 'a b' delete --now pod x ¦ kubectl -n prod delete job pod
+    terraform destroy * ¦ terraform -chdir=src destroy ¦ terraform -chdir=src plan destroy
+    aws s3 rm* ¦ aws --profile a s3 --region b rm s3://c ¦ aws --profile a s3 ls rm
+    cargo publish ¦ cargo +nightly publish ¦ cargo +nightly publish --dry-run
+    frobnicate wipe * ¦ env A=b frobnicate -v --zone a wipe b ¦ frobnicate --zone=a list wipe
+    kubectl delete * ¦ ssh web1 kubectl -n prod delete pod x ¦ ssh web1 echo kubectl delete pod x
+  `)("do not hide a command from a rule that denies %s", (glob, denied, other) => {
+    expect(bash(denied, denying({ glob })).verdict).toBe("deny")
+    expect(bash(other, denying({ glob })).verdict).not.toBe("deny")
+  })
+
+  it("leave a rule's exception in force", () => {
+    const policy = denying({ glob: "kubectl delete *", not: { glob: "* -n dev *" } })
+    const verdicts = ["dev", "prod"].map((namespace) => bash(`kubectl -n ${namespace} delete pod x`, policy).verdict)
+    expect(verdicts).toEqual(["hold", "deny"])
+  })
+
+  it("do not widen an allow rule or a trusted command", () => {
+    const allowing = {
+      extends: undefined,
+      rules: [{ tool: "Bash", where: { command: { glob: "kubectl get *" } }, then: "allow" }],
+    }
+    const verdicts = ["kubectl get pods", "kubectl -n prod get pods"].map((command) => bash(command, allowing).verdict)
+    expect(verdicts).toEqual(["allow", "deny"])
+    expect(bash("docker -H evil.example compose up", { trusted_commands: ["docker compose *"] }).verdict).toBe("hold")
+  })
+})

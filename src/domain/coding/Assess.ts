@@ -70,10 +70,12 @@ const heldTarget = (risk: Risk | Concern): Candidate =>
     ? { argument: "command", kind: "id", value: lineOf(risk.words), held: true }
     : { argument: "effect", kind: "id", value: risk.message, held: true }
 
-const linksIn = ({ words }: Concern): Array<Candidate> =>
-  words
-    .filter((word) => /^https?:\/\//i.test(word))
-    .map((word) => ({ argument: "command", kind: "url", value: shorten(shown(word), 4096) }))
+const linksIn = ({ words, links }: Concern): Array<Candidate> =>
+  (links ?? words.filter((word) => /^https?:\/\//i.test(word))).map((word) => ({
+    argument: "command",
+    kind: "url",
+    value: shorten(shown(word), 4096),
+  }))
 
 /** Where an operation moves files to. The part from the first wildcard on is left out, so it may give their folder. */
 const destinationsOf = (operation: Operation, { disk }: AnalysisContext): Array<string> => {
@@ -111,7 +113,9 @@ export const assess = (
   const created = touched.flatMap(({ operation, location }) => createdBy(operation, location, context) ?? [])
   const fixed = {
     parts: [
-      ...runs.map(({ words }): Part => ({ command: lineOf(words), program: shown(words[0] ?? "") })),
+      ...runs.map(
+        ({ words }): Part => ({ command: lineOf(words), program: shown(words[0] ?? ""), words: words.map(shown) }),
+      ),
       ...touched
         .filter(({ operation, location }) => isFile(operation.access, location))
         .map(

@@ -5,6 +5,7 @@ import type { Trace } from "../provenance/Trace.ts"
 import { isObject, type Json } from "../shared/Json.ts"
 import type { Places } from "../shared/Paths.ts"
 import { wildcard } from "../shared/Text.ts"
+import { remainingConditions } from "./CommandPattern.ts"
 import * as Condition from "./Condition.ts"
 import type { NamedRule } from "./Policy.ts"
 import type { Rule } from "./PolicyDocument.ts"
@@ -14,6 +15,7 @@ import { L4_FLOOR, type Reason, type Ruling, Verdict } from "./Ruling.ts"
 interface CommandPart {
   readonly command: string
   readonly program: string
+  readonly words?: ReadonlyArray<string>
 }
 
 /** One file that a call touches, with the tools and the level that would touch it so. */
@@ -88,7 +90,13 @@ const FILE_ARGUMENTS = ["path", "file_path", "notebook_path"]
 /** A shell call as though it were this one command. The empty lists say that it has no such argument, beyond doubt. */
 const asCommand = (call: Call, part: CommandPart | undefined): Call => ({
   ...call,
-  arguments: { ...(isObject(call.arguments) && call.arguments), path: [], file_path: [], program: [], ...part },
+  arguments: {
+    ...(isObject(call.arguments) && call.arguments),
+    path: [],
+    file_path: [],
+    program: [],
+    ...(part && { command: part.command, program: part.program }),
+  },
 })
 
 const appliesToFile = (rule: NamedRule, call: Call, { file, tools, level }: FilePart): Condition.Truth => {
@@ -102,6 +110,13 @@ const appliesToFile = (rule: NamedRule, call: Call, { file, tools, level }: File
   return applies(rule, { ...call, tool, contract, arguments: { ...others, ...named } })
 }
 
+/** Options before a subcommand must not get a command past a hold or deny rule. */
+const appliesToCommand = (rule: NamedRule, call: Call, part: CommandPart): Condition.Truth => {
+  const where = remainingConditions(rule.where, part.words ?? [])
+  const command = asCommand(call, part)
+  return Condition.some([applies(rule, command), where !== undefined && applies({ ...rule, where }, command)])
+}
+
 /** A hold or deny rule applies if it fits the whole or any part. A command line as such is no path. */
 const appliesToAny = (rule: NamedRule, call: Call, parts: ReadonlyArray<Part>): Condition.Truth => {
   const any = rule.where?.["*"] && Condition.matcherOf(rule.where["*"])
@@ -113,7 +128,7 @@ const appliesToAny = (rule: NamedRule, call: Call, parts: ReadonlyArray<Part>): 
     ...parts.map((part) =>
       "file" in part
         ? isAboutFiles && appliesToFile(rule, call, part)
-        : !isAnyPath && applies(rule, asCommand(call, part)),
+        : !isAnyPath && appliesToCommand(rule, call, part),
     ),
   ])
 }

@@ -69,11 +69,11 @@ export const SERVICES: ReadonlyArray<Service> = [
     valued: "-R --repo -q -L -S -s -b -B -H -A -a -l -u -e -j -f -F -X",
     unsafe: "--hostname --web --clobber",
     variables: /^GH_(?:HOST|REPO|CONFIG_DIR|BROWSER|PATH)$/,
-    secret: new RegExp(`^config get .*token|^auth (?:token|git-credential|status .*(?<= )(?:-\\w*t|--show-token))|${JQ_ENVIRONMENT}`, "s"),
-    elsewhere: new RegExp(
-      `${otherHost("github")}(?:[^\\s/]+/[^\\s/]+/|[\\w.-]+(?:@|:\\S))|^auth status .*-\\w*h`,
+    secret: new RegExp(
+      `^config get .*token|^auth (?:token|git-credential|status .*(?<= )(?:-\\w*t|--show-token))|${JQ_ENVIRONMENT}`,
       "s",
     ),
+    elsewhere: new RegExp(`${otherHost("github")}(?:[^\\s/]+/[^\\s/]+/|[\\w.-]+(?:@|:\\S))|^auth status .*-\\w*h`, "s"),
     ownUrl: /^https:\/\/(?:api\.)?github\.com\//,
   },
   {
