@@ -228,7 +228,8 @@ export const SERVICES: ReadonlyArray<Service> = [
     actsOn: "Cloudflare",
     groups: "deployments versions",
     reads: "whoami, deployments|versions list",
-    askOnce: "types",
+    askOnce: "types, dev",
+    unsafe: "-r --remote --tunnel",
     variables: /^(?:CLOUDFLARE|CF|WRANGLER)_\w*(?:URL|DOMAIN)$/,
   },
   {

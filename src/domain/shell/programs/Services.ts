@@ -93,7 +93,7 @@ const containerExec = (it: Invocation, service: Service, { verb, before, after }
   const own = [...before, ...after.slice(0, after.length - command.length)]
   const settings = exactValues("-e --env")
   const isPlain =
-    command.length > 0 &&
+    /^[\w./]/.test(command[0] ?? "") &&
     names.every((name) => list(`${EXEC_VALUED} ${EXEC_FLAGS}`).includes(name)) &&
     settings.every((setting) => setting.includes("=")) &&
     redirection(it, service, own) === undefined
