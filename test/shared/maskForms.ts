@@ -114,6 +114,12 @@ headers.set("Authorization", "Bearer %s")
 The password is %s.
 a.pem:1:-----BEGIN EC PRIVATE KEY-----⏎a.pem:2:%s⏎a.pem:3:-----END EC PRIVATE KEY-----
 "private_key": "-----BEGIN PRIVATE KEY-----\n%s\n-----END PRIVATE KEY-----\n"
+"DB_PASSWORD=a&%s",
+DB_PASSWORD=it's%s
+MAIL_PASSWORD="one⏎%s"
+| API_TOKEN | %s |
+https://a.example/?next=token%3D%s
+app:%s@db.example:5432/app
 use dop_v1_%s
 use hvs.%s`),
   "\u001b[1mAPI_\u001b[31mTOKEN\u001b[m\u001b[K=%s",
@@ -176,6 +182,9 @@ Bearer authentication and Basic Authentication
 pip install sk-learn-extensions-for-pandas
 npm_config_registry_override=1
 max_tokens: 4096
+"auth": "node scripts/auth.js",
+existingSecret: postgres-auth
+'password' => 'required|min:8',
 const secrets = yield* Secrets
 headers.Authorization = "Bearer " + token
 const THEME_KEY = "app.theme"

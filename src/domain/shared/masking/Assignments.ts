@@ -45,13 +45,13 @@ const reading = (source: string, accepts: (value: string, mention: Mention) => b
   }
 }
 
-const isVariable = (name: string): boolean => /^[A-Z][A-Z0-9_]*$/.test(name)
+const isVariable = (name: string): boolean => /^-?[A-Z][A-Z0-9_]*$/.test(name)
+const PROSE =
+  /(?:^| )(?:the|an?|to|for|of|is|in|be|or|and|not|must|your|with|from|if|new|await|as|password|token|key)(?: |$)| \S+\.[a-z]{2,3}$/i
+
+/** A sentence, such as a label or a message, or the command of a script. */
 const isProse = (value: string): boolean =>
-  /(?:^| )(?:the|an?|to|for|of|is|in|be|or|and|not|must|your|with|from|if|new|await|as|password|token|key)(?: |$)/i.test(
-    value,
-  ) &&
-  value.includes(" ") &&
-  !looksRandom(value)
+  value.includes(" ") && PROSE.test(value) && !value.split(" ").some(looksChosen)
 
 /** The name of a variable, a header or a label, as in `password: "Password"` and `secret: "DB_PASSWORD"`. */
 const isLabel = (value: string, name: string): boolean =>
@@ -73,9 +73,9 @@ const IDENTIFIER_WORD =
 
 /** Whether a word without quotes is a value, and not the name of a variable or a type. */
 const isBareValue = (value: string, { name, before, after }: Mention): boolean => {
-  if (isExpression(value) || isLabel(value, name)) return false
-  if (looksRandom(value)) return true
   const isTight = after.startsWith("=") && !after.startsWith("= ")
+  if (looksRandom(value) || (isTight && isVariable(name) && looksChosen(value))) return true
+  if (isExpression(value) || isLabel(value, name)) return false
   if (isTight && (isVariable(name) || name.startsWith("-") || /[?&;]$/.test(before))) return true
   if (!/^[A-Za-z_$][\w$]*$/.test(value)) return looksChosen(value) || (value.length >= 6 && isPasswordName(name))
   if (wordsOf(value).some((word) => IDENTIFIER_WORD.test(word.replace(/\d$/, ""))) && !/\d\d/.test(value)) return false
@@ -106,6 +106,21 @@ const FORMS: ReadonlyArray<Form> = [
     String.raw`(?:=|: +| += +)(?<value>[^\s"'\x60=|>](?:(?!\\[nr"])[^\s"'\x60])*(?<![,;]))[,;]?(?:[ \t]+#[^\n]*|[ \t]*)(?:\r?\n|$)`,
     (value, it) => LINE_START.test(it.before) && isBareValue(value, it),
   ),
+  // A variable whose value has a quote in it, runs over several lines, or is quoted together with its name.
+  reading(
+    String.raw`=(?<value>[^\s"'\x60\\]+["'][^\s"'\x60;,)\]]{6,})(?:\r?\n|$)`,
+    (_, it) => isVariable(it.name) && LINE_START.test(it.before),
+  ),
+  reading(
+    String.raw`="(?<value>[^"\s-][^"]*)"(?:\r?\n|$)`,
+    (value, it) => isVariable(it.name) && LINE_START.test(it.before) && looksChosen(value),
+  ),
+  reading(
+    String.raw`=(?<value>[^\s"'\x60\\]+)["']`,
+    (value, it) => isVariable(it.name) && /["']$/.test(it.before) && !isLabel(value, it.name),
+  ),
+  // A cell of a table, a value with a YAML tag, and a query inside another.
+  reading(String.raw`(?: +\| +|: !!\w+ |%3[Dd])(?<value>[\w+/=-]{8,})`, looksChosen),
   // A passphrase of several words.
   reading(
     String.raw`(?:=|: )(?<value>\w+(?: \w+)+)(?:\r?\n|$)`,
@@ -249,7 +264,7 @@ export const byName = (text: string): Array<Range> => {
   for (const { 0: name, index } of text.matchAll(NAME)) {
     if (index < lastEnd || name.length < 2 || !(isSecretName(name) || maybeSecretName(name))) continue
     const end = index + name.length
-    if (!/[\s"':=?>([\]<]/.test(text.charAt(end))) continue
+    if (!/[\s"':=?>([\]<%]/.test(text.charAt(end))) continue
     const near = text.slice(Math.max(0, index - MOST_BEFORE), index)
     const mention = { name, before: near.slice(near.lastIndexOf("\n") + 1), after: text.slice(end, end + MOST_AFTER) }
     const whole = [...inBlock(text, end, mention), ...inCookies(end, mention)]

@@ -9,7 +9,7 @@ const KEY_KINDS =
 const SECRET_NAME = new RegExp(
   `(?:^| )(?:${[
     "pass(?:words?|wd|phrase|code)?|[a-z]+(?:password|passwd|secret)|pw|psk|(?:store|key|require|ssh|db|bind)pass|(?:root|bind)pw",
-    "secrets?|(?:api|auth|access|refresh)?token|(?:master)?auth|authorization|credentials?|cookie|dockerconfigjson|dockercfg",
+    "secrets?|(?:api|auth|access|refresh|identity|session)?token|(?:master)?auth|authorization|credentials?|cookie|dockerconfigjson|dockercfg",
     `(?:${KEY_KINDS}) ?keys?(?: base)?|client key data|secret (?:string|value)`,
   ].join("|")})$`,
 )
@@ -26,7 +26,7 @@ const phraseOf = remembered((name) => wordsOf(name.slice(-64)).join(" ").replace
 
 /** Judged by its last words, so `github_token` and `OPENAI_KEY` are secrets, and `token_count` and `PWD` are not. */
 export const isSecretName = (name: string): boolean => {
-  if (!SECRET_WORD.test(name)) return false
+  if (!SECRET_WORD.test(name) || /^existing/i.test(name)) return false
   const phrase = phraseOf(name)
   if (SECRET_NAME.test(phrase) || /^pwd$|^Pwd$|[\w.-](?:Pwd|[_.-]pwd|_PWD)$/.test(name)) return true
   return /[A-Z0-9]_KEY(?:_?\d+)?$/.test(name) && !NOT_SECRET_KEY.test(phrase)
@@ -34,10 +34,10 @@ export const isSecretName = (name: string): boolean => {
 
 /** A name such as `key`, `sig` or `session` holds a credential only sometimes, so its value has to decide. */
 export const maybeSecretName = (name: string): boolean => {
-  if (!/key|sig|salt|pepper|sess|sid|jwt|pat|pwd|token|secret|bearer|cred/i.test(name)) return false
+  if (!/key|sk|sig|salt|pepper|sess|sid|jwt|pat|pwd|token|secret|bearer|cred/i.test(name)) return false
   const phrase = phraseOf(name)
   return (
-    /(?:key|keys|sessid|sessionid|session id)$|(?:^| )(?:sig|signature|salt|pepper|session|sid|jwt|pat|pwd|tokens|bearer|creds|secret id)$/.test(
+    /(?:key|keys|sessid|sessionid|session id)$|(?:^| )(?:sk|sig|signature|salt|pepper|session|sid|jwt|pat|pwd|tokens|bearer|creds|secret id)$/.test(
       phrase,
     ) && !NOT_SECRET_KEY.test(phrase)
   )

@@ -46,8 +46,10 @@ const SHAPES: ReadonlyArray<Shape> = [
   ],
   [/:\/\/(?<secret>[\w.~-]{16,400})(?::[\w-]{0,20})?@/dg, looksRandom],
   [/(?<![\w.-])[\w.-]{1,64}:(?<secret>[^\s"'`@/]{1,200})@(?:tcp|unix)\(/dg],
+  [/(?<![\w./:-])\w{1,64}:(?<secret>[^\s"'`@/:]{6,200})@[\w.-]{1,200}:\d{2,5}\b/dg, looksChosen],
   [/\bjdbc:oracle:\w{1,8}:\w{1,64}\/(?<secret>[^\s"'@]{1,200})@/dg],
   [/[?&](?:amp;)?(?:key|sig|code|sid|[\w-]{0,20}signature)=(?<secret>[\w%+/=.~-]{12,})/dgi, looksChosen],
+  [/api\.telegram\.org\/bot\d{1,12}:(?<secret>[\w-]{16,})/dg, always],
   [/hooks\.slack\.com\/(?:services|workflows|triggers)\/(?<secret>[\w/]{20,})/dg, always],
   [/(?:discord(?:app)?\.com\/api\/webhooks\/\d{1,30}|\/IncomingWebhook)\/(?<secret>[\w/-]{16,})/dg, always],
   // A line of .pgpass.

@@ -30,6 +30,7 @@ const REFERENCE = [
   /^\$(?:[A-Z_][A-Z0-9_]*|[a-z_][A-Za-z_]*|env:\w+|\d)$/,
   /^(?:%\w+%|%\(?\w*\)?[sdvq]|\{[\w.[\]]*\}|<[\w -]+>|\[[A-Za-z _]+\]|[*x.•…_-]+|\?|:[a-z_]+|!\w+)$/i,
   /^(?:(?:bearer|basic|token) )?(?:%[sv]|\{\w*\}|\$[A-Z_]+|<[\w -]+>|:)*$/i,
+  /^(?:required|nullable|sometimes)\|/,
   /^(?:op|vault|arn|env|file|ref\+\w+):[\w/]/,
 ]
 const VERSION = /^(?:[~^<>=v ]{0,3}\d+\.(?:\d+|x)(?:[.-][\w.-]{1,20})?|[~^]\d+|(?:workspace|catalog|npm|link):.*)$/
