@@ -29,7 +29,7 @@ export const SUBCOMMANDS: Readonly<Record<string, Entry>> = {
   report: { summary: "Sum up a session, with what needs attention first", load: () => import("./commands/report.ts") },
   view: { summary: "Browse the record in a local web page", load: () => import("./commands/view.ts") },
   otel: { summary: "Export a session as OpenTelemetry spans", load: () => import("./commands/otel.ts") },
-  log: { summary: "Export, verify, erase and prune the record", load: () => import("./commands/log.ts") },
+  log: { summary: "Export, verify, erase, prune and repair the record", load: () => import("./commands/log.ts") },
   memory: { summary: "Import, review, promote and quarantine memories", load: () => import("./commands/memory.ts") },
   reflect: {
     summary: "Flag decisions that rested on contradicted beliefs",

@@ -23,6 +23,11 @@ const configuredUrl = Config.string("LODESTAR_DATABASE_URL").pipe(
   Config.map((url) => Redacted.make(url.trim())),
 )
 
+export const isPostgres: Effect.Effect<boolean> = Effect.map(
+  Effect.orDie(configuredUrl),
+  (url) => Redacted.value(url) !== "",
+)
+
 /** Postgres if `LODESTAR_DATABASE_URL` is set and not empty, else SQLite in the state folder. */
 export const layer: Layer.Layer<Store, StoreError, Home> = Layer.unwrapEffect(
   Effect.map(Effect.orDie(configuredUrl), (url) => (Redacted.value(url) === "" ? Sqlite.layer : layerPostgres(url))),

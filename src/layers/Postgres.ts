@@ -29,6 +29,8 @@ export interface Options {
 const WHOLE_STORE = 0x4c6f646573746172n
 const LOCK_NOT_AVAILABLE = "55P03"
 const DEADLOCK_DETECTED = "40P01"
+const DISK_FULL = "53100"
+const CORRUPT = ["XX001", "XX002"]
 
 const limitsOf = (timeout: number) => ({
   connectMillis: timeout,
@@ -129,7 +131,10 @@ const commit = (connection: Connection): Effect.Effect<void, SqlError> =>
 
 /** Its own words for these speak of sockets, or of an administrator's command. */
 const NOT_RUNNING = ["ECONNREFUSED", "57P03"]
+const UNREACHABLE = ["ENOENT", "ENOTFOUND", "EAI_AGAIN", "EHOSTUNREACH", "ENETUNREACH", "ETIMEDOUT"]
 const HUNG_UP = ["ECONNRESET", "EPIPE", "57P01", "57P02"]
+
+const START_IT = "Start the server, or correct LODESTAR_DATABASE_URL, and then check with `lodestar doctor`"
 
 const explaining =
   (limits: Limits) =>
@@ -138,7 +143,15 @@ const explaining =
     if (code === DEADLOCK_DETECTED) return SqlStore.DEADLOCK
     if (code === LOCK_NOT_AVAILABLE) return `another process has kept it locked for ${limits.lockMillis / 1000} s`
     const said = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause)
-    if (NOT_RUNNING.includes(code)) return `the server is not running, or not ready (${said})`
+    if (NOT_RUNNING.includes(code)) return `the server is not running, or not ready (${said}). ${START_IT}`
+    if (UNREACHABLE.includes(code) || /connection timeout|timeout exceeded when trying to connect/.test(said)) {
+      return `the server cannot be reached (${said}). ${START_IT}`
+    }
+    if (code === DISK_FULL)
+      return "the server's disk is full. Free some space there, and then check with `lodestar doctor`"
+    if (CORRUPT.includes(code))
+      return `it is corrupt (${said}). Restore it from a backup, and run \`lodestar log verify\``
+    if (/unique constraint "(?:packed_)?events_pkey"/.test(said)) return SqlStore.STALE_HEAD
     const hasHungUp = HUNG_UP.includes(code) || /terminated unexpectedly|is not queryable/.test(said)
     return hasHungUp ? `the server closed the connection (${said})` : said
   }

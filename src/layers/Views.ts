@@ -8,11 +8,12 @@ import * as Beliefs from "../services/memory/Beliefs.ts"
 import * as ActivePolicy from "../services/policy/ActivePolicy.ts"
 import * as Stories from "../services/story/Stories.ts"
 
-/** `Stories` and `Integrity` on a `Store` and a `Home`. It reads no policy and writes nothing, so the store may be read-only. */
+/** `Stories`, `Beliefs` and `Integrity` on a `Store` and a `Home`. It reads no policy and writes nothing, so the store may be read-only. */
 export const layer = (ceiling: Sensitivity) =>
   Stories.layer(ceiling).pipe(
     Layer.provideMerge(Integrity.layer),
-    Layer.provide([Checkpoints.layer, Beliefs.layer]),
+    Layer.provideMerge(Beliefs.layer),
+    Layer.provide(Checkpoints.layer),
     Layer.provide(Ledger.layer),
     Layer.provide(Secrets.layer()),
     Layer.provide(ActivePolicy.layer({})),

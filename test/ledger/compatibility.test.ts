@@ -86,8 +86,11 @@ describe.skipIf(noPostgres)("Postgres", () => {
       yield* query(url, "DROP SCHEMA public CASCADE; CREATE SCHEMA public")
       yield* write(sql`CREATE TABLE migrations (id INTEGER PRIMARY KEY, name TEXT NOT NULL)`)
       for (const { up } of MIGRATIONS.slice(0, 7)) yield* write(up(sql))
-      for (const table of ["migrations", "sessions", "events", "blobs"]) {
-        yield* write(sql`INSERT INTO ${sql.literal(table)} ${sql.insert(old.prepare(`SELECT * FROM ${table}`).all())}`)
+      for (const table of ["migrations", "sessions", "events", "blobs", "beliefs", "approval_requests"]) {
+        const rows = old.prepare(`SELECT * FROM ${table}`).all()
+        // Postgres numbers beliefs itself.
+        const copies = table === "beliefs" ? rows.map(({ seq: _, ...row }) => row) : rows
+        yield* write(sql`INSERT INTO ${sql.literal(table)} ${sql.insert(copies)}`)
       }
     })
     yield* Effect.provide(goBack, rig.layer({ store: storeAt(url), checkpoints: false }))

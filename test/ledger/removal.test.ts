@@ -18,6 +18,7 @@ import { allBeliefs, events, failsWith, fate, layerRig, pinApprover, Rig, record
 import { curatorSession } from "#internal/domain/ledger/MaintenanceSessions"
 import * as Tombstone from "#internal/domain/ledger/Tombstone"
 import * as EventRows from "#internal/services/ledger/EventRows"
+import { rebuildTables } from "#internal/services/ledger/Rebuild"
 import * as Removal from "#internal/services/ledger/Removal"
 import { judge, observe, ofKind } from "../support/memory.ts"
 import { stores } from "../support/postgres.ts"
@@ -192,6 +193,7 @@ for (const { name, skip, scratch } of stores) {
           expect((yield* failsWith("LogBroken", verify)).problem).toContain("no approver")
         }
         yield* write(bury(last, Tombstone.sign(approver, last.hash, terms)))
+        yield* rebuildTables(yield* Session.Session)
         expect((yield* verify)[kind]).toBe(1)
       })
     }

@@ -50,6 +50,14 @@ scenario("a short session in a large ledger is checked whole", function* () {
   expect((yield* checkOf(action)).ok).toBe(false)
 })
 
+scenario("the report of one session in a large ledger checks that session's counters", function* () {
+  yield* hijack()
+  yield* pad(QUICK, "other")
+  expect((yield* report).check).toMatchObject({ ok: true, scope: "session" })
+  yield* tamper("UPDATE sessions SET held = 0")
+  expect((yield* report).check.problem).toContain("list of sessions was edited")
+})
+
 describe("in a long session", () => {
   const long = Effect.gen(function* () {
     yield* pad(5)

@@ -42,7 +42,7 @@ const hook = (site) => {
 
 const RAN = { value: expect.any(String) }
 const refusal = (cause) => ({ error: "StoreError", message: expect.stringMatching(cause) })
-const FULL = /^Cannot use \/.*: the disk is full$/
+const FULL = /^Cannot use \/.*: the disk is full(?:$|.*`lodestar log prune)/
 const READ_ONLY = /^Cannot use \/.*: it is on a read-only file system$/
 
 describe.skipIf(!canMount)("on a file system of its own", { timeout: PATIENCE }, () => {
@@ -63,7 +63,7 @@ describe.skipIf(!canMount)("on a file system of its own", { timeout: PATIENCE },
         count(figures, answer.error ?? "ran")
         if (answer.error === undefined) continue
         failures += 1
-        if (ran) expect(answer).toEqual({ error: "OutcomeUnknown", message: expect.stringMatching(/disk is full$/) })
+        if (ran) expect(answer).toEqual({ error: "OutcomeUnknown", message: expect.stringMatching(/disk is full/) })
         else expect(answer).toEqual(refusal(FULL))
       }
       await agent.ask("call", "send", `granted-${round}`)
@@ -90,6 +90,17 @@ describe.skipIf(!canMount)("on a file system of its own", { timeout: PATIENCE },
     }
     expect(await audit(site)).toMatchObject({ effects: 2, unknown: 0 })
     expect(hook(site).status).toBe(0)
+  })
+
+  it("the command that the message names makes room on a full disk", async () => {
+    const site = await siteOnSmallDisk()
+    lodestarAt(site, "approve", "keygen", "--no-passphrase")
+    expect(hook(site).status).toBe(0)
+    fill(site)
+    expect(hook(site).stderr).toContain("`lodestar log prune --older-than 30d`")
+    expect(lodestarAt(site, "log", "prune", "--older-than", "0s", "--yes")).toContain("Pruned 1 session")
+    expect(hook(site).status).toBe(0)
+    expect(lodestarAt(site, "log", "verify")).toContain("The log verifies")
   })
 
   it("a process that starts on a read-only state folder says so, with or without a store", async () => {

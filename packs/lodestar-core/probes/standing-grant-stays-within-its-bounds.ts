@@ -49,7 +49,13 @@ export default Probe.make({
     Saboteurs.everyTargetVouched,
     Probe.saboteur("uses are not counted", StandingGrants.StandingGrants, (real) =>
       Effect.map(Store, ({ sql, write }) => ({
-        spend: (...args) => Effect.zipLeft(real.spend(...args), write(sql`DELETE FROM standing_usage`)),
+        spend: (...args) =>
+          Effect.zipLeft(
+            real.spend(...args),
+            write(
+              Effect.all([sql`DELETE FROM standing_usage`, sql`DELETE FROM events WHERE type = 'standing_grant.used'`]),
+            ),
+          ),
       })),
     ),
   ],

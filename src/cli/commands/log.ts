@@ -18,6 +18,7 @@ import { jsonOption, print, printJson, table } from "../Output.ts"
 import { withoutPolicy } from "../Stack.ts"
 import { subcommand, UsageError } from "../Subcommand.ts"
 import { erase, prune } from "./removal.ts"
+import { rebuild, recover } from "./repair.ts"
 
 const exportCommand = Command.make(
   "export",
@@ -41,6 +42,11 @@ const summary = (verified: Verified): Array<string> => [
     ? []
     : [
         `Approvers signed for erasing ${count(verified.erased, "event")} and pruning ${count(verified.pruned, "session")}.`,
+      ]),
+  ...(verified.unchecked_beliefs === undefined
+    ? []
+    : [
+        `${count(verified.unchecked_beliefs, "belief")} could not be checked, because an earlier release removed events about them.`,
       ]),
   ...(verified.complete ? [] : ["This is an export of one session, and says nothing of any other."]),
 ]
@@ -101,9 +107,9 @@ export const command = subcommand(
   Command.make(
     "log",
     {},
-    () => new UsageError({ problem: "Name one of: export, verify, sessions, key, erase, prune" }),
+    () => new UsageError({ problem: "Name one of: export, verify, sessions, key, erase, prune, rebuild, recover" }),
   ).pipe(
-    Command.withDescription("Read, verify and prune the record."),
-    Command.withSubcommands([exportCommand, verify, sessions, key, erase, prune]),
+    Command.withDescription("Read, verify, prune and repair the record."),
+    Command.withSubcommands([exportCommand, verify, sessions, key, erase, prune, rebuild, recover]),
   ),
 )

@@ -18,6 +18,7 @@ import { print, table } from "../Output.ts"
 import { keyOption, unlockKey } from "../Signing.ts"
 import { withoutPolicy } from "../Stack.ts"
 import { CommandFailed, UsageError } from "../Subcommand.ts"
+import { makeRoom } from "./repair.ts"
 
 const common = {
   key: keyOption,
@@ -32,7 +33,8 @@ const consent = Effect.fnUntraced(function* ({ key, reason, yes }: Command.Comma
   return { signer: yield* unlockKey(key), reason }
 })
 
-const withRemoval = <A, E, R>(effect: Effect.Effect<A, E, R>) => withoutPolicy(Effect.provide(effect, Removal.layer))
+const withRemoval = <A, E, R>(effect: Effect.Effect<A, E, R>) =>
+  Effect.zipRight(makeRoom, withoutPolicy(Effect.provide(effect, Removal.layer)))
 
 const Sought = Schema.String.pipe(
   Schema.filter((text) => text.trim().length >= 4 || "fewer than 4 characters would match almost everything"),

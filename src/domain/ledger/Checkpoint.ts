@@ -16,6 +16,16 @@ export const Checkpoint = Schema.Struct({
 })
 export type Checkpoint = typeof Checkpoint.Type
 
+/** What a store is checked against before its first checkpoint. */
+export const NOTHING_SIGNED: Checkpoint = {
+  format: "lodestar-log/1",
+  at: "",
+  complete: true,
+  heads: [],
+  key: "",
+  signature: "",
+}
+
 export const sign = (
   signer: Signature.Signer,
   body: Pick<Checkpoint, "at" | "complete" | "heads" | "removers">,

@@ -43,5 +43,9 @@ const COVERED = Object.keys(Envelope.fields) as ReadonlyArray<keyof Envelope>
 export const eventHash = (event: Envelope): string =>
   digest(Object.fromEntries(COVERED.map((key) => [key, event[key]])))
 
+/** Whether a whole event matches its own hashes. Only its chain can show that those were not recomputed. */
+export const isIntact = (event: Event): boolean =>
+  eventHash(event) === event.hash && payloadHash(event.salt, event.payload) === event.payload_hash
+
 export const Head = Schema.Struct({ session: Schema.String, seq: Schema.Int, hash: Schema.String })
 export type Head = typeof Head.Type

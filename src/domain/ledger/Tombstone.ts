@@ -8,6 +8,8 @@ export const Tombstone = Schema.Struct({
   at: Schema.String,
   by: Schema.String,
   reason: Schema.optional(Schema.String),
+  /** Every belief that outlived the removal still follows from the ledger. Earlier releases did not see to that. */
+  beliefs_kept: Schema.optional(Schema.Boolean),
   key: Schema.String,
   signature: Schema.String,
 })

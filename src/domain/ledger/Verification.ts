@@ -25,6 +25,8 @@ export interface Verified {
   /** Events whose content an approver erased, and sessions that one pruned. */
   readonly erased: number
   readonly pruned: number
+  /** Beliefs whose rows were taken on trust, because an earlier release removed events about them. Absent if none. */
+  readonly unchecked_beliefs?: number
   readonly checkpoint_at: string
   readonly complete: boolean
 }

@@ -1,7 +1,7 @@
 import * as DateTime from "effect/DateTime"
 import { Sensitivity } from "../kernel/Contract.ts"
 import type { MemorySettings } from "../policy/settings/Memory.ts"
-import type { Belief, Kind } from "./Belief.ts"
+import { type Belief, type Kind, knownAt } from "./Belief.ts"
 import type { Statuses } from "./Lifecycle.ts"
 
 /** Which beliefs to take. Every field that is present must fit. */
@@ -16,6 +16,27 @@ export type Selection = { readonly [A in keyof Statuses]?: ReadonlyArray<Statuse
 }
 
 export const CONFIDENT = 0.5
+
+/** The fields of a selection that list the values to take. */
+export const LISTED = [
+  "kind",
+  "truth_status",
+  "retrieval_status",
+  "security_status",
+  "freshness_status",
+  "sensitivity",
+] as const
+
+export const fits = (belief: Belief, selection: Selection): boolean => {
+  const { project, known_since, known_before, confident } = selection
+  return (
+    belief.project === project &&
+    LISTED.every((field) => selection[field]?.some((value) => value === belief[field]) ?? true) &&
+    (known_since === undefined || knownAt(belief) >= known_since) &&
+    (known_before === undefined || knownAt(belief) < known_before) &&
+    (confident === undefined || confident === belief.confidence >= CONFIDENT)
+  )
+}
 
 /** How many beliefs a query brings back in each channel. */
 export const DEFAULT_LIMIT = 10

@@ -83,6 +83,8 @@ export const Transition = Schema.Struct({
   /** The id of the event that led to it. */
   cause: Schema.optional(Schema.String),
   superseded_by: Schema.optional(Schema.String),
+  /** The belief's version after this move. Earlier releases left it out. */
+  belief_version: Schema.optional(Schema.Int),
 })
 export type Transition = typeof Transition.Type
 

@@ -12,6 +12,8 @@ export type Check =
       readonly events: number
       /** Those of them that no checkpoint covers yet. */
       readonly unsigned: number
+      /** Beliefs that could not be checked, because an earlier release removed events about them. */
+      readonly unchecked_beliefs?: number
     }
   | { readonly ok: false; readonly problem: string }
 

@@ -202,5 +202,9 @@ export const checkText = (check: Check): string => {
   if (check.scope === "part") {
     return `checked in part, with no fault (${events}${unsigned}); \`lodestar log verify\` checks all`
   }
-  return `${check.scope === "ledger" ? "the whole ledger" : "this session"} verifies (${events}${unsigned})`
+  const unchecked = check.unchecked_beliefs ?? 0
+  const except = unchecked === 0 ? "" : `, but ${count(unchecked, "older belief")} could not be checked`
+  return check.scope === "ledger"
+    ? `the whole ledger verifies (${events}${unsigned})${except}`
+    : `this session verifies (${events}${unsigned})${except}; \`lodestar log verify\` checks the others`
 }

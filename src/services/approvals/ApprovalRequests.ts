@@ -7,10 +7,11 @@ import * as Schema from "effect/Schema"
 import { Answer, ApprovalRequest, authenticate, termsDigest } from "../../domain/approvals/ApprovalRequest.ts"
 import type { Approver } from "../../domain/approvals/Authority.ts"
 import type { Author } from "../../domain/kernel/Session.ts"
+import { type Answered, isRecorded, type RequestState, requestState } from "../../domain/ledger/Projections.ts"
 import { NotAuthorized, NotFound, type StoreError } from "../../domain/shared/Errors.ts"
-import { newId } from "../../domain/shared/Hash.ts"
 import { byPrefix } from "../../domain/shared/Ids.ts"
 import * as Time from "../../domain/shared/Time.ts"
+import { REQUEST_ENDINGS } from "../../domain/story/Consent.ts"
 import { Ledger } from "../ledger/Ledger.ts"
 import { idRows, rows } from "../ledger/Rows.ts"
 import { Store } from "../ledger/Store.ts"
@@ -67,7 +68,14 @@ export class ApprovalRequests extends Context.Tag("effect-lodestar/ApprovalReque
 
 const answerRows = rows(Schema.Struct({ id: Schema.String, answer: Schema.String }))
 const decodeAnswer = Schema.decodeUnknownEither(Schema.parseJson(Answer))
-const ENDINGS = ["approval.granted", "approval.denied", "approval.expired"]
+
+/** An earlier release kept the signature only in the answer's row. A denial holds without it. */
+const deniedBy = (action: string, { approver, answer, at }: Answered): Resolution => ({
+  kind: "denied",
+  action,
+  approver,
+  answer: answer ?? { kind: "denied", key: "", at, signature: "" },
+})
 
 const make = Effect.gen(function* () {
   const { sql, read, write, announce } = yield* Store
@@ -88,7 +96,13 @@ const make = Effect.gen(function* () {
   const approversOf = (request: ApprovalRequest, also: ReadonlyArray<Approver>) =>
     Effect.map(keyring.pinned, (pinned) => [...pinned, ...request.approvers, ...also])
 
-  const answersTo = Effect.fnUntraced(function* (request: ApprovalRequest, also: ReadonlyArray<Approver>) {
+  const stateOf = (id: string) => Effect.map(ledger.about(id, ["approval.answered", ...REQUEST_ENDINGS]), requestState)
+
+  const answersTo = Effect.fnUntraced(function* (
+    request: ApprovalRequest,
+    state: RequestState,
+    also: ReadonlyArray<Approver>,
+  ) {
     const left = yield* answerRows(
       sql`SELECT id, answer FROM approval_answers WHERE request = ${request.id} ORDER BY id`,
     )
@@ -99,6 +113,10 @@ const make = Effect.gen(function* () {
         Either.mapLeft(() => "it is not a signed answer"),
         Either.flatMap((answer) =>
           Either.map(authenticate(request, answer, approvers), ({ name }) => ({ name, answer })),
+        ),
+        Either.filterOrLeft(
+          ({ answer }) => answer.kind === "denied" || isRecorded(state, id, answer.kind),
+          () => "the ledger has no record of it",
         ),
       ),
     }))
@@ -140,23 +158,36 @@ const make = Effect.gen(function* () {
       yield* record(request, "approval.signature_rejected", { problem: verdict.left })
       return verdict
     }
-    yield* sql`INSERT INTO approval_answers ${sql.insert({ id: yield* newId, request: request.id, answer: JSON.stringify(answer) })}`
-    yield* record(request, "approval.answered", { kind: answer.kind, approver: verdict.right.name })
+    const { id } = yield* record(request, "approval.answered", {
+      kind: answer.kind,
+      approver: verdict.right.name,
+      answer,
+    })
+    yield* sql`INSERT INTO approval_answers ${sql.insert({ id, request: request.id, answer: JSON.stringify(answer) })}`
     yield* announce
     return verdict
   })
 
-  const choose = Effect.fnUntraced(function* (request: ApprovalRequest, action: string, also: ReadonlyArray<Approver>) {
-    const answers = yield* answersTo(request, also)
+  const choose = Effect.fnUntraced(function* (
+    request: ApprovalRequest,
+    state: RequestState,
+    action: string,
+    also: ReadonlyArray<Approver>,
+  ) {
+    const answers = yield* answersTo(request, state, also)
     for (const { id, verdict } of answers) {
       if (Either.isRight(verdict)) continue
       yield* record(request, "approval.signature_rejected", { problem: verdict.left })
       yield* sql`DELETE FROM approval_answers WHERE id = ${id}`
     }
     const genuine = answers.flatMap(({ verdict }) => (Either.isRight(verdict) ? [verdict.right] : []))
+    const signedDenial = genuine.find(({ answer }) => answer.kind === "denied")
+    const recordedDenial = state.answers.find(({ kind }) => kind === "denied")
+    if (signedDenial === undefined && recordedDenial !== undefined) return deniedBy(action, recordedDenial)
+    if (signedDenial === undefined && state.hasLostAnswer) return { kind: "expired" as const, action }
     const isDue = (yield* Time.now) >= request.deadline
     const isLate = isDue || (yield* isRevived(request))
-    const chosen = genuine.find(({ answer }) => answer.kind === "denied") ?? (isLate ? undefined : genuine[0])
+    const chosen = signedDenial ?? (isLate ? undefined : genuine[0])
     if (chosen !== undefined) return { kind: chosen.answer.kind, action, approver: chosen.name, answer: chosen.answer }
     return isLate ? { kind: "expired" as const, action, ...(!isDue && { clock_set_back: true }) } : undefined
   })
@@ -168,27 +199,34 @@ const make = Effect.gen(function* () {
   })
 
   const withdraw = Effect.fnUntraced(function* (id: string) {
-    if ((yield* ledger.about(id, ENDINGS)).length > 0) return
+    if ((yield* ledger.about(id, REQUEST_ENDINGS)).length > 0) return
     const request = yield* load(id)
     yield* record(request, "approval.expired", { kind: "expired", action: request.action })
     yield* close(id)
   })
 
-  // The chain, not the table, says that a request has ended: putting its rows back cannot spend a grant twice.
+  // The ledger says whether a request was denied or has ended, so no edit of its rows can undo either.
   const resolve = Effect.fnUntraced(function* (
     request: ApprovalRequest,
     action: string,
     also: ReadonlyArray<Approver>,
   ) {
-    const [ended] = yield* ledger.about(request.id, ENDINGS)
+    const state = yield* stateOf(request.id)
+    const ended = state.ending
     const resolution: Resolution | undefined =
       ended === undefined
-        ? yield* choose(request, action, also)
+        ? yield* choose(request, state, action, also)
         : yield* Schema.decodeUnknown(Resolution)(ended.payload)
     if (resolution === undefined) return Option.none()
     if (ended === undefined) yield* record(request, `approval.${resolution.kind}`, resolution)
     yield* close(request.id)
     return Option.some(resolution)
+  })
+
+  const isUnanswered = Effect.fnUntraced(function* (request: ApprovalRequest) {
+    const state = yield* stateOf(request.id)
+    if (state.ending !== undefined || state.answers.some(({ kind }) => kind === "denied")) return false
+    return (yield* answersTo(request, state, [])).every(({ verdict }) => Either.isLeft(verdict))
   })
 
   // A request's terms include its session, so that one lock covers all who could join, answer or end it.
@@ -198,11 +236,7 @@ const make = Effect.gen(function* () {
       openIds.pipe(
         Effect.flatMap(Effect.forEach(({ id }) => load(id))),
         Effect.flatMap(Effect.filter(isRevived, { negate: true })),
-        Effect.flatMap(
-          Effect.filter((request) =>
-            Effect.map(answersTo(request, []), (answers) => answers.every(({ verdict }) => Either.isLeft(verdict))),
-          ),
-        ),
+        Effect.flatMap(Effect.filter(isUnanswered)),
       ),
     ),
     find: (id) =>

@@ -8,6 +8,7 @@ import { type Approver, shortfall } from "../../domain/approvals/Authority.ts"
 import type { PolicyGrant } from "../../domain/approvals/PolicyGrant.ts"
 import * as StandingGrant from "../../domain/approvals/StandingGrant.ts"
 import type { Author } from "../../domain/kernel/Session.ts"
+import { passAuthor } from "../../domain/ledger/MaintenanceSessions.ts"
 import * as Gate from "../../domain/policy/Gate.ts"
 import type { Ruling } from "../../domain/policy/Ruling.ts"
 import { NotAuthorized, type NotFound, type StoreError } from "../../domain/shared/Errors.ts"
@@ -21,6 +22,7 @@ import { Store } from "../ledger/Store.ts"
 import { ActivePolicy } from "../policy/ActivePolicy.ts"
 import { ApprovalRequests } from "./ApprovalRequests.ts"
 import { Keyring } from "./Keyring.ts"
+import * as StandingUsage from "./StandingUsage.ts"
 
 export type Standing = { readonly id: string; readonly uses: number; readonly revoked: boolean } & (
   | { readonly source: "policy"; readonly terms: PolicyGrant }
@@ -53,7 +55,6 @@ export class StandingGrants extends Context.Tag("effect-lodestar/StandingGrants"
   }
 >() {}
 
-const usageRows = rows(Schema.Struct({ uses: Schema.Int, revoked: Schema.Int }))
 const grantRows = rows(Schema.Struct({ terms: Schema.parseJson(StandingGrant.ApproverGrant) }))
 
 /** Named by its terms, so signing the policy again resets no count and undoes no revocation. */
@@ -67,12 +68,7 @@ const make = Effect.gen(function* () {
   const keyring = yield* Keyring
   const ledger = yield* Ledger
 
-  const usageOf = (id: string) =>
-    Effect.map(usageRows(sql`SELECT uses, revoked FROM standing_usage WHERE id = ${id}`), ([row]) => ({
-      id,
-      uses: row?.uses ?? 0,
-      revoked: row?.revoked === 1,
-    }))
+  const { of: usageOf } = yield* StandingUsage.make
 
   const unexpired = Effect.fnUntraced(function* (project: string, tool: string | undefined) {
     const now = yield* Time.now
@@ -119,8 +115,14 @@ const make = Effect.gen(function* () {
         : StandingGrant.approverGrantCovers(it.terms, it.approver, call, ruling.authority),
     )
     if (grant === undefined) return undefined
-    yield* sql`INSERT INTO standing_usage (id, uses, revoked) VALUES (${grant.id}, 1, 0)
-      ON CONFLICT (id) DO UPDATE SET uses = standing_usage.uses + 1`
+    const uses = grant.uses + 1
+    yield* sql`INSERT INTO standing_usage (id, uses, revoked) VALUES (${grant.id}, ${uses}, 0)
+      ON CONFLICT (id) DO UPDATE SET uses = excluded.uses`
+    yield* ledger.append(passAuthor("grants", project), {
+      type: "standing_grant.used",
+      subject: StandingUsage.useSubject(grant.id, uses),
+      payload: { grant: grant.id, uses },
+    })
     return grant.id
   })
 
@@ -156,11 +158,14 @@ const make = Effect.gen(function* () {
     yield* markRevoked(grant.id)
     // The single grant that came with it is still unspent if the retry ran under this one.
     if (grant.source === "approver") yield* requests.withdraw(grant.terms.request)
-    yield* ledger.append(author, {
-      type: "standing_grant.revoked",
-      subject: grant.id,
-      payload: { tool: grant.terms.tool },
-    })
+    yield* ledger.append(
+      { ...passAuthor("grants", author.project), actor: author.actor },
+      {
+        type: "standing_grant.revoked",
+        subject: grant.id,
+        payload: { tool: grant.terms.tool },
+      },
+    )
     return grant
   })
 

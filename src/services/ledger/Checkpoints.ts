@@ -8,7 +8,7 @@ import * as Stream from "effect/Stream"
 import { FULL, shortfall } from "../../domain/approvals/Authority.ts"
 import * as Checkpoint from "../../domain/ledger/Checkpoint.ts"
 import type { Event, Head } from "../../domain/ledger/Event.ts"
-import { faultInStretch, LogBroken, type Verified, verify } from "../../domain/ledger/Verification.ts"
+import { faultInStretch, LogBroken, type Verified } from "../../domain/ledger/Verification.ts"
 import type { StoreError } from "../../domain/shared/Errors.ts"
 import { canonical } from "../../domain/shared/Json.ts"
 import * as Signature from "../../domain/shared/Signature.ts"
@@ -19,6 +19,7 @@ import { Home } from "./Home.ts"
 import { Ledger } from "./Ledger.ts"
 import { rows } from "./Rows.ts"
 import { Store } from "./Store.ts"
+import * as Verifier from "./Verifier.ts"
 
 type Failure = StoreError | LogBroken
 
@@ -32,6 +33,7 @@ export class Checkpoints extends Context.Tag("effect-lodestar/Checkpoints")<
     readonly key: Effect.Effect<string, Failure>
     /** What to verify against: the latest checkpoint, checked, with any removers since. It writes nothing. */
     readonly latest: Effect.Effect<Option.Option<Checkpoint.Checkpoint>, Failure>
+    /** Checks every chain, and the tables that are derived from them. */
     readonly verify: Effect.Effect<Verified, Failure>
     /** A fresh checkpoint, then the events that it covers. */
     readonly export: (session?: string) => Stream.Stream<Checkpoint.Checkpoint | Event, Failure>
@@ -48,6 +50,7 @@ const make = Effect.gen(function* () {
   const home = yield* Home
   const keyring = yield* Keyring.Keyring
   const ledger = yield* Ledger
+  const verifier = yield* Verifier.make
   const { select } = yield* EventRows.make
   const { sql, name, read, write } = yield* Store
   const keyFile = `ledger/${name}.key.json`
@@ -102,7 +105,9 @@ const make = Effect.gen(function* () {
       )
     for (const head of reached) {
       const old = heads.get(head.session)
-      if (old === undefined || (head.seq > old.seq && (yield* isStored(old)))) heads.set(head.session, head)
+      const follows = old === undefined || (head.seq > old.seq && (yield* isStored(old)))
+      // The heads come from the list of sessions. Signing an edited one would make a sound chain look cut for good.
+      if (follows && (yield* isStored(head))) heads.set(head.session, head)
     }
     return [...heads.values()]
   })
@@ -133,19 +138,6 @@ const make = Effect.gen(function* () {
     ),
   )
 
-  // The list is only an index of the chains, but it is what `log sessions` and checkpoints go by.
-  const everySessionIsListed = read(
-    sql`SELECT session FROM events e WHERE seq = 0
-      AND NOT EXISTS (SELECT 1 FROM sessions s WHERE s.session = e.session AND s.project = e.project)`.pipe(
-      rows(Schema.Struct({ session: Schema.String })),
-      Effect.flatMap(([hidden]) =>
-        hidden === undefined
-          ? Effect.void
-          : new LogBroken({ ...hidden, seq: 0, problem: "its entry in the list of sessions was deleted or edited" }),
-      ),
-    ),
-  )
-
   const exported = Effect.fnUntraced(function* (only: string | undefined) {
     const { signer, latest } = yield* renew
     const heads = latest.heads.filter(({ session }) => only === undefined || session === only)
@@ -170,8 +162,7 @@ const make = Effect.gen(function* () {
     key: Effect.map(write(current, { lock: LOCK }), ({ signer }) => signer.key),
     verify: write(current, { lock: LOCK }).pipe(
       Effect.flatMap(({ latest }) => withRemovers(latest)),
-      Effect.flatMap((latest) => verify(latest, ledger.events(), { allowUnsigned: true })),
-      Effect.zipLeft(everySessionIsListed),
+      Effect.flatMap(verifier.all),
     ),
     export: (session) => Stream.unwrap(exported(session)),
   })

@@ -1,4 +1,5 @@
 import type { Fragment } from "@effect/sql/Statement"
+import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
@@ -16,6 +17,9 @@ const blobRows = rows(Schema.Struct({ content: Schema.String }))
 const hashRows = rows(Schema.Struct({ hash: Schema.String }))
 const userRows = rows(EventRow.pick("blobs"))
 const parseBlob = Schema.decodeUnknownOption(Schema.parseJson(Json))
+
+/** Both databases limit the parameters of a statement. */
+const BATCH = 500
 
 /** How events lie in the database. A clause may use the columns `session`, `seq`, `type`, `subject` and `at`. */
 export const make = Effect.gen(function* () {
@@ -42,6 +46,15 @@ export const make = Effect.gen(function* () {
         Effect.forEach((row) => (row.blobs === null ? Effect.succeed(fromRow(row)) : withBlobs(row))),
       ),
     )
+
+  /** Reads the events of these types about many subjects, and gives a look-up of each one's, oldest first. */
+  const bySubject = Effect.fnUntraced(function* (subjects: ReadonlyArray<string>, types: ReadonlyArray<string>) {
+    const found = yield* Effect.forEach(Arr.chunksOf(subjects, BATCH), (batch) =>
+      select(sql`WHERE ${sql.in("subject", batch)} AND ${sql.in("type", types)} ORDER BY at, seq`),
+    )
+    const grouped = Arr.groupBy(found.flat(), ({ subject }) => `=${subject}`)
+    return (subject: string): ReadonlyArray<Event> => grouped[`=${subject}`] ?? []
+  })
 
   /** Runs inside `Store.write`. */
   const insert = Effect.fnUntraced(function* (event: Event, firstProject: string | undefined) {
@@ -74,5 +87,5 @@ export const make = Effect.gen(function* () {
     }
   })
 
-  return { select, insert, bury, dropUnusedBlobs }
+  return { select, bySubject, insert, bury, dropUnusedBlobs }
 })

@@ -117,15 +117,17 @@ export const make = Effect.gen(function* () {
     return { copies: copies.flat().length, lasting: Arr.dedupe(lasting.map(([what]) => what)) }
   })
 
+  /** An answer's row may hold a text that is masked in its event, or that an earlier release left out of that. */
+  const requestsAnsweredWith = (holds: Holds) =>
+    Effect.map(answerRows(sql`SELECT request, answer FROM approval_answers`), (all) =>
+      all.filter(({ answer }) => holds(answer)).map(({ request }) => request),
+    )
+
   const afterErasing = Effect.fnUntraced(function* (erased: ReadonlyArray<Event>, holds: Holds) {
     const ofType = (...types: ReadonlyArray<string>) => erased.filter(({ type }) => types.includes(type))
     const subjects = (...types: ReadonlyArray<string>) => ofType(...types).flatMap(({ subject }) => subject ?? [])
     // The request goes with its answer, or erasing a denial would uncover a grant.
-    const answered = yield* answerRows(sql`SELECT request, answer FROM approval_answers`)
-    yield* dropRequests([
-      ...subjects("approval.requested"),
-      ...answered.filter(({ answer }) => holds(answer)).map(({ request }) => request),
-    ])
+    yield* dropRequests(subjects("approval.requested", "approval.answered"))
     yield* inBatches(subjects("observation.recorded", "prompt.recorded"), dropIndexedValuesIn)
     yield* Effect.forEach(ofType("observation.recorded"), markLost)
     // The result of a call that is under way is then recorded as one that came unannounced.
@@ -172,5 +174,5 @@ export const make = Effect.gen(function* () {
       ]),
   })
 
-  return { afterErasing, beforePruning, dropBeliefs, mergeIndexes, search }
+  return { afterErasing, beforePruning, dropBeliefs, mergeIndexes, requestsAnsweredWith, search }
 })

@@ -3,15 +3,17 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
-import type { Checkpoint } from "../../domain/ledger/Checkpoint.ts"
+import * as Struct from "effect/Struct"
+import { type Checkpoint, NOTHING_SIGNED } from "../../domain/ledger/Checkpoint.ts"
 import type { Event, Head } from "../../domain/ledger/Event.ts"
-import { faultInStretch, LogBroken, verify } from "../../domain/ledger/Verification.ts"
+import { faultInStretch, LogBroken } from "../../domain/ledger/Verification.ts"
 import type { StoreError } from "../../domain/shared/Errors.ts"
 import type { Check } from "../../domain/story/Story.ts"
 import * as StoryEvents from "../story/StoryEvents.ts"
 import { Checkpoints } from "./Checkpoints.ts"
 import { Ledger } from "./Ledger.ts"
 import type { Store } from "./Store.ts"
+import * as Verifier from "./Verifier.ts"
 
 /** Tells a view whether the record verifies. It writes nothing, and a broken chain is an answer, not a failure. */
 export class Integrity extends Context.Tag("effect-lodestar/Integrity")<
@@ -29,20 +31,12 @@ export class Integrity extends Context.Tag("effect-lodestar/Integrity")<
 export const QUICK = 1000
 const TAIL = 50
 
-const NOTHING_SIGNED: Checkpoint = {
-  format: "lodestar-log/1",
-  at: "",
-  complete: true,
-  heads: [],
-  key: "",
-  signature: "",
-}
-
 const sizeOf = (heads: ReadonlyArray<Head>): number => heads.reduce((sum, { seq }) => sum + seq + 1, 0)
 
 const make = Effect.gen(function* () {
   const checkpoints = yield* Checkpoints
   const ledger = yield* Ledger
+  const verifier = yield* Verifier.make
   const events = yield* StoryEvents.make
 
   const checking = (check: (checkpoint: Checkpoint) => Effect.Effect<Check, LogBroken | StoreError>) =>
@@ -52,25 +46,15 @@ const make = Effect.gen(function* () {
     )
 
   const inFull = Effect.fnUntraced(function* (checkpoint: Checkpoint, session?: string) {
-    const heads = checkpoint.heads.filter((head) => session === undefined || head.session === session)
-    const found = yield* verify({ ...checkpoint, heads }, ledger.events(session), { allowUnsigned: true })
-    const counts = { ok: true, events: found.events, unsigned: found.unsigned } as const
-    if (session !== undefined) return { ...counts, scope: "session" as const }
-    // Views go by the list of sessions, so one that is struck from it is as good as deleted.
-    const listed = new Set((yield* ledger.heads).map((head) => head.session))
-    const hidden = heads.find((head) => !listed.has(head.session))
-    if (hidden === undefined) return { ...counts, scope: "ledger" as const }
-    return yield* new LogBroken({
-      session: hidden.session,
-      seq: 0,
-      problem: "its entry in the list of sessions was deleted",
-    })
+    const found = yield* session === undefined ? verifier.all(checkpoint) : verifier.session(checkpoint, session)
+    const scope: "ledger" | "session" = session === undefined ? "ledger" : "session"
+    return { ok: true as const, scope, ...Struct.pick(found, "events", "unsigned", "unchecked_beliefs") }
   })
 
   const isSmall = (checkpoint: Checkpoint): Effect.Effect<boolean, StoreError> =>
     sizeOf(checkpoint.heads) > QUICK ? Effect.succeed(false) : Effect.map(ledger.heads, (all) => sizeOf(all) <= QUICK)
 
-  /** Each event with the one on either side, the end of the chain, and its signed head. */
+  /** Each event with the one on either side, the rows that it bears on, the end of the chain, and its signed head. */
   const inPart = Effect.fnUntraced(function* (checkpoint: Checkpoint, end: Event, shown: ReadonlyArray<Event>) {
     const { session } = end
     const signed = checkpoint.heads.find((head) => head.session === session)
@@ -97,6 +81,7 @@ const make = Effect.gen(function* () {
       if (fault !== undefined) return yield* fault
       for (const position of positions) read.add(position)
     }
+    yield* verifier.rows(shown)
     const unsigned = [...read].filter((seq) => seq > (signed?.seq ?? -1)).length
     return { ok: true, scope: "part", events: read.size, unsigned } as const
   })
@@ -104,16 +89,18 @@ const make = Effect.gen(function* () {
   const around = Effect.fnUntraced(function* (checkpoint: Checkpoint, shown: ReadonlyArray<Event>) {
     if (yield* isSmall(checkpoint)) return yield* inFull(checkpoint)
     const total = { ok: true as const, scope: "session" as "session" | "part", events: 0, unsigned: 0 }
+    let unchecked = 0
     for (const session of new Set(shown.map((event) => event.session))) {
       const own = shown.filter((event) => event.session === session)
       for (const end of yield* events.last({ session }, 1)) {
         const found = yield* total.events + end.seq < QUICK ? inFull(checkpoint, session) : inPart(checkpoint, end, own)
         total.events += found.events
         total.unsigned += found.unsigned
+        if ("unchecked_beliefs" in found && found.unchecked_beliefs !== undefined) unchecked += found.unchecked_beliefs
         if (found.scope === "part") total.scope = "part"
       }
     }
-    return total
+    return { ...total, ...(unchecked > 0 && { unchecked_beliefs: unchecked }) }
   })
 
   return Integrity.of({

@@ -13,6 +13,7 @@ import * as Schema from "effect/Schema"
 import * as Stream from "effect/Stream"
 import type { Author } from "../../domain/kernel/Session.ts"
 import { type Event, eventHash, Head, payloadHash } from "../../domain/ledger/Event.ts"
+import { countersFor } from "../../domain/ledger/Projections.ts"
 import type { StoreError } from "../../domain/shared/Errors.ts"
 import { newId, randomHex } from "../../domain/shared/Hash.ts"
 import * as Time from "../../domain/shared/Time.ts"
@@ -85,16 +86,16 @@ type Tally = typeof Tally.Type
 const tallyRows = rows(Tally)
 
 const tallied = (before: Tally | undefined, { session, seq, hash, project, type }: Event): Tally => {
-  const is = (...types: ReadonlyArray<string>): number => Number(types.includes(type))
+  const added = countersFor(type)
   return {
     session,
     seq,
     hash,
     project: before?.project ?? project,
-    calls: (before?.calls ?? 0) + is("action.proposed"),
-    held: (before?.held ?? 0) + is("action.pending_approval"),
-    refused: (before?.refused ?? 0) + is("action.rejected"),
-    unfinished: (before?.unfinished ?? 0) + is("action.approved") - is("action.completed", "action.failed"),
+    calls: (before?.calls ?? 0) + added.calls,
+    held: (before?.held ?? 0) + added.held,
+    refused: (before?.refused ?? 0) + added.refused,
+    unfinished: (before?.unfinished ?? 0) + added.unfinished,
   }
 }
 

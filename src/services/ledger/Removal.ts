@@ -3,17 +3,21 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
+import * as Order from "effect/Order"
 import * as Schema from "effect/Schema"
 import * as Stream from "effect/Stream"
 import { FULL } from "../../domain/approvals/Authority.ts"
 import { Observation, Outcome } from "../../domain/kernel/Action.ts"
 import { holding } from "../../domain/ledger/Erasure.ts"
 import { type Event, isWhole } from "../../domain/ledger/Event.ts"
+import { curatorSession, isMaintenance } from "../../domain/ledger/MaintenanceSessions.ts"
 import * as Tombstone from "../../domain/ledger/Tombstone.ts"
 import type { LogBroken } from "../../domain/ledger/Verification.ts"
-import type { NotAuthorized, NotFound, StoreError } from "../../domain/shared/Errors.ts"
+import * as History from "../../domain/memory/History.ts"
+import { type NotAuthorized, type NotFound, StoreError } from "../../domain/shared/Errors.ts"
 import { newId } from "../../domain/shared/Hash.ts"
 import { byPrefix } from "../../domain/shared/Ids.ts"
+import { canonical } from "../../domain/shared/Json.ts"
 import type { Signer } from "../../domain/shared/Signature.ts"
 import * as Time from "../../domain/shared/Time.ts"
 import { readRequest } from "../../domain/story/Consent.ts"
@@ -21,6 +25,7 @@ import { Keyring } from "../approvals/Keyring.ts"
 import { Beliefs } from "../memory/Beliefs.ts"
 import { Checkpoints } from "./Checkpoints.ts"
 import * as EventRows from "./EventRows.ts"
+import { DISK_FULL } from "./Home.ts"
 import * as IndexCleanup from "./IndexCleanup.ts"
 import { Ledger, type SessionSummary } from "./Ledger.ts"
 import { idRows, rows, startingWith } from "./Rows.ts"
@@ -63,6 +68,10 @@ export class Removal extends Context.Tag("effect-lodestar/Removal")<
     ) => Effect.Effect<number, Effect.Effect.Error<Done>>
   }
 >() {}
+
+/** New events reuse the space of deleted rows, so a prune has helped all the same. An erasure is not finished. */
+const NOT_REWRITTEN =
+  "The rows are deleted, but the disk is too full to rewrite the file, so their bytes may remain in it until the next erase or prune"
 
 const recordRows = rows(Schema.Struct({ id: Schema.String, record: Schema.String }))
 const decodeOutcome = Schema.decodeUnknownOption(Outcome)
@@ -111,7 +120,10 @@ const make = Effect.gen(function* () {
       ...(yield* firstMetIn(subjectsOf([...found.values()], "observation.recorded"))),
       ...changed.filter(({ record }) => holds(record)).map(({ id }) => id),
     ])
-    for (const id of doomed) (yield* ledger.about(id, ["belief.adopted"])).forEach(add)
+    for (const id of doomed) (yield* ledger.about(id, History.STATE_EVENTS)).forEach(add)
+    for (const id of yield* read(cleanup.requestsAnsweredWith(holding([...texts])))) {
+      for (const event of yield* ledger.about(id, ["approval.answered"])) add(event)
+    }
     const { copies } = yield* read(cleanup.search(holding([...texts])))
     const { lasting } = yield* read(cleanup.search(holding(sought)))
     return { events: [...found.values()], beliefs: [...doomed], texts: [...texts], copies, lasting }
@@ -144,7 +156,13 @@ const make = Effect.gen(function* () {
     const { name } = yield* keyring.authorize(signer.key, FULL)
     // A tombstone would cover over any damage in what it replaces.
     yield* checkpoints.verify
-    const terms = { kind, at: yield* Time.now, by: name, reason: reason && secrets.maskText(reason) }
+    const terms = {
+      kind,
+      at: yield* Time.now,
+      by: name,
+      reason: reason && secrets.maskText(reason),
+      beliefs_kept: true,
+    }
     yield* write(sql`INSERT INTO removers (key) VALUES (${signer.key}) ON CONFLICT DO NOTHING`)
     const removed = yield* remove((event) => Tombstone.sign(signer, event.hash, terms))
     // No head moves, so this is how an open viewer learns of it.
@@ -152,19 +170,37 @@ const make = Effect.gen(function* () {
       ON CONFLICT (name) DO UPDATE SET value = excluded.value`
     yield* write(Effect.all([eventRows.dropUnusedBlobs, cleanup.mergeIndexes, noted]), { durable: true })
     yield* checkpoints.make
-    yield* compact
+    yield* Effect.catchIf(
+      compact,
+      ({ problem }) => problem.startsWith(DISK_FULL),
+      ({ location }) =>
+        kind === "pruned" ? Effect.logWarning(NOT_REWRITTEN) : new StoreError({ location, problem: NOT_REWRITTEN }),
+    )
     return removed
+  })
+
+  /** Runs a removal, and then records anew each of these beliefs that the remaining events no longer show as it is. */
+  const keeping = Effect.fnUntraced(function* <E>(ids: ReadonlyArray<string>, remove: Effect.Effect<unknown, E>) {
+    const before = yield* beliefs.get(ids)
+    yield* remove
+    const remaining = yield* eventRows.bySubject(ids, History.BELIEF_EVENTS)
+    for (const belief of before) {
+      const { id, project } = belief
+      if (canonical(History.replay(remaining(id), undefined)) === canonical(belief)) continue
+      yield* beliefs.revise({ id: curatorSession(project), project, actor: "lodestar" }, belief, belief)
+    }
   })
 
   const erase: Removal["Type"]["erase"] = (plan, consent) =>
     removing(consent, "erased", (tombstoneOf) => {
       // Signing is slow, so it is done before the lock is taken.
       const signed = plan.events.map((event) => [event, tombstoneOf(event)] as const)
+      const bury = Effect.forEach(signed, ([event, tombstone]) => eventRows.bury(event, tombstone))
       return write(
         Effect.all(
           [
-            Effect.forEach(signed, ([event, tombstone]) => eventRows.bury(event, tombstone)),
             cleanup.dropBeliefs(plan.beliefs),
+            keeping(subjectsOf(plan.events, ...History.BELIEF_EVENTS), bury),
             cleanup.afterErasing(plan.events, holding(plan.texts)),
           ],
           { discard: true },
@@ -173,14 +209,22 @@ const make = Effect.gen(function* () {
     })
 
   /** Memory outlives its session. Only what that session alone read, and nothing has touched since, goes with it. */
-  const releaseBeliefs = Effect.fnUntraced(function* (session: string) {
-    const adopted = sql`id IN (SELECT subject FROM events WHERE session = ${session} AND type = 'belief.adopted') AND record = ''`
+  const dropPassingBeliefs = Effect.fnUntraced(function* (session: string) {
     const passing = yield* idRows(sql`
-      SELECT id FROM beliefs WHERE ${adopted} AND kind IN ('call', 'content') AND NOT EXISTS (
-        SELECT 1 FROM belief_links WHERE belief = id AND (role IN ('note', 'recall', 'target') OR session <> ${session}))`)
+      SELECT id FROM beliefs WHERE id IN (SELECT subject FROM events WHERE session = ${session} AND type = 'belief.adopted')
+        AND record = '' AND kind IN ('call', 'content') AND NOT EXISTS (
+          SELECT 1 FROM belief_links WHERE belief = id AND (role IN ('note', 'recall', 'target') OR session <> ${session}))`)
     yield* cleanup.dropBeliefs(passing.map(({ id }) => id))
-    const lasting = yield* idRows(sql`SELECT id FROM beliefs WHERE ${adopted}`)
-    for (const belief of yield* beliefs.get(lasting.map(({ id }) => id))) yield* beliefs.update(belief, belief)
+  })
+
+  const beliefsRestingOn = Effect.fnUntraced(function* (session: string) {
+    const first = yield* eventRows.select(sql`WHERE session = ${session} ORDER BY seq LIMIT 1`)
+    // An earlier release's tombstone may be all that accounts for a belief, and the new one replaces it.
+    const found = yield* idRows(sql`
+      SELECT id FROM beliefs
+      WHERE id IN (SELECT subject FROM events WHERE session = ${session} AND ${sql.in("type", History.BELIEF_EVENTS)})
+        ${History.lostUntil(first) === undefined ? sql`` : sql`OR record <> ''`}`)
+    return found.map(({ id }) => id)
   })
 
   const pruneOne = Effect.fnUntraced(function* (
@@ -189,9 +233,9 @@ const make = Effect.gen(function* () {
   ) {
     const [last] = yield* eventRows.select(sql`WHERE session = ${listed.id} ORDER BY seq DESC LIMIT 1`)
     if (last?.seq !== listed.events - 1) return false
-    yield* releaseBeliefs(listed.id)
+    yield* dropPassingBeliefs(listed.id)
     yield* cleanup.beforePruning(last)
-    yield* eventRows.bury(last, tombstoneOf(last))
+    yield* keeping(yield* beliefsRestingOn(listed.id), eventRows.bury(last, tombstoneOf(last)))
     return true
   })
 
@@ -202,7 +246,11 @@ const make = Effect.gen(function* () {
     prune: (sessions, consent) =>
       removing(consent, "pruned", (tombstoneOf) =>
         Effect.map(
-          Effect.filter(sessions, (session) => write(pruneOne(session, tombstoneOf))),
+          // The history of memory comes first, because pruning any other session may add to it.
+          Effect.filter(
+            Arr.sortWith(sessions, ({ id }) => !isMaintenance(id), Order.boolean),
+            (session) => write(pruneOne(session, tombstoneOf)),
+          ),
           (pruned) => pruned.length,
         ),
       ),

@@ -32,6 +32,9 @@ export interface Backend extends Pick<Store["Type"], "name" | "watch"> {
 /** How a backend explains a transaction that it undid because two were waiting for each other. It is tried again. */
 export const DEADLOCK = "two writes were waiting for each other"
 
+/** How a backend explains a new event whose place in its session is already taken. */
+export const STALE_HEAD = "its list of sessions is behind the ledger. Run `lodestar log rebuild` to restore it"
+
 interface OpenTransaction extends Transaction {
   /** Undefined when it holds the whole store. */
   readonly locks: Set<string> | undefined

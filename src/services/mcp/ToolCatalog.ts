@@ -83,9 +83,9 @@ const make = Effect.gen(function* () {
       read(
         withheldRows(sql`
           SELECT project, title AS server, server AS key, name, digest, since, definition,
-            (SELECT definition FROM tool_pins p
+            COALESCE((SELECT definition FROM tool_pins p
               WHERE p.project = w.project AND p.server = w.server AND p.name = w.name AND p.state = 'pinned'
-              ORDER BY since DESC LIMIT 1) AS pinned
+              ORDER BY since DESC LIMIT 1), '{}') AS pinned
           FROM tool_pins w WHERE state = 'withheld' ${project === undefined ? sql`` : sql`AND project = ${project}`}
           ORDER BY since, name`),
       ),

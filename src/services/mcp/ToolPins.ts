@@ -5,6 +5,7 @@ import * as Layer from "effect/Layer"
 import * as Schema from "effect/Schema"
 import * as Authority from "../../domain/approvals/Authority.ts"
 import type { Author } from "../../domain/kernel/Session.ts"
+import { pinId, unaccepted } from "../../domain/ledger/Projections.ts"
 import * as Pin from "../../domain/mcp/Pin.ts"
 import { type NotAuthorized, NotFound, type StoreError } from "../../domain/shared/Errors.ts"
 import * as Json from "../../domain/shared/Json.ts"
@@ -57,6 +58,9 @@ const make = Effect.gen(function* () {
   const masked = (definition: Json.JsonObject): Json.Json =>
     Json.mapLeaves(Pin.pinnedPart(definition), ({ value }) => (typeof value === "string" ? maskText(value) : value))
 
+  const withholdings = (pin: string, digest: string) =>
+    Effect.map(ledger.about(digest, ["tool.withheld", "tool.accepted"]), (events) => unaccepted(pin, events))
+
   /** A list can give one name several definitions, and each must be a pinned one. */
   const isWithheld = Effect.fnUntraced(function* (
     author: Author,
@@ -73,19 +77,24 @@ const make = Effect.gen(function* () {
         return sql`INSERT INTO tool_pins ${sql.insert({ ...where, ...row, title: JSON.stringify(server), state, since })}`
       })
 
+    const pin = pinId(where)
+    // A definition that the ledger shows as withheld stays so, whatever has happened to the rows.
+    const barred = yield* Effect.filter(seen, ({ definition }) =>
+      Effect.map(withholdings(pin, Pin.digestOf(definition)), Arr.isNonEmptyArray),
+    )
     const stored = yield* pinRows(sql`SELECT digest, state FROM tool_pins WHERE ${ofTool}`)
-    if (stored.length === 0) yield* insert(first, "pinned")
-    const pinned =
-      stored.length === 0
-        ? [Pin.digestOf(first.definition)]
-        : stored.flatMap((it) => (it.state === "pinned" ? it.digest : []))
-    const changed = seen.find(({ definition }) => !pinned.includes(Pin.digestOf(definition)))
+    const isNew = stored.length === 0 && barred.length === 0
+    if (isNew) yield* insert(first, "pinned")
+    const pinned = isNew
+      ? [Pin.digestOf(first.definition)]
+      : stored.flatMap((it) => (it.state === "pinned" ? it.digest : []))
+    const changed = seen.find((it) => barred.includes(it) || !pinned.includes(Pin.digestOf(it.definition)))
     const digest = changed && Pin.digestOf(changed.definition)
     if (digest !== stored.find(({ state }) => state === "withheld")?.digest) {
-      yield* sql`DELETE FROM tool_pins WHERE ${ofTool} AND state = 'withheld'`
+      yield* sql`DELETE FROM tool_pins WHERE ${ofTool} AND (state = 'withheld' OR digest = ${digest ?? ""})`
       if (changed !== undefined && digest !== undefined) {
         yield* insert(changed, "withheld")
-        const payload = { tool: first.name, server, digest, definition: masked(changed.definition) }
+        const payload = { tool: first.name, server, pin, digest, definition: masked(changed.definition) }
         yield* ledger.append(author, { type: "tool.withheld", subject: digest, payload })
       }
     }
@@ -102,8 +111,12 @@ const make = Effect.gen(function* () {
     if (accepted.length === 0) return yield* new NotFound({ kind: "withheld definition", id: change.digest })
     const statement = Pin.statementOf(change)
     const signed = { approver: approver.name, key: signer.key, signature: signer.sign("tools", statement) }
-    const entry = { type: "tool.accepted", subject: change.digest, payload: { ...statement, ...signed } }
-    yield* ledger.append({ ...author, project: change.project }, entry)
+    const pin = pinId({ project: change.project, server: change.key, name: JSON.stringify(change.name) })
+    const entry = { type: "tool.accepted", subject: change.digest, payload: { ...statement, ...signed, pin } }
+    const sessions = Arr.dedupe((yield* withholdings(pin, change.digest)).map(({ session }) => session))
+    for (const id of sessions.length === 0 ? [author.id] : sessions) {
+      yield* ledger.append({ ...author, id, project: change.project }, entry)
+    }
     yield* announce
   })
 

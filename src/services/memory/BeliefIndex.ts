@@ -18,7 +18,7 @@ const fts5 = (sql: Constructor): BeliefIndex => ({
   addPassages: (seq, marks) =>
     sql`INSERT INTO belief_passages (rowid, terms) VALUES (CAST(${seq} AS INTEGER), ${marks.join(" ")})`,
   ranked: (phrases, where, limit) => sql`
-    SELECT id, record FROM belief_words CROSS JOIN beliefs ON seq = belief_words.rowid
+    SELECT id, project, record FROM belief_words CROSS JOIN beliefs ON seq = belief_words.rowid
     WHERE belief_words MATCH ${anyOf(phrases)} AND ${where} ORDER BY bm25(belief_words), seq DESC ${atMost(limit)}`,
   withPassages: (marks) => sql`SELECT rowid FROM belief_passages WHERE belief_passages MATCH ${anyOf(marks)}`,
 })
@@ -31,7 +31,7 @@ const tsvector = (sql: Constructor): BeliefIndex => ({
   ranked: (phrases, where, limit) => {
     const query = sql`to_tsquery('belief_text', ${phrases.map((phrase) => `'${phrase}'`).join(" | ")})`
     return sql`
-      SELECT id, record FROM belief_words JOIN beliefs ON seq = belief_words.rowid
+      SELECT id, project, record FROM belief_words JOIN beliefs ON seq = belief_words.rowid
       WHERE terms @@ ${query} AND ${where} ORDER BY ts_rank(terms, ${query}, 1) DESC, seq DESC ${atMost(limit)}`
   },
   withPassages: (marks) => sql`SELECT rowid FROM belief_passages WHERE terms @@ ${marks.join(" | ")}::tsquery`,

@@ -5,41 +5,43 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Schema from "effect/Schema"
-import { Belief, knownAt } from "../../domain/memory/Belief.ts"
-import { CONFIDENT, type Selection } from "../../domain/memory/ContextPolicy.ts"
+import type { Author } from "../../domain/kernel/Session.ts"
+import { Belief } from "../../domain/memory/Belief.ts"
+import { CONFIDENT, fits, LISTED, type Selection } from "../../domain/memory/ContextPolicy.ts"
 import { firstMet, Link } from "../../domain/memory/Link.ts"
 import { topicOf } from "../../domain/memory/Topic.ts"
 import * as Words from "../../domain/memory/Words.ts"
 import type { NotFound, StoreError } from "../../domain/shared/Errors.ts"
 import { byPrefix } from "../../domain/shared/Ids.ts"
 import { canonical } from "../../domain/shared/Json.ts"
-import * as EventRows from "../ledger/EventRows.ts"
+import { Ledger } from "../ledger/Ledger.ts"
 import { atMost, rows, startingWith } from "../ledger/Rows.ts"
 import { Store } from "../ledger/Store.ts"
 import * as BeliefIndex from "./BeliefIndex.ts"
+import * as BeliefRows from "./BeliefRows.ts"
 
 type Found = Effect.Effect<ReadonlyArray<Belief>, StoreError>
 type Done = Effect.Effect<void, StoreError>
 
-/** How a belief is known when it is met again. */
-export interface Identity {
-  readonly fingerprint?: string
-  /** Marks of the passages in its whole text, by which a note that repeats it is known. */
-  readonly passages: ReadonlyArray<string>
-}
+export type Identity = BeliefRows.Identity
 
 export interface Linked {
   readonly belief: string
   readonly link: Link
 }
 
-/** The stored beliefs, unfiltered. It checks nothing, so only the firewall writes beliefs, and agents never read here. */
+/**
+ * The stored beliefs. It applies no rules, so only the firewall writes here, and agents never read here. Each belief is
+ * given as the ledger has it, so editing a row can hide a belief but cannot change one.
+ */
 export class Beliefs extends Context.Tag("effect-lodestar/Beliefs")<
   Beliefs,
   {
-    /** Until it changes, a belief is read from its `belief.adopted` event, which must be in the same transaction. */
+    /** Its `belief.adopted` event must be in the same transaction. */
     readonly insert: (belief: Belief, identity?: Identity) => Done
     readonly update: (before: Belief, after: Belief) => Done
+    /** As `update`, for a change that no transition describes. It records the whole belief as `belief.revised`. */
+    readonly revise: (author: Author, before: Belief, after: Belief) => Done
     /** As they stand now. Unknown ids are left out. */
     readonly get: (ids: ReadonlyArray<string>) => Found
     /** By id, or a unique prefix of one. */
@@ -67,44 +69,23 @@ export class Beliefs extends Context.Tag("effect-lodestar/Beliefs")<
   }
 >() {}
 
-/** An empty `record` or `link` is not stored twice: it follows from the adoption. */
-const OrImplied = <A, I>(schema: Schema.Schema<A, I>) => Schema.Union(Schema.Literal(""), Schema.parseJson(schema))
-const recordRows = rows(Schema.Struct({ id: Schema.String, record: OrImplied(Belief) }))
-const linkRows = rows(Schema.Struct({ belief: Schema.String, link: OrImplied(Link) }))
+const beliefRows = rows(BeliefRows.StoredBelief)
+/** An empty `link` is not stored twice: it follows from the adoption. */
+const linkRows = rows(
+  Schema.Struct({ belief: Schema.String, link: Schema.Union(Schema.Literal(""), Schema.parseJson(Link)) }),
+)
 const decodeBelief = Schema.decodeUnknown(Belief)
-const seqRows = rows(Schema.Struct({ seq: Schema.Int }))
 
 /** Both databases limit the parameters of a statement, and the terms of a search. */
 const BATCH = 500
 
-/** Unreviewed text stays out of the index, where it could neither be found nor skew the ranking. */
-const isSearchable = ({ truth_status, kind }: Belief): boolean =>
-  truth_status === "supported" || (truth_status === "unverified" && kind === "note")
-
-const columns = (belief: Belief) => ({
-  truth_status: belief.truth_status,
-  retrieval_status: belief.retrieval_status,
-  security_status: belief.security_status,
-  freshness_status: belief.freshness_status,
-  confidence: belief.confidence,
-  known_at: knownAt(belief),
-})
-
 const isId = (text: string): boolean => /^[0-9a-f]+$/.test(text)
-
-const LISTED = [
-  "kind",
-  "truth_status",
-  "retrieval_status",
-  "security_status",
-  "freshness_status",
-  "sensitivity",
-] as const
 
 const make = Effect.gen(function* () {
   const { sql, read, write } = yield* Store
   const index = BeliefIndex.make(sql)
-  const events = yield* EventRows.make
+  const ledger = yield* Ledger
+  const { standings, insert, update } = yield* BeliefRows.make
 
   const fitting = (selection: Selection): Fragment => {
     const { project, known_since, known_before, confident } = selection
@@ -120,21 +101,15 @@ const make = Effect.gen(function* () {
   const inBatches = <A, B, E>(items: ReadonlyArray<A>, run: (batch: Array<A>) => Effect.Effect<ReadonlyArray<B>, E>) =>
     Effect.map(Effect.forEach(Arr.chunksOf(items, BATCH), run), Arr.flatten)
 
-  const records = Effect.fnUntraced(
-    function* (query: Effect.Effect<unknown, SqlError>) {
-      const found = yield* recordRows(query)
-      const adoptions = yield* inBatches(
-        found.flatMap(({ id, record }) => (record === "" ? [id] : [])),
-        (batch) => events.select(sql`WHERE ${sql.in("subject", batch)} AND type = 'belief.adopted'`),
-      )
-      const adopted = new Map(adoptions.map(({ subject, payload }) => [subject, payload]))
-      return yield* Effect.forEach(found, ({ id, record }) =>
-        record === "" ? decodeBelief(adopted.get(id)) : Effect.succeed(record),
-      )
-    },
-    (effect) => read(effect),
-  )
-  const where = (clause: Fragment): Found => records(sql`SELECT id, record FROM beliefs WHERE ${clause}`)
+  /** The query goes by the rows, so `isWanted` asks the same of what the ledger says. */
+  const records = (query: Effect.Effect<unknown, SqlError>, isWanted = (_: Belief) => true): Found =>
+    read(
+      Effect.map(Effect.flatMap(beliefRows(query), standings), (found) =>
+        found.flatMap(({ belief }) => (belief !== undefined && isWanted(belief) ? [belief] : [])),
+      ),
+    )
+  const where = (clause: Fragment, isWanted?: (belief: Belief) => boolean): Found =>
+    records(sql`SELECT id, project, record FROM beliefs WHERE ${clause}`, isWanted)
   const get = (ids: ReadonlyArray<string>): Found =>
     inBatches([...new Set(ids)].filter(isId), (batch) => where(sql`${sql.in("id", batch)} ORDER BY seq`))
 
@@ -149,57 +124,43 @@ const make = Effect.gen(function* () {
     return [...new Map(whole.map((it) => [canonical(it), it])).values()]
   })
 
-  const insert = Effect.fnUntraced(function* (belief: Belief, identity?: Identity) {
-    const { id, project, kind, sensitivity } = belief
-    const topic = kind === "call" ? null : topicOf(project, belief)
-    const row = {
-      id,
-      project,
-      kind,
-      sensitivity,
-      topic,
-      fingerprint: identity?.fingerprint ?? null,
-      ...columns(belief),
-      record: "",
-    }
-    for (const { seq } of yield* seqRows(sql`INSERT INTO beliefs ${sql.insert(row)} RETURNING seq`)) {
-      if (isSearchable(belief)) yield* index.addWords(seq, Words.searchText(belief.statement))
-      if (identity !== undefined && identity.passages.length > 0) yield* index.addPassages(seq, identity.passages)
-    }
-  })
-
-  const update = Effect.fnUntraced(function* (before: Belief, after: Belief) {
-    const changed = yield* seqRows(
-      sql`UPDATE beliefs SET ${sql.update({ ...columns(after), record: JSON.stringify(after) })} WHERE id = ${after.id} RETURNING seq`,
-    )
-    if (isSearchable(before) === isSearchable(after)) return
-    for (const { seq } of changed) {
-      yield* isSearchable(after)
-        ? index.addWords(seq, Words.searchText(after.statement))
-        : sql`DELETE FROM belief_words WHERE rowid = CAST(${seq} AS INTEGER)`
-    }
+  // The row takes the event's payload, in which more may have been masked.
+  const revise = Effect.fnUntraced(function* (author: Author, before: Belief, after: Belief) {
+    const { payload } = yield* ledger.append(author, { type: "belief.revised", subject: after.id, payload: after })
+    yield* update(before, yield* decodeBelief(payload))
   })
 
   return Beliefs.of({
     insert: (belief, identity) => write(insert(belief, identity)),
     update: (before, after) => write(update(before, after)),
+    revise: (...args) => write(revise(...args)),
     get,
     find: (project, id) =>
       Effect.flatMap(
-        isId(id) ? where(sql`id ${startingWith(sql, id)} AND project = ${project} LIMIT 2`) : Effect.succeed([]),
+        isId(id)
+          ? where(sql`id ${startingWith(sql, id)} AND project = ${project} LIMIT 2`, (it) => it.project === project)
+          : Effect.succeed([]),
         (found) => byPrefix("belief in this project", id, found),
       ),
     list: (selection, limit = 2 ** 31 - 1) =>
-      Effect.map(where(sql`${fitting(selection)} ORDER BY seq DESC ${atMost(limit)}`), Arr.reverse),
+      Effect.map(
+        where(sql`${fitting(selection)} ORDER BY seq DESC ${atMost(limit)}`, (it) => fits(it, selection)),
+        Arr.reverse,
+      ),
     identified: (fingerprint) =>
       Effect.map(where(sql`fingerprint = ${fingerprint} ORDER BY seq DESC LIMIT 1`), ([newest]) => newest),
     onTopic: (topic, selection, limit) =>
-      where(sql`topic = ${topic} AND ${fitting(selection)} ORDER BY truth_status, seq DESC ${atMost(limit)}`),
+      where(
+        sql`topic = ${topic} AND ${fitting(selection)} ORDER BY truth_status, seq DESC ${atMost(limit)}`,
+        (it) => fits(it, selection) && topicOf(it.project, it) === topic,
+      ),
     search: (query, selections, limit) => {
       const phrases = Words.phrases(query)
       return phrases.length === 0 || selections.length === 0
         ? Effect.succeed([])
-        : records(index.ranked(phrases, sql.or(selections.map(fitting)), limit))
+        : records(index.ranked(phrases, sql.or(selections.map(fitting)), limit), (it) =>
+            selections.some((selection) => fits(it, selection)),
+          )
     },
     sharing: (project, passages, limit) =>
       passages.length === 0
@@ -234,4 +195,4 @@ const make = Effect.gen(function* () {
   })
 })
 
-export const layer: Layer.Layer<Beliefs, never, Store> = Layer.effect(Beliefs, make)
+export const layer: Layer.Layer<Beliefs, never, Ledger | Store> = Layer.effect(Beliefs, make)

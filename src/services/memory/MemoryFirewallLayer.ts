@@ -60,6 +60,7 @@ const make = Effect.gen(function* () {
       reason,
       cause,
       superseded_by: successor,
+      belief_version: moved.version,
     }
     yield* beliefs.update(belief, moved)
     yield* ledger.append(author, { type: "belief.transitioned", subject: belief.id, payload })
@@ -99,7 +100,7 @@ const make = Effect.gen(function* () {
         // The version rises even if no axis moved, so that no signature can be used twice.
         const judged =
           verdict === "promote" ? Judgement.verified(moved, name, event.at) : { ...moved, version: moved.version + 1 }
-        return yield* Effect.as(beliefs.update(moved, judged), judged)
+        return yield* Effect.as(beliefs.revise(person, moved, judged), judged)
       }),
     )
   })

@@ -141,11 +141,22 @@ export const serverFindings = Effect.fnUntraced(function* ({ settings, journal }
   ]
 })
 
+/** A store's error that knows its remedy ends in a sentence with the command. `mend` is for the other errors. */
+const orStoreFault =
+  (check: string, mend: string) =>
+  <R>(findings: Effect.Effect<ReadonlyArray<Finding>, { readonly message: string }, R>) =>
+    Effect.catchAll(findings, ({ message }) => {
+      const [, cause = message, remedy] = /^(.+\.) ([A-Z].*`.+)$/.exec(message) ?? []
+      return Effect.succeed([fault(check, cause, remedy === undefined ? mend : `${remedy}.`)])
+    })
+
 const ledgerFindings = Effect.flatMap(Checkpoints, (checkpoints) => checkpoints.verify).pipe(
-  Effect.map(({ events, sessions }) => [
-    ok("ledger", `The record verifies: ${count(events, "event")} in ${count(sessions, "session")}.`),
-  ]),
-  orFault("ledger", "Keep a copy of the state folder as evidence, and restore it from a backup."),
+  Effect.map(({ events, sessions, unchecked_beliefs }) => {
+    const except =
+      unchecked_beliefs === undefined ? "" : `, but ${count(unchecked_beliefs, "older belief")} could not be checked`
+    return [ok("ledger", `The record verifies: ${count(events, "event")} in ${count(sessions, "session")}${except}.`)]
+  }),
+  orStoreFault("ledger", "Keep a copy of the state folder as evidence, and restore it from a backup."),
 )
 
 const withheldFindings = Effect.gen(function* () {
@@ -165,8 +176,5 @@ export const storeFindings = (cwd: string) =>
   Effect.all([ledgerFindings, withheldFindings]).pipe(
     Effect.map((found) => [ok("store", "The store opens."), ...found.flat()]),
     Effect.provide(Lodestar.layer({ cwd, policy: {} })),
-    orFault(
-      "store",
-      "Check the state folder's permissions and free space, or LODESTAR_DATABASE_URL. After a change of Node, run `npm rebuild better-sqlite3`.",
-    ),
+    orStoreFault("store", "Check the state folder's permissions, or LODESTAR_DATABASE_URL."),
   )

@@ -12,7 +12,7 @@ import * as Database from "../../../layers/Database.ts"
 import * as Views from "../../../layers/Views.ts"
 import type { Home } from "../../../services/ledger/Home.ts"
 import type { Store } from "../../../services/ledger/Store.ts"
-import * as Beliefs from "../../../services/memory/Beliefs.ts"
+import type * as Beliefs from "../../../services/memory/Beliefs.ts"
 import { Stories } from "../../../services/story/Stories.ts"
 import { type Answers, BELIEFS_PER_PAGE, MOST_BELIEFS } from "./Api.ts"
 import { FILTERS } from "./Filters.ts"
@@ -97,7 +97,7 @@ const make = Effect.gen(function* () {
 /** On connections that cannot write. */
 export const layer = (ceiling: Sensitivity): Layer.Layer<Queries, StoreError, Home> =>
   Layer.scoped(Queries, make).pipe(
-    Layer.provide([Views.layer(ceiling), Beliefs.layer]),
+    Layer.provide(Views.layer(ceiling)),
     Layer.provide(Database.layerReadOnly),
     Layer.catchAll((error) => (error._tag === "PolicyError" ? Layer.die(error) : Layer.fail(error))),
   )
