@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process"
 import { appendFileSync, chmodSync, existsSync, readFileSync, rmSync, utimesSync } from "node:fs"
 import * as path from "node:path"
 import { afterEach, describe, expect, it, vi } from "vitest"
@@ -56,6 +57,30 @@ describe("asking git", () => {
       // The program is no real filter, so git may fail after it has run it.
     }
     expect(existsSync(mark)).toBe(true)
+  })
+
+  it("runs no diff driver, and does not refresh the index, to compare files", () => {
+    const repo = repository({ ".gitattributes": "* diff=own\n", a: "1\n", b: "1\n" })
+    const mark = `${repo.home}/ran`
+    for (const key of ["diff.own.textconv", "diff.external"]) repo.git("config", key, `touch ${mark}; true`)
+    repo.write({ a: "2\n" })
+    utimesSync(`${repo.root}/b`, 1, 1)
+    const index = readFileSync(`${repo.root}/.git/index`)
+    const comparison = { kind: "diff", revisions: [], staged: false } as const
+
+    expect(git.compared(repo.root, comparison)).toContain(`${repo.root}/a`)
+    expect(git.patch(`${repo.root}/a`, comparison)).toContain("-1\n+2\n")
+    expect(git.patch(`${repo.root}/a`, { kind: "log", revisions: "all", commits: 1 })).toContain("+1\n")
+    expect(git.compared(repo.root, { ...comparison, revisions: [`--output=${mark}`] })).toBe("no-answer")
+    expect(existsSync(mark)).toBe(false)
+    expect(readFileSync(`${repo.root}/.git/index`)).toEqual(index)
+  })
+
+  it("gives up on a repository that makes git wait", () => {
+    const repo = repository({ a: "1" })
+    execFileSync("mkfifo", [`${repo.home}/pipe`])
+    appendFileSync(`${repo.root}/.git/config`, `[include]\npath = ${repo.home}/pipe\n`)
+    expect(git.changes(repo.root)).toBe("no-answer")
   })
 
   it("does not run a program called git that the repository holds", () => {

@@ -9,7 +9,8 @@ const OUTPUT_FOLDER = new RegExp(
 )
 
 /** Some projects keep source in a folder of such a name. */
-const LIKELY_OUTPUT_FOLDER = /^(?:build|out|target|obj|coverage|vendor|cache|\.?te?mp|logs)$/
+const LIKELY_OUTPUT_FOLDER = /^(?:build|out|target|obj|coverage|\.?te?mp)$/
+const SOURCE_FOLDER = /^(?:src|source|lib|internal|pkg)$/
 
 const OUTPUT_FILE =
   /\.(?:log|te?mp|pid|py[co]|[oa]|so|dylib|class|tsbuildinfo|[cm]?js\.map|orig|rej|sw[op]|out|prof)$|\/(?:\.DS_Store|Thumbs\.db|\.coverage|\.eslintcache|coverage\.xml|lcov\.info)$/
@@ -24,7 +25,8 @@ export const isOutput = (name: string): boolean =>
 export const likelyOutputFolder = (name: string, isFolder: boolean): string | undefined => {
   const folders = name.split("/").slice(0, isFolder ? undefined : -1)
   const at = folders.findIndex((segment) => LIKELY_OUTPUT_FOLDER.test(segment))
-  return at === -1 ? undefined : folders.slice(0, at + 1).join("/")
+  const isAmongSource = folders.slice(0, at).some((segment) => SOURCE_FOLDER.test(segment))
+  return at === -1 || isAmongSource ? undefined : folders.slice(0, at + 1).join("/")
 }
 
 /** A database that is named as a test's or a cache is left out, because each run makes it again. */

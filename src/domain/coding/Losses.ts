@@ -10,7 +10,7 @@ import * as Paths from "../shared/Paths.ts"
 import { count, shorten } from "../shared/Text.ts"
 import { isLiteral, shown } from "../shell/Word.ts"
 import { isDatabase } from "./Disposable.ts"
-import { type LostFile, looksCompiled, lostFileFinder } from "./LostFiles.ts"
+import { type LostFile, looksCompiled, lostFileFinder, MOST_FILES_READ } from "./LostFiles.ts"
 import type { Concern, Discard, DiscardedFiles, Operation } from "./Operation.ts"
 import { forOneCall, pathFinder, repositoryOf, shortName } from "./Repositories.ts"
 
@@ -62,13 +62,18 @@ const lossFinder = (
   }
 
   /** Whether a copy or move leaves a file as it is, because the source lacks it or has the same text. */
-  const survives = ({ how, source }: DiscardedFiles, location: string, file: string): boolean => {
+  const survives = (
+    { how, source }: DiscardedFiles,
+    location: string,
+    file: string,
+    mayRead: () => boolean,
+  ): boolean => {
     if (source === undefined) return false
     const isPattern = !isLiteral(path.posix.basename(source))
     const from = isPattern ? `${path.posix.dirname(source)}/${path.posix.basename(location)}` : source
     const replacement = from + file.slice(location.length)
     if (disk.kind(replacement) === "absent") return how === "overwrite" && (isPattern || file !== location)
-    const text = disk.text?.(file)
+    const text = mayRead() ? disk.text?.(file) : undefined
     return text !== undefined && text === disk.text?.(replacement)
   }
 
@@ -81,14 +86,18 @@ const lossFinder = (
     const target = path.posix.resolve(content.path)
     // What was moved into a folder goes with that folder.
     const carried = copies.filter(({ to, moved }) => moved && how === "delete" && Paths.isInside(target, to))
+    let reads = 0
+    const mayRead = (): boolean => reads++ < MOST_FILES_READ
     const lost = find(content.path)
       .map((name) => locate(name, how === "overwrite"))
       .filter((location) => disk.follow(location) === location)
       .filter((location) => source === undefined || !isEdit(location, source, earlier()))
-      .flatMap((location) => lostAt(location, content, after).filter((it) => !survives(content, location, it.path)))
+      .flatMap((location) =>
+        lostAt(location, content, after).filter((it) => !survives(content, location, it.path, mayRead)),
+      )
       .filter((file) => !copies.some(({ from, to }) => Paths.isInside(from, file.path) && !Paths.isInside(target, to)))
       .concat(carried.flatMap(({ from }) => lostAt(from, content, after)))
-      .filter((file) => !(inTask && looksCompiled(context, file)))
+      .filter((file) => !(inTask && mayRead() && looksCompiled(context, file)))
     if (how === "delete") copies = copies.filter(({ to }) => !Paths.isInside(target, to))
     for (const name of source === undefined || target.startsWith("/dev/") ? [] : find(source))
       copies.push({ from: locate(name, !moves), to: target, moved: moves })

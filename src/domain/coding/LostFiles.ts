@@ -17,6 +17,9 @@ export interface LostFile {
   readonly state: Change["state"] | "unversioned" | "unknown"
 }
 
+/** When more files than this would go, they count as lost without being read. */
+export const MOST_FILES_READ = 500
+
 const WITHOUT_COPY: ReadonlyArray<Change["state"]> = ["modified", "untracked", "ignored"]
 const TEMPORARY = /^(?:\/private)?\/(?:tmp|var\/tmp|var\/folders|dev)\//
 
@@ -42,7 +45,8 @@ export const lostFileFinder = (
     const folder = likelyOutputFolder(name, disk.kind(location) === "folder")
     if (folder === undefined) return false
     const tracked = git.tracked(path.posix.join(top, folder))
-    return typeof tracked === "string" || tracked.every((file) => /\/\.(?:gitkeep|keep|gitignore)$/.test(file))
+    if (typeof tracked === "string") return tracked === "no-repository"
+    return tracked.every((file) => /\/\.(?:gitkeep|keep|gitignore)$/.test(file))
   }
 
   const everyFile = (location: string, state: LostFile["state"]): Array<LostFile> =>
@@ -52,8 +56,8 @@ export const lostFileFinder = (
 
   /** Git reports nothing about the work in a submodule unless it is asked there. */
   const submodulesBelow = (location: string, top: string): Array<string> =>
-    Array.from((disk.text?.(`${top}/.gitmodules`) ?? "").matchAll(/^\s*path\s*=\s*(.*\S)/gm), ([, name = ""]) =>
-      path.posix.join(top, name),
+    Array.from((disk.text?.(`${top}/.gitmodules`) ?? "").matchAll(/^[ \t]*path *= *(.*)/gm), ([, name = ""]) =>
+      path.posix.join(top, name.trim()),
     ).filter((it) => it !== location && Paths.isInside(location, it) && disk.kind(`${it}/.git`) !== "absent")
 
   const uncommitted = (location: string, isDeletion: boolean): Array<LostFile> => {
@@ -92,20 +96,17 @@ export const lostFileFinder = (
     }
     // Outside a repository, git refuses to do anything.
     if (repository === undefined && states !== undefined) return []
-    const top = workspace ?? repository ?? path.posix.dirname(location)
+    const top = workspace ?? repository ?? "/"
     if (isMadeByTools(location, top)) return []
     const isLost = (file: LostFile): boolean => {
       const state = stateAfter(after, file)
       if (state === "unversioned" || state === "unknown") return true
       return (states ?? WITHOUT_COPY).some((it) => it === state) && (state !== "ignored" || isIrreplaceable(file.path))
     }
-    return uncommitted(location, how === "delete").filter(
-      (file) =>
-        isLost(file) &&
-        !isMadeByTools(file.path, top) &&
-        disk.follow(file.path) === file.path &&
-        disk.text?.(file.path) !== "",
-    )
+    const lost = uncommitted(location, how === "delete").filter((it) => isLost(it) && !isMadeByTools(it.path, top))
+    // A link or an empty file holds nothing.
+    const holdsSomething = ({ path: file }: LostFile): boolean => disk.follow(file) === file && disk.text?.(file) !== ""
+    return lost.length > MOST_FILES_READ ? lost : lost.filter(holdsSomething)
   }
 }
 

@@ -117,7 +117,19 @@ export interface Exposure {
   readonly by: string
 }
 
+/** Shell code of the project that a command runs, such as a package script or one line of a make target. */
+export interface Script {
+  readonly kind: "script"
+  readonly code: string
+  readonly folder: string
+  /** `$0` and the arguments. */
+  readonly args: ReadonlyArray<string>
+  readonly after: ReadonlyArray<Saved>
+  readonly by: string
+  readonly words: ReadonlyArray<string>
+}
+
 /** One thing that a coding agent's call would do. */
-export type Operation = FileOperation | Run | Concern | Discard | Save | Exposure
+export type Operation = FileOperation | Run | Concern | Discard | Save | Exposure | Script
 
 export const unclear = (message: string): Concern => ({ kind: "concern", category: "unclear", message, words: [] })

@@ -36,7 +36,7 @@ export const redirect = (
       for (const target of targets.filter((word) => !(it.operator.endsWith("&") && /^\d*-?$/.test(word)))) {
         if (isInput) touch(shell, "a redirection", "read", target)
         if (it.operator.includes(">")) touch(shell, "a redirection", "write", target)
-        if (/^(?:&?>|>[|&])$/.test(it.operator))
+        if (/^(?:&?>|>[|&])$/.test(it.operator) && !target.startsWith("/dev/"))
           discard(shell, "a redirection", [], { kind: "files", path: target, deep: false, how: "overwrite" })
       }
     }

@@ -5,6 +5,7 @@ import type { Content, Exposed, Saved } from "../coding/Operation.ts"
 import { repositoryOf } from "../coding/Repositories.ts"
 import { withVariable } from "./Scope.ts"
 import { pathsOf, type Shell } from "./Shell.ts"
+import { lookUp } from "./Variables.ts"
 import { isLiteral, UNKNOWN, within } from "./Word.ts"
 
 /** Paths are given as the command has them, relative to its folder. */
@@ -13,6 +14,10 @@ export interface ContentEffects {
   readonly discards: (content: Content, otherwise?: string) => void
   readonly saves: (saved: Saved) => void
   readonly exposes: (exposed: Exposed) => void
+  /** It runs this code of the project. `task` follows the command's name in a question. */
+  readonly runsScript: (task: string, code: string, args?: ReadonlyArray<string>) => void
+  /** The folder that the command is in by now, as `inFolder` changes it. Unknown if it may be one of several. */
+  readonly currentFolder: () => string
   /** The top folder of the repository that the command runs in, or else its own folder. */
   readonly repository: () => string
 }
@@ -72,6 +77,12 @@ export const contentEffects = (shell: Shell, by: string, words: ReadonlyArray<st
     for (const location of exposed.path === "" ? [] : pathsOf(shell, exposed.path))
       shell.operations.push({ kind: "exposure", exposed: { ...exposed, path: location }, by })
   },
+  runsScript: (task, code, args = []) => {
+    const name = `${by} ${task}`.trim()
+    for (const folder of shell.scope.folders)
+      shell.operations.push({ kind: "script", code, folder, args, after: savedSoFar(shell), by: name, words })
+  },
+  currentFolder: () => lookUp(shell, "PWD"),
   repository: () => {
     const { disk } = shell.context
     const tops = shell.scope.folders.map((folder) =>

@@ -10,8 +10,11 @@ import type { Operation } from "../coding/Operation.ts"
 import type { AnalysisContext } from "../kernel/Analysis.ts"
 import { runTraps } from "./Builtins.ts"
 import { withoutStaleBranch } from "./programs/GitRemote.ts"
+import { BREAK } from "./Expand.ts"
+import { withVariable } from "./Scope.ts"
 import { raise, type Shell } from "./Shell.ts"
 import { walk, walkUncalled } from "./Syntax.ts"
+import { withScripts } from "./tasks/Scripts.ts"
 import { isUnknown, literal, shown, UNKNOWN } from "./Word.ts"
 
 export const MOST_CHARACTERS = 1024 * 1024
@@ -22,12 +25,27 @@ const MOST_WORK = 8 * MOST_CHARACTERS
 
 /** All that a command line would do if it started in `cwd`. What cannot be followed to its end is held. */
 export const judge = (command: string, cwd: string, context: AnalysisContext): Array<Operation> => {
-  let work = 0
+  // The project's scripts share one allowance of work, which is apart from the line's own.
+  const ofScripts = { work: 0 }
+  return withScripts(pass(command, cwd, context, { work: 0 }), ({ code, folder, args }) =>
+    pass(code, folder, context, ofScripts, args),
+  )
+}
+
+/** `scriptArgs` are `$0` and the arguments, if the code is a script of the project. */
+const pass = (
+  command: string,
+  cwd: string,
+  context: AnalysisContext,
+  spent: { work: number },
+  scriptArgs?: ReadonlyArray<string>,
+): Array<Operation> => {
   let depth = 0
   const variables = { HOME: context.places.userHome, LODESTAR_HOME: context.stateFolder, PATH: "/usr/bin" }
   const shell: Shell = {
     context,
     operations: [],
+    scriptArgs,
     scope: { folders: [cwd], variables: new Map(Object.entries(variables)), functions: new Map() },
     ifFailed: undefined,
     exits: [],
@@ -37,8 +55,8 @@ export const judge = (command: string, cwd: string, context: AnalysisContext): A
     traps: [],
     readOnly: new Set(),
     spend: (characters) => {
-      work += characters
-      if (work > MOST_WORK || shell.operations.length > MOST_OPERATIONS) throw new RangeError("too much")
+      spent.work += characters
+      if (spent.work > MOST_WORK || shell.operations.length > MOST_OPERATIONS) throw new RangeError("too much")
     },
     nested: (inner) => {
       if (++depth > MOST_NESTING) throw new RangeError("too deep")
@@ -54,6 +72,8 @@ export const judge = (command: string, cwd: string, context: AnalysisContext): A
       return code === shown(code) ? output : UNKNOWN
     },
   }
+  for (const [at, value] of scriptArgs?.entries() ?? []) shell.scope = withVariable(shell.scope, String(at), value)
+  if (scriptArgs?.[1] !== undefined) shell.scope = withVariable(shell.scope, "@", scriptArgs.slice(1).join(BREAK))
   if (command.length > MOST_CHARACTERS || command.includes("\0")) {
     raise(shell, "unclear", "the command is longer than 1 MiB, or is no text")
     return shell.operations
@@ -61,7 +81,7 @@ export const judge = (command: string, cwd: string, context: AnalysisContext): A
   const finished = Either.try(() => {
     shell.evaluate(literal(command), UNKNOWN)
     runTraps(shell)
-    walkUncalled(shell)
+    if (scriptArgs === undefined) walkUncalled(shell)
   })
   if (Either.isLeft(finished)) raise(shell, "unclear", "the command is too long or too deeply nested to follow")
   return withoutStaleBranch(shell.operations)

@@ -11,6 +11,8 @@ import { shown, UNKNOWN, within } from "./Word.ts"
 export interface Shell {
   readonly context: AnalysisContext
   readonly operations: Array<Operation>
+  /** Set in a script of the project: the arguments that it was given. */
+  readonly scriptArgs: ReadonlyArray<string> | undefined
   scope: Scope
   /** Where a `cd` leaves the shell if it fails. */
   ifFailed: Scope | undefined

@@ -17,7 +17,7 @@ import { isSame, merge, type Scope, withVariable } from "./Scope.ts"
 import { apart, raise, type Shell } from "./Shell.ts"
 import { onlyCounts, unlessPrinted } from "./Unprinted.ts"
 import { assign, calculate, checkIndex, lookUp } from "./Variables.ts"
-import { UNKNOWN } from "./Word.ts"
+import { ANY, fitsName, fromGlob, isLiteral, shown, UNKNOWN } from "./Word.ts"
 
 type Node = PipelineNode | AndOr | CompoundList | Statement
 
@@ -110,10 +110,14 @@ const forEach = (shell: Shell, { type, name, wordlist, body }: For | Select): vo
 }
 
 const choice = (shell: Shell, { word, items }: Case): void => {
-  textOf(shell, word)
+  const value = textOf(shell, word)
+  // A project's script often has a branch for each task, and only the one that its arguments choose is judged.
+  const choices = shell.scriptArgs && (isLiteral(value) ? [value] : shell.scriptArgs.slice(1))
+  const mayBeAny = choices === undefined || !choices.every(isLiteral) || /\$\(|`/.test(word.text)
   for (const { pattern, body } of items) {
-    for (const it of pattern) textOf(shell, it)
-    turn(shell, () => step(shell, body, UNKNOWN))
+    const patterns = pattern.map((it) => fromGlob(shown(textOf(shell, it)), ANY))
+    if (mayBeAny || patterns.some((it) => it === ANY || choices.some((choice) => fitsName(it, choice))))
+      turn(shell, () => step(shell, body, UNKNOWN))
   }
 }
 

@@ -1,5 +1,6 @@
 import { each, type Invocation, type Program, type Table } from "../Invocation.ts"
 import { parse } from "../Options.ts"
+import { checkScript, checkTask } from "../tasks/Tasks.ts"
 import { fromGlob, isUnknown, list } from "../Word.ts"
 import { asksForHelp } from "./Usage.ts"
 
@@ -39,10 +40,11 @@ export const build: Program = (it) => {
   it.changes()
   it.touch("run", ["."])
   checkOwnCommand(it)
+  checkTask(it)
   handOver(it)
 }
 
-/** What a script or task does is not read, but its name often says that it ships something. */
+/** The name of a script or task often says that it ships something. */
 export const checkTasks = (
   it: Invocation,
   tasks: ReadonlyArray<string>,
@@ -56,6 +58,7 @@ export const checkTasks = (
 export const runFile = (it: Invocation, file: string): void => {
   it.touch("run", [file])
   it.changes()
+  checkScript(it, file)
   checkTasks(it, [file], /(?:^|\/)(?:deploy|publish|upload|push|release)(?:\.\w+)?$/i)
 }
 
