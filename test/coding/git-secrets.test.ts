@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest"
+import { secretsIn } from "../../src/domain/provenance/SecretValues.ts"
 import { judging } from "./judging.ts"
 import { repository } from "./repository.ts"
 
@@ -59,5 +60,11 @@ describe("showing", () => {
   it("has the result followed as a secret", () => {
     expect(analyse("git diff").secret).toBe("usual")
     expect(analyse("git diff src").secret).toBeUndefined()
+  })
+
+  it("follows the old and the new value in a real patch, and nothing else", () => {
+    const changed = repository({ ".env": "DB_PASSWORD=purple-otter-lamp\n" })
+    changed.write({ ".env": "DB_PASSWORD=silver-heron-desk\n" })
+    expect(secretsIn(changed.git("diff"), "usual")).toEqual(["purple-otter-lamp", "silver-heron-desk"])
   })
 })

@@ -121,6 +121,8 @@ const linesOf = (field: string, text: string): Array<Line> =>
     const line = numbered
       .slice(0, 8192)
       .replace(/^\s*\d+[\t→]/, "")
+      // In a patch, each changed line starts with a plus or a minus.
+      .replace(/^[+-](?![+-])/, "")
       .trim()
     const [, name, ...forms] = ASSIGNED.exec(line) ?? []
     return name === undefined
