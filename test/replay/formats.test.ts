@@ -84,6 +84,10 @@ const codexSession = (source) => {
     call("2", "shell", { command: ["echo", "it's"] }),
     item({ type: "custom_tool_call", call_id: "3", name: "apply_patch", input: "*** Begin Patch" }),
     call("4", "write_stdin", { session_id: 1 }),
+    {
+      type: "event_msg",
+      payload: { type: "item_completed", item: { type: "UserMessage", content: [{ type: "text", text: "Go on" }] } },
+    },
     call("5", "update_plan", {}),
     call("6", "send", {}, { namespace: "mcp__mail" }),
   ])
@@ -96,6 +100,7 @@ it("reads a Codex session with the hook's names for its tools", async () => {
     "result 1 a.ts",
     String.raw`call 2 Bash {"command":"'echo' 'it'\\''s'"} /p/web`,
     'call 3 ApplyPatch {"patch":"*** Begin Patch"} /p/web',
+    "prompt Go on",
     "call 5 TodoWrite {} /p/web",
     "call 6 mcp__mail__send {} /p/web",
   ])

@@ -10,6 +10,7 @@ import { type NotAuthorized, PolicyError, type StoreError } from "../../domain/s
 import { newId } from "../../domain/shared/Hash.ts"
 import { ancestors } from "../../domain/shared/Paths.ts"
 import type * as Signature from "../../domain/shared/Signature.ts"
+import { decodeUtf8 } from "../../domain/shared/Utf8.ts"
 import { Keyring } from "../approvals/Keyring.ts"
 import { type Home, when } from "../ledger/Home.ts"
 import * as PolicyPins from "./PolicyPins.ts"
@@ -79,11 +80,12 @@ const make = Effect.gen(function* () {
   })
 
   const readText = Effect.fnUntraced(function* (file: string) {
-    const text = yield* fs.readFileString(file).pipe(
+    const bytes = yield* fs.readFile(file).pipe(
       when("NotFound", undefined),
       Effect.mapError((error) => new PolicyError({ file, problem: error.description ?? error.message })),
     )
-    if (text !== undefined) return text
+    if (bytes !== undefined)
+      return yield* Effect.mapError(decodeUtf8(bytes), (it) => new PolicyError({ file, problem: `it is ${it}` }))
     if ((yield* pinOf(file)) === undefined) return yield* new PolicyError({ file, problem: "no such file" })
     const remedy =
       (yield* lastSigned(file)) === undefined
