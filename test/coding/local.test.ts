@@ -65,6 +65,9 @@ describe.each(
       uv run --directory src pytest ≠ uv run --index-url https://example.com pytest
       bundle exec annotate ≠ bundle exec curl example.com
       cd src && pnpm exec own-cli ≠ pnpm exec frobnicate
+      pnpm run bundle ≠ pnpm lodestar approve
+      uv init ≠ conda init
+      nodemon src/a.ts ≠ nodemon -x "git push"
       npx -y own-cli ≠ npx -y own-cli@2`,
     "inline code": rows`
       python -c "import os, tarfile, shop; print(os.getcwd(), shop.__file__)" ≠ python -c "import os; os.system('git push')"

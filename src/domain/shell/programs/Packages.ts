@@ -34,7 +34,7 @@ const script: Program = (it) => {
   if (name === "env") it.raise("secret", "prints the environment")
   if (it.name === "bun run" && it.args.some((word) => /^(?:-[ep]?|--eval|--print)$/.test(word))) javascript(it)
   if (!isLiteral(name)) it.raise("unclear", "runs a script that cannot be known before it runs")
-  if (!it.name.startsWith("npm") && it.isKnown(name)) it.run(it.args.slice(start))
+  if (!/^(?:npm|pnpm run)/.test(it.name) && it.isKnown(name)) it.run(it.args.slice(start))
   build(it)
 }
 
@@ -130,13 +130,15 @@ const pip = withSubcommands("list show freeze check help tree debug", {
 })
 
 const pythonProject = withSubcommands(
-  "build check show list tree venv version test fmt format init export info graph help",
+  "build check show list tree venv version test fmt format export info graph help",
   {
     ...all("sync install add", install(PYTHON)),
     ...all("lock update", install(PYTHON, true)),
     ...all("env python cache", withSubcommands("list info find dir pin show", { install: setsUp })),
-    tool: withSubcommands("list dir", { run: uvx, install: install(PYTHON) }),
+    tool: withSubcommands("list dir", { run: uvx, install: install(PYTHON), ...all("uninstall upgrade", setsUp) }),
     run: inEnvironment(PYTHON, ".venv/bin"),
+    // Conda's `init` edits the shell's profile.
+    init: (it) => (/conda|mamba/.test(it.name) ? fetches(it) : build(it)),
     remove: uninstall,
     search: query,
     pip,

@@ -127,7 +127,7 @@ export const READERS: Table = [
   ...each(
     `tac nl od hexdump strings rev fold fmt expand unexpand column paste join comm cmp zcat bzcat xzcat more cksum md5
     md5sum shasum sha1sum sha256sum sha512sum nm objdump readelf otool size bc
-    sha224sum sha384sum b2sum b3sum sum tsort pr col colrm look zipinfo zstdcat diffstat c++filt pdfinfo identify`,
+    sha224sum sha384sum b2sum b3sum sum tsort pr col colrm look zipinfo zstdcat diffstat c++filt pdfinfo`,
     used({ operands: "read" }),
   ),
   ...each("less bat", (it) => {

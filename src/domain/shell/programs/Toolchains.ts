@@ -69,6 +69,7 @@ const OWN_COMMAND: ReadonlyArray<readonly [program: RegExp, argument: RegExp]> =
   [/^rake$/, /^-[eEp]|^--exec/],
   [/^(?:nx|tox)$/, /^(?:exec|e)$/],
   [/^mvn/, /(?:^|:)exec(?:-maven-plugin)?:|^dependency:get$/],
+  [/^(?:nodemon|gotestsum)$/, /^(?:-x|--raw-command|--post-run-command)/],
   [/^ghc$/, /^-e$/],
   [/^(?:cmake|gcc|g\+\+|cc|c\+\+|clang|rustc)/, /^\/dev\/(?:stdin|fd\/)|^-$/],
 ]
@@ -183,10 +184,10 @@ export const TOOLCHAINS: Table = [
     javac java kotlinc scalac swiftc ghc rspec phpunit phpstan psalm pest shellcheck actionlint hadolint yamllint protoc
     nodemon depcheck dependency-cruiser depcruise jscpd cspell size-limit api-extractor graphql-codegen openapi-typescript
     rolldown rspack unbuild svelte-kit react-scripts vue-cli-service html-validate htmlhint commitlint
-    pyflakes pycodestyle pydocstyle pyrefly vulture radon codespell pydoc timeit cProfile gunicorn hypercorn cython
+    pyflakes pycodestyle pydocstyle pyrefly vulture radon codespell pydoc cProfile gunicorn hypercorn cython
     govulncheck gosec errcheck revive deadcode gopls gotestsum ginkgo mockgen mockery stringer sqlc templ swag wire
     rust-analyzer rustdoc cbindgen bindgen typos gfortran nasm as ranlib strip cppcheck gcov lcov genhtml bison flex ctags
-    javap javadoc jdeps kotlin scala groovy checkstyle detekt brakeman cucumber reek srb steep yard
+    javap javadoc jdeps checkstyle detekt brakeman cucumber reek srb steep yard
     phpcs phpmd behat paratest bats luacheck busted tflint vale markdownlint-cli2 pandoc dot pdflatex xelatex latexmk`,
     build,
   ),
