@@ -11,6 +11,7 @@ export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
     globalSetup: ["test/support/globalSetup.ts"],
+    setupFiles: ["test/support/fileSetup.ts"],
     reporters: ["default", skips],
     // Loading the source takes seconds, so a worker does it once for all of its files.
     isolate: false,

@@ -1,18 +1,13 @@
 import { execFileSync } from "node:child_process"
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs"
+import { mkdirSync, mkdtempSync, realpathSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import * as path from "node:path"
-import { afterAll } from "vitest"
-
-const made: Array<string> = []
-afterAll(() => {
-  for (const folder of made) rmSync(folder, { recursive: true, force: true })
-})
+import { scratchFolders } from "../support/cleanup.ts"
 
 /** A scratch folder that holds these files, and is no repository yet. */
 export const scratch = (files: Record<string, string>) => {
   const home = realpathSync(mkdtempSync(path.join(tmpdir(), "lodestar-repository-")))
-  made.push(home)
+  scratchFolders.push(home)
   const root = path.join(home, "project")
   const write = (more: Record<string, string>) => {
     for (const [name, text] of Object.entries(more)) {
