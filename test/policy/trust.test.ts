@@ -95,20 +95,31 @@ describe("lodestar trust", () => {
     })
   })
 
+  scenario("does not count on a standing grant that is used up", function* () {
+    yield* signPolicy({
+      extends: "coding",
+      standing_grants: [{ tool: "mcp__m__ring", max_uses: 1, expires: "2999-01-01" }],
+    })
+    const agent = yield* session()
+    expect(yield* agent.verdict("mcp__m__ring", {})).toBe("quiet")
+    expect(yield* trusting(agent, "mcp__m__ring", {})).toMatchObject({ add: { standing_grants: [{ max_uses: 20 }] } })
+  })
+
   scenario("refuses where no line can or should help", function* () {
     const { workspace } = yield* Rig
     execFileSync("git", ["init", "-q"], { cwd: workspace })
     for (const name of ["work.js", ".env"]) writeFileSync(join(workspace, name), "x")
     yield* signPolicy({ extends: "coding", rules: [{ tool: "Bash", where: { program: "date" }, then: "hold" }] })
     const agent = yield* session()
+    expect((yield* trusting(agent, "mcp__m__login", { password: "k9$Lq2vX7pWz" })).refusal).toContain("is masked")
     for (const [command, why] of [
       ["ls", "it was not held"],
       ["echo x > lodestar.yaml", "it was denied"],
-      ["cat .env", "a secret"],
       ["rm work.js", "destroy work"],
-      [`npm publish --token ghp_${"a1B2".repeat(9)}`, "is masked"],
       ["date", "rule 1 holds it"],
       ['eval "$(cat work.js)"', "no line would let it run"],
+      ["cat .env", "reads or sends a secret"],
+      ["npm publish", "only a person can release"],
     ]) {
       expect((yield* trusting(agent, "Bash", { command })).refusal, command).toContain(why)
     }

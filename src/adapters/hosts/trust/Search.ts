@@ -20,6 +20,7 @@ import { judge } from "../../../domain/shell/Judge.ts"
 import { shown } from "../../../domain/shell/Word.ts"
 import * as Lodestar from "../../../layers/Lodestar.ts"
 import * as Override from "../../../layers/Override.ts"
+import * as StandingGrants from "../../../services/approvals/StandingGrants.ts"
 import { Kernel } from "../../../services/kernel/Kernel.ts"
 import { PathResolver } from "../../../services/kernel/PathResolver.ts"
 import { Home } from "../../../services/ledger/Home.ts"
@@ -90,6 +91,16 @@ const retry = ({ action, project, prompts }: HeldCall, policy: Policy, home: str
   }).pipe(Effect.provide(lodestar), Logger.withMinimumLogLevel(LogLevel.Error))
 }
 
+/** The scratch kernel counts from zero, so it must not be given the grants that are used up or revoked. */
+const withLiveGrants = (project: string, policy: Policy) =>
+  Effect.gen(function* () {
+    const grants = yield* (yield* StandingGrants.StandingGrants).list(project)
+    const standing_grants = grants.flatMap((it) =>
+      it.source === "policy" && !it.revoked && it.uses < it.terms.max_uses ? [it.terms] : [],
+    )
+    return { ...policy, document: { ...policy.document, standing_grants } }
+  }).pipe(Effect.provide(StandingGrants.layer), Effect.provideService(ActivePolicy, policy))
+
 const settingOf = Effect.fnUntraced(function* ({ action, project }: HeldCall, { document }: Policy) {
   const paths = yield* PathResolver
   const places = yield* paths.places({ project, workspace: action.workspace }, action.arguments)
@@ -116,7 +127,8 @@ export const narrowest = Effect.fnUntraced(function* (call: HeldCall, file: stri
     const after = withAdditions(text, additions)
     if (after === undefined)
       return yield* refuse(`${file} is laid out in a way that cannot be edited safely, such as with an alias`)
-    const action = yield* retry(call, (yield* PolicyText.parse(file, after)).policy, home)
+    const edited = yield* withLiveGrants(call.project, (yield* PolicyText.parse(file, after)).policy)
+    const action = yield* retry(call, edited, home)
     return { additions, after, action, runs: verdictOf(action) === "allow" }
   })
 
