@@ -4,14 +4,13 @@ import * as Arr from "effect/Array"
 import { credentialStores } from "../coding/GuardedFiles.ts"
 import { type Contract, Level } from "../kernel/Contract.ts"
 import type { Exemptions } from "../kernel/Exemptions.ts"
-import { hostOf, parseUrl } from "../policy/Condition.ts"
 import { isRestatement, type Ruling } from "../policy/Ruling.ts"
-import { cargoOf } from "../provenance/Operator.ts"
 import { hasSecretName } from "../provenance/SecretValues.ts"
 import type { Candidate } from "../provenance/Targets.ts"
 import * as Paths from "../shared/Paths.ts"
 import { wordsOf } from "../shared/Text.ts"
 import { saysIrreversible } from "../shell/Destructive.ts"
+import { readsFrom } from "../shell/programs/Destinations.ts"
 import { list } from "../shell/Word.ts"
 import { isSame, type Permission, portablePath } from "./Permission.ts"
 
@@ -44,14 +43,9 @@ export interface HeldCall {
   readonly hostsVouch: boolean
 }
 
-const forRead = (target: Candidate, { hostsVouch }: HeldCall): Exemptions | undefined => {
-  const url = parseUrl(target.value)
-  if (url === undefined || !/^https?:$/.test(url.protocol) || url.username !== "" || cargoOf(target).length > 0) return
-  const host = `${hostOf(url)}${url.port && `:${url.port}`}`
-  return {
-    permissions: [{ kind: "read", target: host }],
-    named: hostsVouch ? [{ kind: "host", value: host }] : undefined,
-  }
+const forRead = ({ value }: Candidate, { hostsVouch }: HeldCall): Exemptions | undefined => {
+  const unless = readsFrom([value])
+  return hostsVouch ? unless : unless && { permissions: unless.permissions }
 }
 
 const forEdit = ({ value }: Candidate, { tool, places }: HeldCall): Exemptions | undefined => {

@@ -15,7 +15,7 @@ const hostKey = (host: string): Values.Key => `host:${host.replace(/^www\.(?=.+\
 export const nameKeysIn = (prompt: string): Array<Values.Key> => [
   ...Values.linksIn(prompt).flatMap((link) => {
     const url = parseUrl(link)
-    return url === undefined ? [] : hostKey(`${hostOf(url)}${url.port && `:${url.port}`}`)
+    return url === undefined ? [] : hostKey(hostOf(url))
   }),
   ...Array.from(prompt.matchAll(PORT), ([, port]) => `port:${port}`),
   // `zod@3` and `requests==2.31` name their packages.
@@ -36,10 +36,8 @@ const foldersAbove = (location: string, { userHome }: Places): Array<string> => 
 /** The keys of which any one shows that a prompt has this name. */
 export const keysOfName = ({ kind, value }: Name, places: Places): Array<Values.Key> => {
   switch (kind) {
-    case "host": {
-      const port = /^(?:localhost|127\.0\.0\.1|\[::1\]):(\d+)$/.exec(value)?.[1]
-      return port === undefined ? [hostKey(value), Values.keyOf(value)] : [`port:${port}`]
-    }
+    case "host":
+      return [hostKey(value), Values.keyOf(value)]
     case "port":
       return [`port:${value}`]
     case "package":
