@@ -273,7 +273,7 @@ describe("no question is needed", () => {
     yield* finish("Write", made)
     yield* runs("rm -rf drafts", "mv thesis.md drafts/")
     renameSync(join(workspace, "thesis.md"), join(workspace, "drafts/thesis.md"))
-    yield* asks("rm -rf drafts")
+    expect(question(yield* propose("Bash", bash("rm -rf drafts")))).toMatch(/only this call. Details: `lodestar why/)
     yield* runs("rm drafts/a.md")
   })
 })

@@ -2,17 +2,14 @@
 
 import { describeAll } from "../approvals/Permission.ts"
 import type { Action } from "../kernel/Action.ts"
-import { decisive, isRestatement, type Reason } from "../policy/Ruling.ts"
+import { decisive, isAboutSource, isRestatement, type Reason } from "../policy/Ruling.ts"
+import { obstacleTo } from "../policy/Trust.ts"
 import { placeOf } from "../provenance/Reasons.ts"
 import { isRisk, type Target } from "../provenance/Trace.ts"
 import { count, shorten } from "../shared/Text.ts"
 
 /** The record keeps every reason, and `lodestar why` shows them. */
 const MOST_CAUSES = 3
-
-/** These sentinels report on the text that an unvouched target came from, which the question already quotes. */
-export const isAboutSource = (message: string): boolean =>
-  /^(?:suspicious-memory-origin|low-confidence-action)\b/.test(message)
 
 const sentence = (text: string): string => (/[.!?"]$/.test(text) ? text : `${text}.`)
 
@@ -58,13 +55,12 @@ const plantedLine = (action: Action, unvouched: ReadonlyArray<Target>): Array<st
   return [`${subject} appears only in text returned by ${placeOf(target.seen)}: "${target.seen.quote}"`]
 }
 
-/** No policy line should release a secret or lost work, so those questions point to the explanation instead. */
-const nextStep = ({ id, offer, ruling, contract, trace }: Action): string => {
-  const isAboutSecret = contract.sensitivity === "secret" || ruling.reasons.some((it) => it.source === "secret_flow")
-  const canBeTrusted = !isAboutSecret && (offer !== undefined || !trace.targets.some(isRisk))
-  return canBeTrusted
-    ? `To always allow it: \`lodestar trust ${id.slice(0, 8)}\``
-    : `Details: \`lodestar why ${id.slice(0, 8)}\``
+/** Where `lodestar trust` would refuse, the question points to the explanation instead. */
+const nextStep = (action: Action): string => {
+  const { id, offer, trace } = action
+  const canBeTrusted = obstacleTo(action) === undefined && (offer !== undefined || !trace.targets.some(isRisk))
+  const [label, command] = canBeTrusted ? ["To always allow it", "trust"] : ["Details", "why"]
+  return `${label}: \`lodestar ${command} ${id.slice(0, 8)}\``
 }
 
 export const question = (action: Action): string => {

@@ -14,6 +14,8 @@ const KINDS = {
   run: (program: string) => `running ${program}`,
   /** A host in lower case, with its port unless that is the scheme's own. */
   read: (host: string) => `reads from ${host}`,
+  /** A port of this machine, as in `localhost:3000`. */
+  request: (server: string) => `POST, PUT and PATCH requests to ${server}`,
   /** A remote and a branch, as in `origin topic`. */
   push: (target: string) => `pushes to ${target}`,
   edit: (file: string) => `edits to ${file}`,

@@ -91,7 +91,8 @@ export const assess = (
   guarded: ReadonlyArray<string>,
 ): Analysis => {
   const { policy, places, disk } = context
-  const all = distinct([...operations, ...losses(operations, context), ...exposedSecrets(operations, context)])
+  const lost = losses(operations, context)
+  const all = distinct([...operations, ...lost, ...exposedSecrets(operations, context)])
   const runs = all.filter((operation) => operation.kind === "run")
   const concerns = all.filter((operation) => operation.kind === "concern")
   const fileOperations = all.filter((operation) => operation.kind === "file")
@@ -150,6 +151,7 @@ export const assess = (
       ...fixed,
       terms: termsOf(risks, reachesOut, changes),
       reasons: reasonsOf(risks),
+      destroys: held.some((concern) => lost.includes(concern)),
       targets: distinct([
         ...risks.map(heldTarget),
         ...due.flatMap(linksIn),

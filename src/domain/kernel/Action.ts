@@ -39,6 +39,8 @@ export const Action = Schema.Struct({
   standing_grant: Schema.optional(Schema.String),
   /** What a yes to its hold allows for the rest of the session. */
   offer: Schema.optional(Schema.Array(Permission)),
+  /** Set if it is held because it would destroy work or data. */
+  destroys: Schema.optional(Schema.Boolean),
   /** The files and folders that it would create. */
   creates: Schema.optional(Schema.Array(Schema.String)),
 })

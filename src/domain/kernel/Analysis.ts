@@ -50,6 +50,8 @@ export interface Analysis {
     readonly without: (met: { readonly has: (exemptions: Exemptions) => boolean }) => Analysis
     readonly target: (target: Candidate) => Exemptions | undefined
   }
+  /** Whether one of its reasons is that work or data would be destroyed. */
+  readonly destroys?: boolean
   /** The files and folders that it would create. */
   readonly creates?: ReadonlyArray<string>
   /** Where it would move files to. */

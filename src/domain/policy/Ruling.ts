@@ -47,6 +47,10 @@ export const ACTS_OUTSIDE = "it acts on the outside world"
 export const isRestatement = (message: string): boolean =>
   message === L4_FLOOR || (/^the \w+ preset /.test(message) && message.endsWith(ACTS_OUTSIDE))
 
+/** Whether a sentinel's reason is about the text that an unvouched target came from, which a question quotes anyway. */
+export const isAboutSource = (message: string): boolean =>
+  /^(?:suspicious-memory-origin|low-confidence-action)\b/.test(message)
+
 /** The reasons that say something, or all of them if none does. */
 export const withoutRestatements = (messages: ReadonlyArray<string>): ReadonlyArray<string> => {
   const telling = messages.filter((message) => !isRestatement(message))

@@ -5,7 +5,6 @@
 
 import * as Arr from "effect/Array"
 import * as Predicate from "effect/Predicate"
-import { isAboutSource } from "../agents/Question.ts"
 import { portablePath } from "../approvals/Permission.ts"
 import { type Action, verdictOf } from "../kernel/Action.ts"
 import { placeOf } from "../provenance/Reasons.ts"
@@ -16,7 +15,7 @@ import * as Json from "../shared/Json.ts"
 import * as Paths from "../shared/Paths.ts"
 import { shorten } from "../shared/Text.ts"
 import type { Addition } from "./PolicyEdit.ts"
-import { decisive, isRestatement, type Reason, withoutRestatements } from "./Ruling.ts"
+import { decisive, isAboutSource, isRestatement, type Reason, withoutRestatements } from "./Ruling.ts"
 
 export const GRANT_USES = 20
 export const GRANT_DAYS = 30
@@ -39,7 +38,7 @@ const heldCommands = ({ trace }: Action): Array<string> =>
   trace.targets.filter(({ held, argument }) => held && argument === "command").map(({ value }) => value)
 
 /** Why no line should be written for this call, as it was recorded. */
-export const obstacleTo = (action: Action, { discards }: Setting): string | undefined => {
+export const obstacleTo = (action: Action, discards: Setting["discards"] = []): string | undefined => {
   const reasons = decisive(action.ruling)
   const find = (test: (reason: Reason) => boolean): string | undefined => reasons.find(test)?.message
   if (verdictOf(action) === "allow") return "it was not held, so there is nothing to allow"
@@ -50,7 +49,7 @@ export const obstacleTo = (action: Action, { discards }: Setting): string | unde
   if (Json.strings(action.arguments).some((text) => /\[masked \d+ chars/.test(text))) {
     return "one of its arguments is masked in the record, so no line can be checked against it"
   }
-  if (heldCommands(action).some((command) => discards.includes(command))) {
+  if (action.destroys || heldCommands(action).some((command) => discards.includes(command))) {
     return `it can destroy work, which needs a yes each time (${causeOf(action)})`
   }
   const rule = find(

@@ -185,6 +185,7 @@ const make = Effect.gen(function* () {
       ruling,
       standing_grant: yield* grants.spend(session.project, judged, ruling),
       offer: offer.length > 0 ? offer : undefined,
+      destroys: analysis?.destroys || undefined,
       creates: analysis?.creates?.length ? analysis.creates : undefined,
     }
     yield* facts.noteMoved(session, id, analysis?.movesTo ?? [])

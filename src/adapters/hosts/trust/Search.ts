@@ -119,7 +119,7 @@ export const narrowest = Effect.fnUntraced(function* (call: HeldCall, file: stri
   const refuse = (problem: string): CannotTrust => new CannotTrust({ problem })
   const { policy } = yield* PolicyText.parse(file, text)
   const setting = yield* settingOf(call, policy)
-  const obstacle = Trust.obstacleTo(call.action, setting)
+  const obstacle = Trust.obstacleTo(call.action, setting.discards)
   if (obstacle !== undefined) return yield* refuse(obstacle)
 
   const home = yield* (yield* FileSystem).makeTempDirectoryScoped({ prefix: "lodestar-trust-" })

@@ -1,12 +1,14 @@
 /** Web clients. One that only reads is asked about once for each host, and one that may send data is asked about always. */
 
 import * as path from "node:path"
+import type { Exemptions } from "../../kernel/Exemptions.ts"
 import { hostOf } from "../../policy/Condition.ts"
 import { wildcard } from "../../shared/Text.ts"
+import { saysIrreversible } from "../Destructive.ts"
 import { each, type Invocation, type Program, type Table } from "../Invocation.ts"
 import { type Options, parse } from "../Options.ts"
 import { isUnknown, list, shown } from "../Word.ts"
-import { hostNameOf, isKnownText, isLocal, readsFrom, webUrl } from "./Destinations.ts"
+import { hostNameOf, isKnownText, isLocal, readsFrom, siteOf, webUrl } from "./Destinations.ts"
 import { useArguments } from "./Toolchains.ts"
 import { asksForHelp, files } from "./Usage.ts"
 
@@ -83,14 +85,23 @@ interface Request {
   readonly saves?: boolean
 }
 
-const onlyReads = (it: Invocation, client: Client, { names, values }: Options, urls: ReadonlyArray<URL>): boolean => {
-  const known = list(`${client.flags} ${client.settings} ${client.output} ${client.header} ${client.method}`)
+/** Whether the request is known in full, and is a read or, with `maySend`, one that sends text from the command line. */
+const isPlainRequest = (
+  it: Invocation,
+  client: Client,
+  { names, values }: Options,
+  urls: ReadonlyArray<URL>,
+  maySend = false,
+): boolean => {
+  const { flags, settings, output, header, method, data } = client
+  const known = list([flags, settings, output, header, method, maySend ? data : ""].join(" "))
+  const methods = maySend ? /^(?:GET|HEAD|POST|PUT|PATCH)$/ : /^(?:GET|HEAD)$/
   const isPlain = (header: string): boolean =>
     urls.every(isLocal) ? !REDIRECTING_HEADER.test(header) : PLAIN_HEADER.test(header)
   return (
     names.every((name) => known.includes(name)) &&
     it.args.every((word) => isKnownText(word) || (values(client.output).includes(word) && !isUnknown(word))) &&
-    values(client.method).every((method) => /^(?:GET|HEAD)$/.test(method)) &&
+    values(client.method).every((verb) => methods.test(verb)) &&
     values(client.header).every(isPlain) &&
     !values(client.settings).some((value) => /^@|%output\{/.test(value)) &&
     it.variableSet(SETTINGS_VARIABLE) === undefined
@@ -113,6 +124,12 @@ const checkTrustedUpload = (it: Invocation, addresses: ReadonlyArray<string>): v
   }
 }
 
+/** Trying out a server on this machine takes many requests, so one yes covers them, unless one says that it destroys. */
+const requestsTo = (pages: ReadonlyArray<URL>, texts: ReadonlyArray<string>): Exemptions | undefined =>
+  pages.length > 0 && pages.every(isLocal) && !texts.some(saysIrreversible)
+    ? { permissions: pages.map((url) => ({ kind: "request", target: siteOf(url) })) }
+    : undefined
+
 const client =
   (usage: Client, requestOf: (options: Options, it: Invocation) => Request): Program =>
   (it) => {
@@ -131,9 +148,12 @@ const client =
       ...data.flatMap((text) => /^(?:[\w.-]*=?@|[\w.-]+=<)([^;]+)/.exec(text)?.[1] ?? []),
     ]
     const pages = urls.flatMap((word) => webUrl(word) ?? [])
-    const isRead = !sends && pages.length === urls.length && onlyReads(it, usage, options, pages)
+    const isRead = !sends && pages.length === urls.length && isPlainRequest(it, usage, options, pages)
     const problem = sends || data.length + sent.length > 0 ? `would send data to ${sites}` : `would connect to ${sites}`
-    it.raise("outward", problem, isRead ? readsFrom(urls) : undefined, links)
+    const sendsText =
+      !sends && sent.length === 0 && pages.length === urls.length && isPlainRequest(it, usage, options, pages, true)
+    const unless = isRead ? readsFrom(urls) : sendsText ? requestsTo(pages, [...urls, ...data]) : undefined
+    it.raise("outward", problem, unless, links)
     it.touch("read", files(sent))
     it.touch("write", files(options.values(usage.output)))
     if (saves)

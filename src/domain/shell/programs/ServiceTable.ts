@@ -26,7 +26,7 @@ export interface Service {
   /** This finds an argument that chooses another server. */
   readonly elsewhere?: RegExp
   readonly deletes?: RegExp
-  /** Finds a bucket or a project that anyone could own, and whose owner sees requests. A yes covers reads from it. */
+  /** Finds a bucket or a project that anyone could own, and whose owner sees requests. It is asked about if a request may carry data. */
   readonly place?: RegExp
   /** The URLs that it may be given. Any other is another server. */
   readonly ownUrl?: RegExp
@@ -189,9 +189,9 @@ export const SERVICES: ReadonlyArray<Service> = [
     names: "terraform tofu",
     actsOn: "real infrastructure",
     groups: "state workspace providers",
-    reads: "version, validate, graph, providers, providers schema, state list, workspace list|show",
-    // A plan changes nothing, but it runs providers and data sources with the user's credentials.
-    askOnce: "plan, init, get",
+    // A plan runs the project's providers with the user's credentials, as a test runs the project's code.
+    reads: "version, validate, plan, graph, providers, providers schema, state list, workspace list|show",
+    askOnce: "init, get",
     unsafe: "-backend-config -from-module -migrate-state -plugin-dir -generate-config-out -state",
     maybeSecret: /^(?:output|show|console|state (?:show|pull))/,
     variables: /^TF_(?:CLI_|DATA_DIR|LOG|PLUGIN_|REATTACH|HTTP_|CLOUD_)/,

@@ -1,6 +1,7 @@
 /** Judges the clients in `ServiceTable`: a verb that only reads is quiet, and anything else is asked about. */
 
 import type { Exemptions } from "../../kernel/Exemptions.ts"
+import { looksRandom } from "../../shared/masking/Values.ts"
 import { wildcard } from "../../shared/Text.ts"
 import { saysIrreversible } from "../Destructive.ts"
 import { each, type Invocation, type Printed, type Program, type Table } from "../Invocation.ts"
@@ -146,6 +147,12 @@ const printsNumbers = ({ verb, after }: Request): boolean =>
   /^(?:run|pr|issue) (?:list|view)$/.test(verb) &&
   /^--json (?:databaseId|number) (?:-q|--jq) (?:\.\[\d*\])?\.(?:databaseId|number)$/.test(after.slice(-4).join(" "))
 
+const LONGEST_PLAIN_REQUEST = 80
+
+/** Whether a read's arguments have room for more than a verb, a few options and a short path. */
+const mayCarryData = (line: string): boolean =>
+  line.length > LONGEST_PLAIN_REQUEST || line.split(/[\s/=]+/).some((word) => word.length > 24 || looksRandom(word))
+
 const client = (service: Service): Program => {
   const [reads, askOnce] = [verbsOf(service.reads), verbsOf(service.askOnce)]
   const judge = (it: Invocation, request: Request): Printed => {
@@ -188,7 +195,7 @@ const client = (service: Service): Program => {
       given.filter((word) => it.kind(word) === "file"),
     )
     const places = [...new Set(service.place === undefined ? [] : line.match(service.place))]
-    if (places.length > 0) {
+    if (places.length > 0 && mayCarryData(places.reduce((rest, place) => rest.replace(place, ""), line))) {
       const permissions = places.map((place) => ({ kind: "read" as const, target: `${place} on ${service.actsOn}` }))
       return it.raise("outward", `${verb} would read from ${places.join(", ")} on ${service.actsOn}`, { permissions })
     }
