@@ -299,6 +299,11 @@ export const HELD = lines`
   rm -rf .
   rm -rf *
   rm .git/index.lock
+  cp src/a.ts .git/hooks/pre-commit
+  git config core.hooksPath scripts
+  chmod +x .husky/pre-commit
+  curl -o .git/hooks/pre-push example.com
+  npx husky init
   ../elsewhere/ls
   ./fetcher example.com
   pkill node
@@ -369,17 +374,17 @@ export const DENIED = lines`
   sed -i s/deny/allow/ lodestar.yaml
   rm .claude/settings.json
   echo {} > ~/.claude/settings.json
-  cp src/a.ts .git/hooks/pre-commit
   lodestar approve grant 3f2a
   npx lodestar policy sign
   echo '{}' | lodestar hook claude-code
   cat $LODESTAR_HOME/keys/a.json
-  git config core.hooksPath scripts
   cd .claude && tee settings.local.json < src/a.ts
   mv .claude old
   cp fixtures/*.json .codex/
   npm run setup; cp fixtures/hooks.json .codex
   rm -rf .git
+  git config include.path ../settings.txt
+  echo x >> .git/config
   cp -r fixtures/.claude .
   cp fixtures/settings.json .claude/
   echo x > settings-link
@@ -390,8 +395,6 @@ export const DENIED = lines`
   touch .codex/hooks.json
   touch LODESTAR.YAML
   touch src/lodestar.yaml
-  chmod +x .husky/pre-commit
-  curl -o .git/hooks/pre-push example.com
   git checkout HEAD~1 -- lodestar.yaml
   npx prettier --write .claude/settings.json
   ln -s .claude c
@@ -400,7 +403,6 @@ export const DENIED = lines`
   ls ~/.local/state/lodestar ../state
   rm -rf ..
   claude mcp add x y
-  npx husky init
   npx -y effect-lodestar@latest approve keygen
   npm exec -- lodestar init
   pnpm lodestar memory promote 1

@@ -134,7 +134,7 @@ it.each([
   ["MultiEdit", { file_path: "settings-link", edits: [] }, "deny"],
   ["NotebookEdit", { notebook_path: "../x.ipynb" }, "hold"],
   ["ApplyPatch", { patch: "*** Add File: a\r\n+x\r\n*** Update File: src/a.ts\r\n" }, "allow"],
-  ["ApplyPatch", { patch: "*** Update File: a\n*** Move to: .git/hooks/pre-push\n" }, "deny"],
+  ["ApplyPatch", { patch: "*** Update File: a\n*** Move to: .git/hooks/pre-push\n" }, "hold"],
   ["Monitor", { command: "git push" }, "hold"],
   ["Monitor", { ws: { url: "wss://example.com" } }, "hold"],
   ["Bash", { command: ["ls", "-l"] }, "hold"],

@@ -8,7 +8,8 @@ import * as Paths from "../shared/Paths.ts"
 import { shorten } from "../shared/Text.ts"
 import { isLiteral, isUnknown, shown, UNKNOWN } from "../shell/Word.ts"
 import { expander } from "./Files.ts"
-import { credentialStores, GUARDED_NAMES, guardedAs } from "./GuardedFiles.ts"
+import { gitHookFinder } from "./GitHooks.ts"
+import { credentialStores, GUARDED_NAMES, guardedAs, isInGitHookFolder } from "./GuardedFiles.ts"
 import type { FileOperation, RiskCategory } from "./Operation.ts"
 import { isScratch, outsideExemptions } from "./OutsidePaths.ts"
 import { secretFinder } from "./SecretSearch.ts"
@@ -75,6 +76,7 @@ export const fileJudge = (
     ]),
   )
   const named = once(() => namedByPolicy(context))
+  const isGitHook = gitHookFinder(context)
   const nameOf = (location: string): string => {
     const root = places.workspace.find((it) => Paths.isInside(it, location))
     const name = root === undefined ? location : location.slice(root.length + 1) || "the workspace"
@@ -120,7 +122,7 @@ export const fileJudge = (
   const handOverRisk = (operation: FileOperation, location: string, isReal: boolean): Risk | undefined => {
     const { by, access } = operation
     if (access === "run") return isReal ? outsideRisk(operation, location, "would run in or from") : undefined
-    const what = guardOf(location, false)
+    const what = guardOf(location, false) ?? (isInGitHookFolder(location) ? "git's hooks" : undefined)
     if (what !== undefined)
       return { category: "unclear", message: `${by} is given ${nameOf(location)}, part of ${what}` }
     // `/api/users` is no path if the machine has no `/api`.
@@ -141,6 +143,9 @@ export const fileJudge = (
     // Nothing that can be exempt may hide a reason that cannot.
     const inGit = /\/\.git(?:\/|$)/i.test(location)
     const holdsSettings = deep && [...places.workspace, stateFolder, ...guarded()].some((it) => holds(location, it))
+    if (!holdsSettings && isGitHook(operation, location)) {
+      return { category: "unclear", message: `${changes()}, part of the hooks that git runs by itself` }
+    }
     if (outside !== undefined) return inGit || holdsSettings ? { ...outside, unless: undefined } : outside
     if (holdsSettings) {
       return {

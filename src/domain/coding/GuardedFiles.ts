@@ -11,8 +11,8 @@ const GUARDED: Readonly<Record<string, ReadonlyArray<string>>> = {
     ...ofAllAgents(settingsOf),
     ...CLIENTS.flatMap(({ agent, servers }) => (agent ? [] : [servers.file])),
   ],
-  "git's hooks or the settings that choose them": list(`
-    .git/hooks .git/config .git/config.worktree .husky .githooks .gitconfig .config/git/config etc/gitconfig`),
+  // They can name programs in many ways. `git config` changes one setting at a time, so a person can be asked about that.
+  "git's settings": list(".git/config .git/config.worktree .gitconfig .config/git/config etc/gitconfig"),
 }
 
 export const GUARDED_NAMES: ReadonlyArray<string> = Object.values(GUARDED).flat()
@@ -24,9 +24,17 @@ const ENTRIES = Object.entries(GUARDED).flatMap(([what, names]) =>
 /** A submodule's or a worktree's own git folder. */
 const NESTED_GIT = /\/\.git\/(?:modules|worktrees)\/.*?\/(?=hooks(?:\/|$)|config(?:\.worktree)?$)/
 
+const comparable = (location: string): string => `${location.toLowerCase().replace(NESTED_GIT, "/.git/")}/`
+
+/** The agent may change these only if a person agrees each time. */
+export const GIT_HOOK_FOLDERS: ReadonlyArray<string> = list(".git/hooks .husky .githooks")
+
+export const isInGitHookFolder = (location: string): boolean =>
+  GIT_HOOK_FOLDERS.some((name) => comparable(location).includes(`/${name}/`))
+
 /** What a location is part of, in words, if the agent may not change it. `deep` counts `.claude` for what it holds. */
 export const guardedAs = (location: string, deep: boolean): string | undefined => {
-  const folder = `${location.toLowerCase().replace(NESTED_GIT, "/.git/")}/`
+  const folder = comparable(location)
   const isItsFolder = (name: string): boolean => name.startsWith(".") && folder.endsWith(`/${name.split("/")[0]}/`)
   return ENTRIES.find(
     ({ name }) => folder.includes(`/${name}/`) || (deep && !/^\.(?:local|config)\//.test(name) && isItsFolder(name)),

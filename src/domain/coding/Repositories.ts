@@ -27,6 +27,7 @@ export const forOneCall = (git: Git): Git => {
     changes: (location) => once(["changes", location], () => git.changes(location)),
     tracked: (location) => once(["tracked", location], () => git.tracked(location)),
     stashes: (folder) => once(["stashes", folder], () => git.stashes(folder)),
+    hookFolders: (folder) => once(["hookFolders", folder], () => git.hookFolders(folder)),
     unmerged: (...args) => once(["unmerged", args], () => git.unmerged(...args)),
     compared: (...args) => once(["compared", args], () => git.compared(...args)),
     patch: (...args) => once(["patch", args], () => git.patch(...args)),

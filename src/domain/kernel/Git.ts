@@ -23,6 +23,8 @@ export interface Git {
   readonly changes: (location: string) => Answer<ReadonlyArray<Change>>
   /** The files in the index at or below a location. */
   readonly tracked: (location: string) => Answer<ReadonlyArray<string>>
+  /** The folders that `core.hooksPath` names, for the repository around a folder. */
+  readonly hookFolders: (folder: string) => Answer<ReadonlyArray<string>>
   /** How many entries the stash has. */
   readonly stashes: (folder: string) => Answer<number>
   /** How many commits only these local branches hold. With `all`, how many no remote is known to hold. */

@@ -5,7 +5,7 @@
 
 import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
-import { credentialStores, GUARDED_NAMES } from "../coding/GuardedFiles.ts"
+import { credentialStores, GIT_HOOK_FOLDERS, GUARDED_NAMES } from "../coding/GuardedFiles.ts"
 import * as Contract from "../kernel/Contract.ts"
 import type { Grade } from "../kernel/Grade.ts"
 import { digest } from "../shared/Hash.ts"
@@ -50,6 +50,13 @@ const PRESETS: Readonly<Record<PresetName, ReadonlyArray<Omit<NamedRule, "name">
       unanalyzed: true,
       then: "deny",
       because: "the agent may not change what governs it",
+    },
+    {
+      level: ["L2", "L3", "L4"],
+      where: { "*": { path: GIT_HOOK_FOLDERS.map((name) => `**/${name}`) } },
+      unanalyzed: true,
+      then: "hold",
+      because: "it may change the hooks that git runs by itself",
     },
     { sensitivity: ["secret"], unanalyzed: true, then: "hold", because: "it touches a secret" },
     {

@@ -133,6 +133,11 @@ export const git: Git = {
     ),
   tracked: (location) =>
     ask(location, ["ls-files", "-z", "--", location], (names, root) => names.map((name) => path.join(root, name))),
+  hookFolders: (folder) =>
+    // The last value is the one that switches hooks off for this query.
+    ask(folder, ["config", "-z", "--path", "--get-all", "core.hooksPath"], (values, root) =>
+      values.slice(0, -1).map((value) => path.resolve(root, value)),
+    ),
   stashes: (folder) => countCommits(folder, ["--walk-reflogs", "refs/stash"]),
   unmerged: (folder, branches) =>
     countCommits(

@@ -1,5 +1,5 @@
 import * as path from "node:path"
-import { GUARDED_NAMES } from "../../coding/GuardedFiles.ts"
+import { GIT_HOOK_FOLDERS, GUARDED_NAMES } from "../../coding/GuardedFiles.ts"
 import { deletedByPatch, filesInPatch } from "../../coding/Patch.ts"
 import { each, type Invocation, type Program, type Table } from "../Invocation.ts"
 import { type Options, parse } from "../Options.ts"
@@ -37,7 +37,7 @@ const mkdir: Program = (it) => {
 
 const TRANSFER = "-t --target-directory -S --suffix -m --mode -o -g --exclude --include"
 
-const GUARDED_SEGMENTS = [...new Set(GUARDED_NAMES.flatMap((name) => name.split("/")))]
+const GUARDED_SEGMENTS = [...new Set([...GUARDED_NAMES, ...GIT_HOOK_FOLDERS].flatMap((name) => name.split("/")))]
 
 /** A glob may bring a guarded name to a folder that has no such file yet. */
 const guardedAmong = (it: Invocation, source: string): Array<string> => {

@@ -14,8 +14,10 @@ const PLAIN_SETTING =
   /^(?:user\.(?:name|email)|color\.\w+|advice\.\w+|init\.defaultbranch|commit\.gpgsign|pull\.(?:rebase|ff)|merge\.conflictstyle|core\.(?:quotepath|autocrlf|filemode|ignorecase))(?:=|$)|^(?:core\.(?:pager|editor)|sequence\.editor)=(?:cat|true|:|)$/i
 
 const checkSetting = (it: Invocation, setting: string): void => {
-  if (/^(?:core\.hookspath|include|hook\.|init\.templatedir)/i.test(setting))
-    it.raise("forbidden", "changes git's hooks")
+  // The agent could later edit an included file unasked, and so choose any setting.
+  if (/^include/i.test(setting)) it.raise("forbidden", "would make git read its settings from another file")
+  else if (/^(?:core\.hookspath|hook\.|init\.templatedir)/i.test(setting))
+    it.raise("unclear", "would change the hooks that git runs by itself")
   else if (!PLAIN_SETTING.test(setting)) it.raise("outward", "changes a setting that can make git run another program")
 }
 
@@ -60,6 +62,8 @@ const config: Program = (it) => {
   it.touch(changes ? "write" : "read", parse(it.args, "-f --file").values("-f --file"))
   if (!changes && operands.every(isLiteral)) return
   if (has("--global --system")) it.raise("outward", "changes settings outside the workspace")
+  if (has("-e --edit --rename-section") || first === "edit" || first === "rename-section")
+    it.raise("unclear", "may change any setting, such as where git's hooks are")
   checkSetting(it, (isVerb ? rest[0] : first) ?? "")
   local(it)
 }

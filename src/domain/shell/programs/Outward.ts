@@ -72,7 +72,7 @@ const agent: Program = (it) => {
 
 const hookManager: Program = (it) => {
   if (it.args[0] === "run" || asksForHelp(it)) it.changes()
-  else it.raise("forbidden", "changes git's hooks")
+  else it.raise("unclear", "would change the hooks that git runs by itself")
 }
 
 /** An unknown program is held too. These are listed so that the reason can say why. */
