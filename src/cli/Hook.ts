@@ -48,7 +48,9 @@ export const run = (words: ReadonlyArray<string>): void => {
   const flags = Either.getOrElse(parseFlags(words), guard.fail)
   guard.allow(Duration.toMillis(flags.deadline))
   standardInput.pipe(
-    Effect.flatMap((text) => answer(flags, text, { variables: process.env, ownCode, onUnblockable: guard.relax })),
+    Effect.flatMap((text) =>
+      answer(flags, text, { variables: process.env, pid: process.pid, ownCode, onUnblockable: guard.relax }),
+    ),
     Effect.tap(print),
     Effect.matchCause({
       onSuccess: ({ code }) => process.exit(code),

@@ -29,11 +29,11 @@ export const start = (launch, words, { env = {}, node = [] } = {}) => {
 }
 
 /** Answers one event in this process, which is far cheaper. The result is the same as the built hook's. */
-export const answerEvent = async (launch, words, text, { env = {} } = {}) => {
+export const answerEvent = async (launch, words, text, { env = {}, pid = process.pid } = {}) => {
   // Gemini CLI's hook would otherwise look at the terminal of whoever runs the tests.
   const variables = variablesOf(launch, { ...(words[0] === "gemini-cli" && { CI: "true" }), ...env })
   const flags = Either.getOrThrow(parseFlags(words))
-  const said = await Effect.runPromise(answer(flags, text, { variables, ownCode: [dirname(launch.bin)] }))
+  const said = await Effect.runPromise(answer(flags, text, { variables, pid, ownCode: [dirname(launch.bin)] }))
   return { ...said, ...verdictOf(said.code, said) }
 }
 

@@ -24,6 +24,8 @@ import { type PolicyInForce, policyInForce } from "./PolicyInForce.ts"
 export interface Environment {
   /** The variables that the agent gave its hook. */
   readonly variables: Variables
+  /** The process that the agent started for this event. Its ancestors tell which proxies belong to the same agent. */
+  readonly pid: number
   /** The folders that Lodestar runs from. The agent may not change them. */
   readonly ownCode: ReadonlyArray<string>
   /** Called as soon as the event is known to be one that a failure must not block. */
