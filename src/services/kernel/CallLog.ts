@@ -10,13 +10,23 @@ export interface CallLog {
   readonly append: (session: Author, action: string, event: CallEvent) => Effect.Effect<Event, StoreError>
   /** What this session recorded about a call, in order. */
   readonly eventsOf: (session: Author, action: string) => Effect.Effect<ReadonlyArray<Event>, StoreError>
+  /** The same without the proposal, which holds the arguments and so can be slow to read. */
+  readonly eventsAfterProposal: CallLog["eventsOf"]
 }
 
-export const make: Effect.Effect<CallLog, never, Ledger> = Effect.map(Ledger, (ledger) => ({
-  append: (session, action, { phase, payload }) =>
-    ledger.append(session, { type: typeOf(phase), subject: action, payload }),
-  eventsOf: (session, action) =>
-    Effect.map(ledger.about(action, CALL_TYPES), (events) =>
-      events.filter((event) => event.session === session.id).sort((left, right) => left.seq - right.seq),
-    ),
-}))
+const LATER_TYPES = CALL_TYPES.filter((type) => type !== typeOf("proposed"))
+
+export const make: Effect.Effect<CallLog, never, Ledger> = Effect.map(Ledger, (ledger) => {
+  const eventsOfTypes =
+    (types: ReadonlyArray<string>): CallLog["eventsOf"] =>
+    (session, action) =>
+      Effect.map(ledger.about(action, types), (events) =>
+        events.filter((event) => event.session === session.id).sort((left, right) => left.seq - right.seq),
+      )
+  return {
+    append: (session, action, { phase, payload }) =>
+      ledger.append(session, { type: typeOf(phase), subject: action, payload }),
+    eventsOf: eventsOfTypes(CALL_TYPES),
+    eventsAfterProposal: eventsOfTypes(LATER_TYPES),
+  }
+})

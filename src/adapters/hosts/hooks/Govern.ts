@@ -14,7 +14,6 @@ import * as Override from "../../../layers/Override.ts"
 import * as CallLog from "../../../services/kernel/CallLog.ts"
 import { Kernel } from "../../../services/kernel/Kernel.ts"
 import { Session } from "../../../services/kernel/Session.ts"
-import { Store } from "../../../services/ledger/Store.ts"
 import { PolicyGate } from "../../../services/policy/PolicyGate.ts"
 import * as Pending from "./Pending.ts"
 
@@ -74,10 +73,12 @@ const refusing = (tool: Definition, message: string | undefined): Definition => 
   return { ...tool, survey }
 }
 
-/** Puts one event through the kernel. Only a call that has not yet run can meet an objection. */
+/**
+ * Puts one event through the kernel. Only a call that has not yet run can meet an objection. Do not wrap this in a
+ * transaction: the kernel does its slow work first, and then takes the write lock itself.
+ */
 export const govern = Effect.fnUntraced(function* (event: Event, options: Options) {
   const kernel = yield* Kernel
-  const store = yield* Store
   const pending = yield* Pending.make
   const toolOf = ({ tool, cwd }: Call): Definition => codingTool(tool, { cwd, guarded: options.guarded })
 
@@ -139,12 +140,11 @@ export const govern = Effect.fnUntraced(function* (event: Event, options: Option
 
   const isOurs = (call: Call): boolean => call.refusal !== undefined || !options.isExcepted(call)
   if (event.kind === "before" && isOurs(event.call)) return yield* admit(event.call, event.canAsk)
-  if (event.kind === "prompt") yield* store.write(hear(event), { lock: event.session })
+  if (event.kind === "prompt") yield* hear(event)
   if (event.kind === "end") yield* pending.expire
   if (event.kind === "after") {
     const { call, ended } = event
-    const record = options.isExcepted(call) ? recordText(call.tool, ended, call.input) : conclude(call, ended)
-    yield* store.write(record, { lock: event.session })
+    yield* options.isExcepted(call) ? recordText(call.tool, ended, call.input) : conclude(call, ended)
   }
   return undefined
 })

@@ -31,6 +31,23 @@ export const make = Effect.gen(function* () {
   }
   const promptKey = (prompt: string): string => secrets.digest(prompt.trim())
 
+  const take = Effect.fnUntraced(function* ({ pairing, digest }: ReturnType<typeof keysOf>) {
+    const paired = sql`session = ${session} AND pairing = ${pairing}`
+    const found = yield* Effect.forEach(
+      yield* callRows(sql`SELECT action, digest FROM hook_calls WHERE ${paired} ORDER BY at DESC`),
+      (row) =>
+        Effect.map(log.eventsAfterProposal(author, row.action), (events) => ({
+          action: row.action,
+          rewritten: row.digest !== digest,
+          asked: phaseAfter(events) === "asked",
+        })),
+    )
+    const same = found.filter(({ rewritten }) => !rewritten)
+    const taken = same.find(({ asked }) => !asked) ?? same[0] ?? found[0]
+    if (taken !== undefined) yield* sql`DELETE FROM hook_calls WHERE ${paired} AND action = ${taken.action}`
+    return taken
+  })
+
   return {
     add: (call: Call, action: string) =>
       Effect.flatMap(Time.now, (at) =>
@@ -38,25 +55,9 @@ export const make = Effect.gen(function* () {
       ),
     /**
      * The latest that fits, as an earlier call with the same arguments may have been declined. A result counts as a yes,
-     * so it goes to a call that was asked about only if no allowed call fits. Run it in a write.
+     * so it goes to a call that was asked about only if no allowed call fits.
      */
-    take: Effect.fnUntraced(function* (call: Call) {
-      const { pairing, digest } = keysOf(call)
-      const paired = sql`session = ${session} AND pairing = ${pairing}`
-      const found = yield* Effect.forEach(
-        yield* callRows(sql`SELECT action, digest FROM hook_calls WHERE ${paired} ORDER BY at DESC`),
-        (row) =>
-          Effect.map(log.eventsOf(author, row.action), (events) => ({
-            action: row.action,
-            rewritten: row.digest !== digest,
-            asked: phaseAfter(events) === "asked",
-          })),
-      )
-      const same = found.filter(({ rewritten }) => !rewritten)
-      const taken = same.find(({ asked }) => !asked) ?? same[0] ?? found[0]
-      if (taken !== undefined) yield* sql`DELETE FROM hook_calls WHERE ${paired} AND action = ${taken.action}`
-      return taken
-    }),
+    take: (call: Call) => write(take(keysOf(call))),
     /** A call with no id that is still open at the next prompt was declined, and must not take a later call's result. */
     dropUnnamed: Effect.suspend(() =>
       write(sql`DELETE FROM hook_calls WHERE session = ${session} AND pairing = digest`),
