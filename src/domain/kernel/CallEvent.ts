@@ -15,6 +15,8 @@ export interface Intent {
   readonly approver?: string
   /** Set when the user agreed at the agent's own prompt. */
   readonly asked?: true
+  /** A keyed digest of the call that the user was asked about, where another process will run it. */
+  readonly binding?: string | undefined
   /** Of the secrets in the files that the call will read. */
   readonly fingerprints?: ReadonlyArray<string> | undefined
   /** What the answer also allowed for the rest of the session. */

@@ -1,4 +1,5 @@
 import * as Context from "effect/Context"
+import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { MaskedArgument } from "../../domain/approvals/ApprovalRequest.ts"
@@ -16,10 +17,12 @@ import { Approvals, type Granted, type WaitOptions } from "../approvals/Approval
 import type { Ledger } from "../ledger/Ledger.ts"
 import { Secrets } from "../ledger/Secrets.ts"
 import { Store } from "../ledger/Store.ts"
+import type { ActivePolicy } from "../policy/ActivePolicy.ts"
 import { Provenance } from "../provenance/Provenance.ts"
 import * as SecretReads from "../provenance/SecretReads.ts"
 import { SessionHistory } from "../provenance/SessionHistory.ts"
 import { Telemetry } from "../telemetry/Telemetry.ts"
+import * as AskedCalls from "./AskedCalls.ts"
 import * as CallLog from "./CallLog.ts"
 import { PathResolver } from "./PathResolver.ts"
 import { PreconditionChecker } from "./PreconditionChecker.ts"
@@ -41,12 +44,22 @@ export interface AdmitOptions<In> extends CallOptions<In> {
   readonly readsText?: boolean | undefined
 }
 
+/** What Lodestar's own hosts may add. */
+export interface ClearOptions<In> extends AdmitOptions<In> {
+  /** An action from `ask` that the user has said yes to. If this is the same call, it goes on as that action. */
+  readonly answered?: string | undefined
+}
+
+/** Rolls back a proposal that needs no question. */
+class NothingToAsk extends Data.TaggedError("NothingToAsk") {}
+
 interface Judged<In> extends DecodedCall<In> {
   readonly action: Action
 }
 
 interface Terms extends Pick<Cleared<unknown>, "expected" | "asked"> {
   readonly granted?: Granted | undefined
+  readonly binding?: string
 }
 
 /** A call that may run. */
@@ -66,13 +79,21 @@ export class Admission extends Context.Tag("effect-lodestar/Admission")<
       session: SessionInfo,
       tool: Definition<string, In, Out>,
       raw: unknown,
-      options: AdmitOptions<In>,
+      options: ClearOptions<In>,
     ) => Effect.Effect<Cleared<In>, Refusal | StoreError>
+    /** For a call that another host will clear. Records and returns it only if the user's yes could release it. */
+    readonly ask: <In, Out>(
+      session: SessionInfo,
+      tool: Definition<string, In, Out>,
+      raw: unknown,
+      options: ProposalOptions,
+    ) => Effect.Effect<Action | undefined, StoreError>
   }
 >() {}
 
 const make = Effect.gen(function* () {
   const approvals = yield* Approvals
+  const askedCalls = yield* AskedCalls.make
   const checker = yield* PreconditionChecker
   const facts = yield* SessionFacts
   const log = yield* CallLog.make
@@ -107,7 +128,7 @@ const make = Effect.gen(function* () {
 
   const recordIntent = <In>(session: SessionInfo, call: Judged<In>, terms: Terms, readsText = false) => {
     const { id, contract, standing_grant } = call.action
-    const { expected, asked, granted } = terms
+    const { expected, asked, granted, binding } = terms
     const record = Effect.gen(function* () {
       if (readsText) yield* history.expectText(session, id)
       if (Level.atLeast(contract.level, "L2")) yield* history.noteWritten(session, id, call)
@@ -120,6 +141,7 @@ const make = Effect.gen(function* () {
         ...granted,
         permissions,
         fingerprints,
+        binding,
       }
       const intent = yield* log.append(session, id, { phase: asked ? "asked" : "approved", payload })
       return { ...call, expected, asked, startedAt: intent.at }
@@ -160,18 +182,49 @@ const make = Effect.gen(function* () {
     })
   })
 
+  const decode = Effect.fnUntraced(function* <In, Out>(
+    session: SessionInfo,
+    id: string,
+    tool: Definition<string, In, Out>,
+    raw: unknown,
+  ) {
+    const input = yield* tool.decodeInput(raw)
+    const args = yield* tool.encodeInput(input)
+    const places = yield* paths.places(session, args)
+    return { id, input, arguments: args, places, analysis: proposals.analyze(tool, args, places) }
+  })
+
+  const ask: Admission["Type"]["ask"] = (session, tool, raw, options) =>
+    Effect.gen(function* () {
+      const decoded = yield* decode(session, yield* newId, tool, raw)
+      const terms = { expected: {}, asked: true, binding: askedCalls.bindingOf(tool, decoded) }
+      const propose = Effect.gen(function* () {
+        const action = yield* proposals.propose(session, tool, decoded, options)
+        if (verdictOf(action) !== "hold" || action.ruling.demanded) return yield* new NothingToAsk()
+        yield* log.append(session, action.id, { phase: "pending_approval", payload: {} })
+        yield* recordIntent(session, { ...decoded, action }, terms)
+        return action
+      })
+      return yield* store.write(propose, { lock: session.id })
+    }).pipe(Effect.catchTag("NothingToAsk", "InvalidInput", () => Effect.succeed(undefined)))
+
   const clear = Effect.fnUntraced(function* <In, Out>(
     session: SessionInfo,
     id: string,
     tool: Definition<string, In, Out>,
     raw: unknown,
-    options: AdmitOptions<In>,
+    options: ClearOptions<In>,
   ) {
-    const input = yield* tool.decodeInput(raw)
-    const args = yield* tool.encodeInput(input)
-    const places = yield* paths.places(session, args)
-    const decoded = { id, input, arguments: args, places, analysis: proposals.analyze(tool, args, places) }
+    const decoded = yield* decode(session, id, tool, raw)
+    const { input } = decoded
     const checks = { tool: tool.name, input, preconditions: [...tool.preconditions, ...(options.preconditions ?? [])] }
+    const resumed =
+      options.answered &&
+      (yield* askedCalls.resume(session, options.answered, tool, decoded, checks.preconditions.length > 0))
+    if (resumed) {
+      yield* telemetry.ruled(session, resumed.action)
+      return { ...decoded, ...resumed, id: resumed.action.id, expected: {}, asked: false }
+    }
     // Most calls have nothing to wait for or to check, so their ruling and their intent commit together.
     const propose = Effect.gen(function* () {
       const call = { ...decoded, action: yield* proposals.propose(session, tool, decoded, options) }
@@ -204,6 +257,7 @@ const make = Effect.gen(function* () {
   })
 
   return Admission.of({
+    ask,
     clear: Effect.fnUntraced(function* (session, tool, raw, options) {
       const id = yield* newId
       return yield* clear(session, id, tool, raw, options).pipe(
@@ -226,6 +280,7 @@ const make = Effect.gen(function* () {
 export const layer: Layer.Layer<
   Admission,
   never,
+  | ActivePolicy
   | Approvals
   | Ledger
   | PathResolver
