@@ -219,7 +219,7 @@ describe("URLs", () => {
     url,
     (text) => {
       Values.linksIn(text)
-      Values.keysBuriedIn(text)
+      Values.buriedIn(text)
       if (Values.keyOf(text) !== Values.keyOf("https://good.example")) return false
       expect([undefined, "good.example"]).toContain(hostOf(text))
     },

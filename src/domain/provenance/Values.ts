@@ -89,32 +89,61 @@ const withoutRunOn = (token: string): string => {
   return isHost && !keyOf(before).startsWith("id:") && parseHost(host).isIcann !== true ? before : token
 }
 
-/** The whole values in a text, as written and in order. `13` is not in `2013`, nor `a.com` in `a.com.evil.example`. */
-export const tokens = (text: string): Array<string> =>
-  text
-    .split(/[\s"`<>()[\]{},;|“”«»]+/)
-    .filter((piece) => piece.length <= LONGEST_TOKEN)
-    .flatMap((piece) => {
-      if (/^\w*$/.test(piece)) return piece
-      const bare = piece.replace(LEADING, "").replace(TRAILING, "")
-      // A label that touches its value: `IBAN:GB29...`, `href=https://...`.
-      const labelled = /^(?!mailto:|file:)([a-z_]+)(?::(?!\/\/)|=(?!.*@))(.+)$/i.exec(bare)
-      return labelled === null ? withoutRunOn(bare) : labelled.slice(1)
-    })
-    .filter((token) => token !== "")
+const SEPARATORS = /[\s"`<>()[\]{},;|“”«»]+/
 
-/** The keys of all values in a text, grouped account numbers included. */
-export const keysIn = (text: string): Array<Key> => [
-  ...Array.from(new Set(tokens(text)), keyOf),
-  ...[IBAN, GROUPED_DIGITS].flatMap((shape) => Array.from(text.matchAll(shape), ([match]) => keyOf(match))),
+const tokensOfPieces = (pieces: Iterable<string>): Array<string> => {
+  const found: Array<string> = []
+  for (const piece of pieces) {
+    if (piece === "" || piece.length > LONGEST_TOKEN) continue
+    if (/^\w*$/.test(piece)) {
+      found.push(piece)
+      continue
+    }
+    const bare = piece.replace(LEADING, "").replace(TRAILING, "")
+    // A label that touches its value: `IBAN:GB29...`, `href=https://...`.
+    const labelled = /^(?!mailto:|file:)([a-z_]+)(?::(?!\/\/)|=(?!.*@))(.+)$/i.exec(bare)
+    if (labelled !== null) found.push(...labelled.slice(1))
+    else if (bare !== "") found.push(withoutRunOn(bare))
+  }
+  return found
+}
+
+/** The whole values in a text, as written and in order. `13` is not in `2013`, nor `a.com` in `a.com.evil.example`. */
+export const tokens = (text: string): Array<string> => tokensOfPieces(text.split(SEPARATORS))
+
+/** Each of those once. A long text repeats most of its words, so this is much faster. */
+export const distinctTokens = (text: string): Array<string> => [
+  ...new Set(tokensOfPieces(new Set(text.split(SEPARATORS)))),
 ]
 
-/** The same, also for values inside a query string or behind a label, as a server that is sent the text may find them. */
-export const keysBuriedIn = (text: string): Array<Key> => {
-  const unescaped = text.replace(/%([0-7][0-9a-f])/gi, (_, hex: string) =>
-    String.fromCharCode(Number.parseInt(hex, 16)),
-  )
-  return [...keysIn(text), ...keysIn(unescaped.replace(/[=&?]|:(?!\/\/)/g, " ")).filter(isDistinctive)]
+const groupedKeysIn = (text: string): Array<Key> =>
+  [IBAN, GROUPED_DIGITS].flatMap((shape) => Array.from(text.matchAll(shape), ([match]) => keyOf(match)))
+
+/** The keys of all values in a text, grouped account numbers included. */
+export const keysIn = (text: string, distinct: ReadonlyArray<string> = distinctTokens(text)): Array<Key> => [
+  ...distinct.map(keyOf),
+  ...groupedKeysIn(text),
+]
+
+const unpacked = (text: string): string =>
+  text
+    .replace(/%([0-7][0-9a-f])/gi, (_, hex: string) => String.fromCharCode(Number.parseInt(hex, 16)))
+    .replace(/[=&?]|:(?!\/\/)/g, " ")
+
+/**
+ * A text's distinct tokens and its keys. These include values inside a query string or behind a label, as a server that
+ * is sent the text may find them.
+ */
+export const buriedIn = (text: string): { readonly tokens: Array<string>; readonly keys: Array<Key> } => {
+  const pieces = [...new Set(text.split(SEPARATORS))]
+  const plain = new Set(tokensOfPieces(pieces))
+  const packed = pieces.filter((piece) => /[%=&?:]/.test(piece)).join(" ")
+  const buried = distinctTokens(unpacked(packed)).filter((token) => !plain.has(token))
+  const distinct = [...plain]
+  return {
+    tokens: distinct,
+    keys: [...keysIn(text, distinct), ...keysIn(unpacked(text), buried).filter(isDistinctive)],
+  }
 }
 
 /** A URL runs to the next blank or quote, whatever punctuation is in it: `https://a.com;@b.com` goes to b.com. */

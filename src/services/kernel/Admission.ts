@@ -12,6 +12,7 @@ import { decisive, forAgent, forPerson } from "../../domain/policy/Ruling.ts"
 import { PolicyDenied, PreconditionFailed, type Refusal, type StoreError } from "../../domain/shared/Errors.ts"
 import { newId } from "../../domain/shared/Hash.ts"
 import * as Json from "../../domain/shared/Json.ts"
+import { once } from "../../domain/shared/Memo.ts"
 import { detours } from "../../domain/shared/Paths.ts"
 import { Approvals, type Granted, type WaitOptions } from "../approvals/Approvals.ts"
 import type { Ledger } from "../ledger/Ledger.ts"
@@ -26,7 +27,7 @@ import * as AskedCalls from "./AskedCalls.ts"
 import * as CallLog from "./CallLog.ts"
 import { PathResolver } from "./PathResolver.ts"
 import { PreconditionChecker } from "./PreconditionChecker.ts"
-import { type DecodedCall, type ProposalOptions, Proposals } from "./Proposals.ts"
+import { type PreparedCall, type ProposalOptions, Proposals } from "./Proposals.ts"
 import { SessionFacts } from "./SessionFacts.ts"
 
 export interface CallOptions<In> extends ProposalOptions, WaitOptions {
@@ -53,7 +54,7 @@ export interface ClearOptions<In> extends AdmitOptions<In> {
 /** Rolls back a proposal that needs no question. */
 class NothingToAsk extends Data.TaggedError("NothingToAsk") {}
 
-interface Judged<In> extends DecodedCall<In> {
+interface Judged<In> extends PreparedCall<In> {
   readonly action: Action
 }
 
@@ -126,27 +127,38 @@ const make = Effect.gen(function* () {
     )
   }
 
-  const recordIntent = <In>(session: SessionInfo, call: Judged<In>, terms: Terms, readsText = false) => {
-    const { id, contract, standing_grant } = call.action
-    const { expected, asked, granted, binding } = terms
-    const record = Effect.gen(function* () {
-      if (readsText) yield* history.expectText(session, id)
-      if (Level.atLeast(contract.level, "L2")) yield* history.noteWritten(session, id, call)
-      const permissions = granted?.permissions && (yield* facts.noteYes(session, call.action, granted))
-      const fingerprints = yield* secretReads.before(session, call)
-      const payload = {
-        enforced: session.enforce,
-        preconditions: expected,
-        standing_grant,
-        ...granted,
-        permissions,
-        fingerprints,
-        binding,
-      }
-      const intent = yield* log.append(session, id, { phase: asked ? "asked" : "approved", payload })
-      return { ...call, expected, asked, startedAt: intent.at }
-    })
-    return store.write(record, { lock: session.id, durable: Level.atLeast(contract.level, "L3") })
+  /** Does the slow work for a call's intent, and gives the function that records it. Call it before the store is locked. */
+  const prepareIntent = <In>(session: SessionInfo, prepared: PreparedCall<In>, readsText = false) => {
+    const { id, strictest, secretFile } = prepared
+    const noteWritten = once(() => history.noteWritten(session, id, prepared))
+    if (Level.atLeast(strictest.level, "L2")) noteWritten()
+    const readSecretFiles = () =>
+      secretReads.before(session, prepared, secretFile !== undefined || strictest.sensitivity === "secret")
+    const noteSecretsNow = readSecretFiles()
+
+    return (call: Judged<In>, { expected, asked, granted, binding }: Terms) => {
+      const { contract, standing_grant } = call.action
+      // A secret file may have changed while the call waited for its grant.
+      const noteSecrets = granted === undefined ? noteSecretsNow : readSecretFiles()
+      const record = Effect.gen(function* () {
+        if (readsText) yield* history.expectText(session, id)
+        if (Level.atLeast(contract.level, "L2")) yield* noteWritten()
+        const permissions = granted?.permissions && (yield* facts.noteYes(session, call.action, granted))
+        const fingerprints = yield* noteSecrets(call.action)
+        const payload = {
+          enforced: session.enforce,
+          preconditions: expected,
+          standing_grant,
+          ...granted,
+          permissions,
+          fingerprints,
+          binding,
+        }
+        const intent = yield* log.append(session, id, { phase: asked ? "asked" : "approved", payload })
+        return { ...call, expected, asked, startedAt: intent.at }
+      })
+      return store.write(record, { lock: session.id, durable: Level.atLeast(contract.level, "L3") })
+    }
   }
 
   const obtainGrant = Effect.fnUntraced(function* <In, Out>(
@@ -187,22 +199,24 @@ const make = Effect.gen(function* () {
     id: string,
     tool: Definition<string, In, Out>,
     raw: unknown,
+    options: ProposalOptions,
   ) {
     const input = yield* tool.decodeInput(raw)
     const args = yield* tool.encodeInput(input)
     const places = yield* paths.places(session, args)
-    return { id, input, arguments: args, places, analysis: proposals.analyze(tool, args, places) }
+    return yield* proposals.prepare(session, tool, { id, input, arguments: args, places }, options)
   })
 
   const ask: Admission["Type"]["ask"] = (session, tool, raw, options) =>
     Effect.gen(function* () {
-      const decoded = yield* decode(session, yield* newId, tool, raw)
+      const decoded = yield* decode(session, yield* newId, tool, raw, options)
+      const recordIntent = prepareIntent(session, decoded)
       const terms = { expected: {}, asked: true, binding: askedCalls.bindingOf(tool, decoded) }
       const propose = Effect.gen(function* () {
         const action = yield* proposals.propose(session, tool, decoded, options)
         if (verdictOf(action) !== "hold" || action.ruling.demanded) return yield* new NothingToAsk()
         yield* log.append(session, action.id, { phase: "pending_approval", payload: {} })
-        yield* recordIntent(session, { ...decoded, action }, terms)
+        yield* recordIntent({ ...decoded, action }, terms)
         return action
       })
       return yield* store.write(propose, { lock: session.id })
@@ -215,7 +229,7 @@ const make = Effect.gen(function* () {
     raw: unknown,
     options: ClearOptions<In>,
   ) {
-    const decoded = yield* decode(session, id, tool, raw)
+    const decoded = yield* decode(session, id, tool, raw, options)
     const { input } = decoded
     const checks = { tool: tool.name, input, preconditions: [...tool.preconditions, ...(options.preconditions ?? [])] }
     const resumed =
@@ -225,12 +239,13 @@ const make = Effect.gen(function* () {
       yield* telemetry.ruled(session, resumed.action)
       return { ...decoded, ...resumed, id: resumed.action.id, expected: {}, asked: false }
     }
+    const recordIntent = prepareIntent(session, decoded, options.readsText)
     // Most calls have nothing to wait for or to check, so their ruling and their intent commit together.
     const propose = Effect.gen(function* () {
       const call = { ...decoded, action: yield* proposals.propose(session, tool, decoded, options) }
       const isClear = verdictOf(call.action) === "allow" && checks.preconditions.length === 0
       const terms = { expected: {}, asked: false }
-      return { call, cleared: isClear ? yield* recordIntent(session, call, terms, options.readsText) : undefined }
+      return { call, cleared: isClear ? yield* recordIntent(call, terms) : undefined }
     })
     const { call, cleared } = yield* store.write(propose, { lock: session.id })
     const { action } = call
@@ -253,7 +268,7 @@ const make = Effect.gen(function* () {
     const granted =
       verdict === "hold" && !asked ? yield* obtainGrant(session, tool, call, expected, options) : undefined
     yield* checker.recheck(checks, expected)
-    return yield* recordIntent(session, call, { expected, asked, granted }, options.readsText)
+    return yield* recordIntent(call, { expected, asked, granted })
   })
 
   return Admission.of({

@@ -11,10 +11,11 @@ import * as Layer from "effect/Layer"
 import * as Schema from "effect/Schema"
 import { Action } from "../../domain/kernel/Action.ts"
 import * as Approval from "../../domain/kernel/Approval.ts"
-import { canMove, phaseAfter } from "../../domain/kernel/CallEvent.ts"
+import { CALL_TYPES, canMove, phaseAfter } from "../../domain/kernel/CallEvent.ts"
 import { runResultOf } from "../../domain/kernel/RunResult.ts"
+import type { SessionInfo } from "../../domain/kernel/Session.ts"
 import type { Definition, Tool } from "../../domain/kernel/Tool.ts"
-import { isWhole } from "../../domain/ledger/Event.ts"
+import { type Event, isWhole } from "../../domain/ledger/Event.ts"
 import {
   type InvalidApproval,
   type InvalidOutput,
@@ -25,6 +26,7 @@ import {
 } from "../../domain/shared/Errors.ts"
 import { digest } from "../../domain/shared/Hash.ts"
 import type { Ledger } from "../ledger/Ledger.ts"
+import { Count, rows } from "../ledger/Rows.ts"
 import { Store } from "../ledger/Store.ts"
 import { SessionHistory } from "../provenance/SessionHistory.ts"
 import { Telemetry } from "../telemetry/Telemetry.ts"
@@ -77,6 +79,8 @@ export class Kernel extends Context.Tag("effect-lodestar/Kernel")<
   }
 >() {}
 
+const countRows = rows(Schema.Struct({ total: Count, whole: Count }))
+
 const make = Effect.gen(function* () {
   const admission = yield* Admission
   const facts = yield* SessionFacts
@@ -85,6 +89,7 @@ const make = Effect.gen(function* () {
   const paths = yield* PathResolver
   const history = yield* SessionHistory
   const store = yield* Store
+  const { sql } = store
   const telemetry = yield* Telemetry
 
   const hear: Kernel["Type"]["hear"] = Effect.fnUntraced(function* (prompt) {
@@ -128,36 +133,46 @@ const make = Effect.gen(function* () {
       return { ...cleared.action, asked: cleared.asked }
     }).pipe(telemetry.around(tool))
 
+  /** The call that a result belongs to, if it can still take one. */
+  const admitted = Effect.fnUntraced(function* (session: SessionInfo, tool: string, id: string) {
+    const events = yield* log.eventsOf(session, id)
+    const [proposed, last, phase] = [events[0], events.at(-1), phaseAfter(events)]
+    const wrong = (phase: string): WrongPhase => new WrongPhase({ action: id, tool, phase })
+    if (proposed === undefined || last === undefined) return yield* wrong("unknown here")
+    // A call that the user was asked about and that then ran was approved by that user.
+    const wasAsked = phase === "asked"
+    if (!canMove(wasAsked ? "approved" : phase, "completed")) return yield* wrong(phase)
+    if (!isWhole(proposed)) return yield* wrong("erased")
+    const action = yield* store.read(Schema.decodeUnknown(Action)(proposed.payload))
+    if (action.tool !== tool) return yield* wrong(`a call of ${action.tool}`)
+    return { action, wasAsked, startedAt: last.at, events }
+  })
+
+  /** Whether no event about a call has been added or erased. It reads no payload, so it is quick under the lock. */
+  const isUnchanged = (id: string, events: ReadonlyArray<Event>): Effect.Effect<boolean, StoreError> =>
+    Effect.map(
+      store.read(
+        countRows(sql`SELECT COUNT(*) AS total, COUNT(salt) AS whole FROM events
+          WHERE subject = ${id} AND ${sql.in("type", CALL_TYPES)}`),
+      ),
+      ([counts]) => counts?.total === events.length && counts.whole === events.length,
+    )
+
   const conclude: Kernel["Type"]["conclude"] = Effect.fnUntraced(function* (tool, id, exit) {
     const session = yield* Session
     const ending = yield* runResultOf(tool, exit)
-    yield* store.write(
-      Effect.gen(function* () {
-        const events = yield* log.eventsOf(session, id)
-        const [proposed, last, phase] = [events[0], events.at(-1), phaseAfter(events)]
-        const wrong = (phase: string): WrongPhase => new WrongPhase({ action: id, tool: tool.name, phase })
-        if (proposed === undefined || last === undefined) return yield* wrong("unknown here")
-        // A call that the user was asked about and that then ran was approved by that user.
-        const wasAsked = phase === "asked"
-        if (!canMove(wasAsked ? "approved" : phase, "completed")) return yield* wrong(phase)
-        if (!isWhole(proposed)) return yield* wrong("erased")
-        const action = yield* Schema.decodeUnknown(Action)(proposed.payload)
-        if (action.tool !== tool.name) return yield* wrong(`a call of ${action.tool}`)
-        if (wasAsked) {
-          const permissions = yield* facts.noteYes(session, action)
-          const payload = { enforced: session.enforce, asked: true, permissions } as const
-          yield* log.append(session, id, { phase: "approved", payload })
-        }
-        const places = yield* paths.places(session, null)
-        yield* outcomes.record(
-          session,
-          tool,
-          { action, arguments: action.arguments, places, startedAt: last.at },
-          ending,
-        )
-      }),
-      { lock: session.id },
-    )
+    const early = yield* admitted(session, tool.name, id)
+    const { action, startedAt } = early
+    // Another process may conclude, cancel or erase the call while its result is being prepared.
+    const confirm = Effect.gen(function* () {
+      const { wasAsked } = (yield* isUnchanged(id, early.events)) ? early : yield* admitted(session, tool.name, id)
+      if (!wasAsked) return
+      const permissions = yield* facts.noteYes(session, action)
+      const payload = { enforced: session.enforce, asked: true, permissions } as const
+      yield* log.append(session, id, { phase: "approved", payload })
+    })
+    const places = yield* paths.places(session, null)
+    yield* outcomes.record(session, tool, { action, arguments: action.arguments, places, startedAt }, ending, confirm)
     if (ending.invalid !== undefined) return yield* ending.invalid
   })
 

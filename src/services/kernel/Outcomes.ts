@@ -13,7 +13,7 @@ import { newId } from "../../domain/shared/Hash.ts"
 import { valuesUnderSecretNames } from "../../domain/shared/Mask.ts"
 import * as Time from "../../domain/shared/Time.ts"
 import { Ledger } from "../ledger/Ledger.ts"
-import { Secrets } from "../ledger/Secrets.ts"
+import { alreadyMasked, Secrets } from "../ledger/Secrets.ts"
 import { Store } from "../ledger/Store.ts"
 import { Cognition } from "../memory/Cognition.ts"
 import { ActivePolicy } from "../policy/ActivePolicy.ts"
@@ -29,16 +29,21 @@ export interface Run extends Exchange {
   readonly input?: unknown
 }
 
-/** The kernel's second phase: records how a run ended and all that follows from its result, in one transaction. */
+/**
+ * The kernel's second phase: records how a run ended and all that follows from its result, in one transaction. The result
+ * is masked and taken apart before that transaction begins.
+ */
 export class Outcomes extends Context.Tag("effect-lodestar/Outcomes")<
   Outcomes,
   {
-    readonly record: <In, Out>(
+    /** `first` runs at the start of the transaction. If it fails, the result is not recorded. */
+    readonly record: <In, Out, E = never>(
       session: SessionInfo,
       tool: Definition<string, In, Out>,
       run: Run,
       ending: RunResult,
-    ) => Effect.Effect<void, StoreError>
+      first?: Effect.Effect<void, E>,
+    ) => Effect.Effect<void, E | StoreError>
   }
 >() {}
 
@@ -55,12 +60,41 @@ const make = Effect.gen(function* () {
   const secrets = yield* Secrets
   const store = yield* Store
 
-  const record = Effect.fnUntraced(function* <In, Out>(
+  /** Does the slow work on a result, and gives the effect that records it. */
+  const prepare = Effect.fnUntraced(function* <In, Out>(
     session: SessionInfo,
     tool: Definition<string, In, Out>,
     run: Run,
-    { result, read }: RunResult,
+    { output, decoded }: NonNullable<RunResult["read"]>,
+    { id, failed }: Pick<Observation, "id" | "failed">,
   ) {
+    const { action } = run
+    const source = callName(action.tool, action.arguments)
+    const { spans, fingerprints, settle } = yield* secretReads.after(session, run, output)
+    const mask = secrets.masker(output, [decoded, run.input, valuesUnderSecretNames(run.arguments).map(Redacted.make)])
+    mask(yield* spans)
+    const addToHistory = history.observe(session, run, Policy.gradeOf(policy, tool).grade, { id, failed }, output)
+    return Effect.gen(function* () {
+      yield* settle
+      const observation: Observation = {
+        id,
+        action: action.id,
+        tool: action.tool,
+        source,
+        failed,
+        // Masks again if a parallel call has meanwhile learnt a secret that is in this result.
+        output: mask(yield* spans),
+        sensitivity: action.contract.sensitivity,
+        fingerprints,
+      }
+      const payload = alreadyMasked(observation, "output")
+      yield* ledger.append(session, { type: "observation.recorded", subject: id, payload })
+      yield* addToHistory
+      yield* cognition.ingest(session, action, observation, failed ? undefined : tool.extract)
+    })
+  })
+
+  const record: Outcomes["Type"]["record"] = Effect.fnUntraced(function* (session, tool, run, { result, read }, first) {
     const { action } = run
     const id = read && (yield* newId)
     const outcome: Outcome = {
@@ -68,34 +102,20 @@ const make = Effect.gen(function* () {
       duration_ms: Math.max(0, Time.millisBetween(run.startedAt, yield* Time.now)),
       observation: id,
     }
-    yield* log.append(session, action.id, { phase: PHASES[result], payload: outcome })
-    yield* facts.noteCreated(session, action)
-    if (read === undefined || id === undefined) return
-
-    const failed = result !== "success"
-    const source = callName(action.tool, action.arguments)
-    const { spans, fingerprints } = yield* secretReads.after(session, run, read.output)
-    const observation: Observation = {
-      id,
-      action: action.id,
-      tool: action.tool,
-      source,
-      failed,
-      output: secrets.mask(read.output, [
-        read.decoded,
-        run.input,
-        spans,
-        valuesUnderSecretNames(run.arguments).map(Redacted.make),
-      ]),
-      sensitivity: action.contract.sensitivity,
-      fingerprints,
-    }
-    yield* ledger.append(session, { type: "observation.recorded", subject: id, payload: observation })
-    yield* history.observe(session, run, Policy.gradeOf(policy, tool).grade, observation, read.output)
-    yield* cognition.ingest(session, action, observation, failed ? undefined : tool.extract)
+    const observe =
+      read === undefined || id === undefined
+        ? Effect.void
+        : yield* prepare(session, tool, run, read, { id, failed: result !== "success" })
+    const commit = Effect.gen(function* () {
+      if (first !== undefined) yield* first
+      yield* log.append(session, action.id, { phase: PHASES[result], payload: outcome })
+      yield* facts.noteCreated(session, action)
+      yield* observe
+    })
+    yield* store.write(commit, { lock: session.id })
   })
 
-  return Outcomes.of({ record: (session, ...rest) => store.write(record(session, ...rest), { lock: session.id }) })
+  return Outcomes.of({ record })
 })
 
 export const layer: Layer.Layer<

@@ -8,10 +8,11 @@ import * as Contract from "../../domain/kernel/Contract.ts"
 import type { SessionInfo } from "../../domain/kernel/Session.ts"
 import type { Definition } from "../../domain/kernel/Tool.ts"
 import { missingTargets } from "../../domain/policy/Misspelling.ts"
+import * as Policy from "../../domain/policy/Policy.ts"
 import type { Reason } from "../../domain/policy/Ruling.ts"
 import { reasonsOf } from "../../domain/provenance/Reasons.ts"
 import { passphrasesIn } from "../../domain/provenance/SecretReads.ts"
-import { secretFileIn } from "../../domain/provenance/SecretValues.ts"
+import { type SecretSource, secretFileIn } from "../../domain/provenance/SecretValues.ts"
 import type { Target } from "../../domain/provenance/Trace.ts"
 import type { StoreError } from "../../domain/shared/Errors.ts"
 import { type Json, strings } from "../../domain/shared/Json.ts"
@@ -20,7 +21,7 @@ import type { Places } from "../../domain/shared/Paths.ts"
 import { StandingGrants } from "../approvals/StandingGrants.ts"
 import { Home } from "../ledger/Home.ts"
 import type { Ledger } from "../ledger/Ledger.ts"
-import { Secrets } from "../ledger/Secrets.ts"
+import { alreadyMasked, Secrets } from "../ledger/Secrets.ts"
 import { Store } from "../ledger/Store.ts"
 import { Cognition } from "../memory/Cognition.ts"
 import { ActivePolicy } from "../policy/ActivePolicy.ts"
@@ -51,20 +52,36 @@ export interface DecodedCall<In> {
   /** The input, encoded and unmasked. */
   readonly arguments: Json
   readonly places: Places
-  /** What `analyze` found. */
+}
+
+/** A call with the slow work on it done. What depends on the store is checked again under the write lock. */
+export interface PreparedCall<In> extends DecodedCall<In> {
   readonly analysis: Analysis | undefined
+  /** The kind of secret file that it names, if any. */
+  readonly secretFile: SecretSource | undefined
+  /** Its contract before exemptions, which can only loosen it. */
+  readonly strictest: Contract.Contract
+  readonly judgeSecrets: (contract: Contract.Contract) => Effect.Effect<SecretReads.Carried, StoreError>
+  /** What to mask wherever it appears, besides the secrets that the session has read. */
+  readonly hidden: unknown
+  readonly maskArguments: (spans: ReadonlyArray<Redacted.Redacted>) => Json
 }
 
 /** Gathers all that is known against a call, has the gate rule on it, and records both, in one transaction. */
 export class Proposals extends Context.Tag("effect-lodestar/Proposals")<
   Proposals,
   {
-    /** It may walk folders and ask git, so call it before the store is locked. */
-    readonly analyze: <In, Out>(tool: Definition<string, In, Out>, args: Json, places: Places) => Analysis | undefined
-    readonly propose: <In, Out>(
+    /** It parses, masks, walks folders and asks git, so call it before the store is locked. */
+    readonly prepare: <In, Out>(
       session: SessionInfo,
       tool: Definition<string, In, Out>,
       call: DecodedCall<In>,
+      options: ProposalOptions,
+    ) => Effect.Effect<PreparedCall<In>, StoreError>
+    readonly propose: <In, Out>(
+      session: SessionInfo,
+      tool: Definition<string, In, Out>,
+      call: PreparedCall<In>,
       options: ProposalOptions,
     ) => Effect.Effect<Action, StoreError>
   }
@@ -93,10 +110,22 @@ const make = Effect.gen(function* () {
   const secrets = yield* Secrets
   const store = yield* Store
 
+  const prepare: Proposals["Type"]["prepare"] = Effect.fnUntraced(function* (session, tool, call, options) {
+    const { arguments: args, places } = call
+    const analysis = tool.survey?.(args, { places, disk, policy: policy.document, stateFolder })
+    const secretFile = analysis ? analysis.secret : secretFileIn(policy.document.secrets?.paths ?? [], args, places)
+    const strictest = Contract.tighten(Policy.gradeOf(policy, tool).contract, analysis?.terms, options.contract)
+    const { spans, judge } = yield* secretReads.carried(session, { ...call, analysis })
+    const hidden = [call.input, valuesUnderSecretNames(args).map(Redacted.make)]
+    const maskArguments = secrets.masker(args, hidden)
+    maskArguments(spans)
+    return { ...call, analysis, secretFile, strictest, judgeSecrets: judge, hidden, maskArguments }
+  })
+
   const propose = Effect.fnUntraced(function* <In, Out>(
     session: SessionInfo,
     tool: Definition<string, In, Out>,
-    call: DecodedCall<In>,
+    call: PreparedCall<In>,
     options: ProposalOptions,
   ) {
     const { id, places } = call
@@ -104,15 +133,12 @@ const make = Effect.gen(function* () {
     const exempt = exempting(session, places)
     const { grade, contract: graded } = yield* exempt.grade(tool)
     const analysis = call.analysis && (yield* exempt.analysis(call.analysis))
-    const secretFile = analysis
-      ? analysis.secret
-      : secretFileIn(policy.document.secrets?.paths ?? [], call.arguments, places)
+    const secretFile = analysis ? analysis.secret : call.secretFile
     const sensitivity = secretFile === undefined ? session.sensitivity : "secret"
     const contract = Contract.tighten(graded, { sensitivity }, analysis?.terms, options.contract)
 
-    const flow = yield* secretReads.carried(session, { ...call, analysis }, contract)
-    const named = valuesUnderSecretNames(call.arguments).map(Redacted.make)
-    const mask = (value: Json, more?: unknown): Json => secrets.mask(value, [call.input, flow.spans, named, more])
+    const flow = yield* call.judgeSecrets(contract)
+    const mask = (value: Json, more?: unknown): Json => secrets.mask(value, [call.hidden, flow.spans, more])
     const server = tool.server && secrets.maskText(tool.server)
     const found = yield* provenance.trace(session, {
       ...call,
@@ -142,7 +168,7 @@ const make = Effect.gen(function* () {
       id,
       tool: tool.name,
       server,
-      arguments: mask(call.arguments),
+      arguments: call.maskArguments(flow.spans),
       intent: options.intent,
       call: options.call,
       contract,
@@ -189,12 +215,12 @@ const make = Effect.gen(function* () {
       creates: analysis?.creates?.length ? analysis.creates : undefined,
     }
     yield* facts.noteMoved(session, id, analysis?.movesTo ?? [])
-    yield* log.append(session, id, { phase: "proposed", payload: action })
+    yield* log.append(session, id, { phase: "proposed", payload: alreadyMasked(action, "arguments") })
     return action
   })
 
   return Proposals.of({
-    analyze: (tool, args, places) => tool.survey?.(args, { places, disk, policy: policy.document, stateFolder }),
+    prepare,
     propose: (...args) => store.write(propose(...args)),
   })
 })

@@ -128,7 +128,7 @@ const make = Effect.gen(function* () {
     const current = yield* transaction
     const known = tallies.get(current) ?? new Map<string, Tally>()
     const head = known.get(author.id) ?? (yield* stored(author.id))
-    const payload = secrets.mask(JSON.parse(JSON.stringify(entry.payload) ?? "null"))
+    const payload = secrets.maskPayload(entry.payload)
     const salt = yield* randomHex(12)
     const envelope = {
       session: author.id,

@@ -1,6 +1,8 @@
+import * as Arr from "effect/Array"
 import * as Config from "effect/Config"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
+import * as Equivalence from "effect/Equivalence"
 import * as Layer from "effect/Layer"
 import * as Predicate from "effect/Predicate"
 import * as Redacted from "effect/Redacted"
@@ -10,6 +12,7 @@ import type { StoreError } from "../../domain/shared/Errors.ts"
 import { keyedDigest } from "../../domain/shared/Hash.ts"
 import * as Json from "../../domain/shared/Json.ts"
 import * as Mask from "../../domain/shared/Mask.ts"
+import { rememberingLast } from "../../domain/shared/Memo.ts"
 import { ActivePolicy } from "../policy/ActivePolicy.ts"
 import { Store } from "./Store.ts"
 
@@ -19,6 +22,10 @@ export class Secrets extends Context.Tag("effect-lodestar/Secrets")<
   {
     /** `decoded` is the value that `json` was encoded from: whatever it holds as `Redacted` is masked too. */
     readonly mask: (json: Json.Json, decoded?: unknown) => Json.Json
+    /** `mask` for one value, given more stretches of text to hide. It masks again only when those have changed. */
+    readonly masker: (json: Json.Json, decoded?: unknown) => (spans: ReadonlyArray<Redacted.Redacted>) => Json.Json
+    /** An event's payload as JSON would carry it, masked. See `alreadyMasked`. */
+    readonly maskPayload: (payload: unknown) => Json.Json
     readonly maskText: (text: string) => string
     /** Keyed with a secret that stays in the store, so an exported digest confirms no guess. */
     readonly digest: (text: string) => string
@@ -26,6 +33,16 @@ export class Secrets extends Context.Tag("effect-lodestar/Secrets")<
     readonly fingerprint: (text: string) => string
   }
 >() {}
+
+const MASKED_FIELD = Symbol("the field that is already masked")
+
+/** Marks a field of an event's payload as a result of `mask`, so that the ledger does not mask it again under its lock. */
+export const alreadyMasked = <Field extends string, A extends Readonly<Record<Field, Json.Json>>>(
+  payload: A,
+  field: Field,
+): A => ({ ...payload, [MASKED_FIELD]: field })
+
+const areSame = Arr.getEquivalence(Redacted.getEquivalence(Equivalence.string))
 
 const redactedIn = (value: unknown, depth = 0): Array<string> => {
   if (Redacted.isRedacted(value)) return [Redacted.value(value)].filter(Predicate.isString)
@@ -55,8 +72,16 @@ const make = Effect.fnUntraced(function* (given: ReadonlyArray<Redacted.Redacted
     configured: decoded === undefined ? always : [...always, ...redactedIn(decoded)],
     fingerprint,
   })
+  const mask: Secrets["Type"]["mask"] = (json, decoded) => Mask.mask(json, masking(decoded))
+  const maskWhole = (payload: unknown): Json.Json => mask(JSON.parse(JSON.stringify(payload) ?? "null"))
   return Secrets.of({
-    mask: (json, decoded) => Mask.mask(json, masking(decoded)),
+    mask,
+    masker: (json, decoded) => rememberingLast(areSame, (spans) => mask(json, [decoded, spans])),
+    maskPayload: (payload) => {
+      if (!Predicate.isRecord(payload) || typeof payload[MASKED_FIELD] !== "string") return maskWhole(payload)
+      const field = payload[MASKED_FIELD]
+      return Object.assign({}, maskWhole({ ...payload, [field]: null }), { [field]: payload[field] as Json.Json })
+    },
     maskText: (text) => Mask.maskText(text, masking()),
     digest,
     fingerprint,

@@ -10,6 +10,7 @@ import { documentsOf, type Passage, passagesOf } from "../../domain/provenance/R
 import { piecesOf } from "../../domain/provenance/SecretValues.ts"
 import type { StoreError } from "../../domain/shared/Errors.ts"
 import { type Json, leaves } from "../../domain/shared/Json.ts"
+import { rememberingLast } from "../../domain/shared/Memo.ts"
 import { rows } from "../ledger/Rows.ts"
 import { Secrets } from "../ledger/Secrets.ts"
 import { Store } from "../ledger/Store.ts"
@@ -33,7 +34,10 @@ export class SecretFlow extends Context.Tag("effect-lodestar/SecretFlow")<
     /** Notes that an action may read a secret. `find` reports it until it is settled. */
     readonly expect: (session: string, action: string, source: string) => Effect.Effect<void, StoreError>
     readonly settle: (session: string, action: string) => Effect.Effect<void, StoreError>
-    /** `encoded` also looks under two layers of base64, hex and URL encoding. */
+    /**
+     * `encoded` also looks under two layers of base64, hex and URL encoding. Run the effect once before the store is
+     * locked, and again under the lock: it searches the value a second time only if the session's secrets have changed.
+     */
     readonly find: (
       session: string,
       value: Json,
@@ -42,7 +46,10 @@ export class SecretFlow extends Context.Tag("effect-lodestar/SecretFlow")<
   }
 >() {}
 
-const knownRows = rows(Schema.Struct({ ...Fingerprint.fields, source: Schema.parseJson(Schema.String) }))
+const Known = Schema.Struct({ ...Fingerprint.fields, source: Schema.parseJson(Schema.String) })
+type Known = typeof Known.Type
+const knownRows = rows(Known)
+const areSame = Arr.getEquivalence<Known>((left, right) => left.digest === right.digest && left.source === right.source)
 
 const ENCODING_DEPTH = 2
 
@@ -62,27 +69,25 @@ const make = Effect.gen(function* () {
   const { sql, read, write } = yield* Store
   const { digest } = yield* Secrets
 
-  const learn = (session: string, source: string, secrets: ReadonlyArray<string>) => {
+  const learn: SecretFlow["Type"]["learn"] = (session, source, secrets) => {
+    if (secrets.length === 0) return Effect.void
     const values = secrets.flatMap((secret) => [secret, ...piecesOf(secret)])
     const known = Array.from(new Set(values), (value) => ({
       session,
       ...fingerprintOf(value, digest),
       source: JSON.stringify(source),
     }))
-    return Effect.forEach(
+    const insert = Effect.forEach(
       Arr.chunksOf(known, 200),
       (batch) => sql`INSERT INTO secret_fingerprints ${sql.insert(batch)} ON CONFLICT DO NOTHING`,
       { discard: true },
     )
+    // Synced to disk, since an agent that outlives a crash of the database still has the secret.
+    return write(insert, { lock: session, durable: true })
   }
 
-  const find = Effect.fnUntraced(function* (session: string, value: Json, { encoded }: { readonly encoded: boolean }) {
-    const [known, open] = Arr.partition(
-      yield* knownRows(sql`SELECT anchor, length, digest, source FROM secret_fingerprints WHERE session = ${session}`),
-      ({ length }) => length === 0,
-    )
-    const unrecorded = open[0]?.source
-    if (known.length === 0) return { reasons: [], spans: [], unrecorded }
+  const search = (known: ReadonlyArray<Known>, value: Json, encoded: boolean): Flow => {
+    if (known.length === 0) return { reasons: [], spans: [] }
     const scan = scanner(known, digest)
     const depth = encoded ? ENCODING_DEPTH : 0
     const messages = new Set<string>()
@@ -108,14 +113,20 @@ const make = Effect.gen(function* () {
     return {
       reasons: Array.from(messages, (message): Reason => ({ source: "secret_flow", verdict: "hold", message })),
       spans: Array.from(spans, (span) => Redacted.make(span)),
-      unrecorded,
     }
-  })
+  }
+
+  const find: SecretFlow["Type"]["find"] = (session, value, { encoded }) => {
+    const searchFor = rememberingLast(areSame, (known) => search(known, value, encoded))
+    const stored = sql`SELECT anchor, length, digest, source FROM secret_fingerprints WHERE session = ${session} ORDER BY digest`
+    return Effect.map(read(knownRows(stored)), (all) => {
+      const [known, open] = Arr.partition(all, ({ length }) => length === 0)
+      return { ...searchFor(known), unrecorded: open[0]?.source }
+    })
+  }
 
   return SecretFlow.of({
-    // Synced to disk, since an agent that outlives a crash of the database still has the secret.
-    learn: (session, source, secrets) =>
-      write(learn(session, source, secrets), { lock: session, durable: secrets.length > 0 }),
+    learn,
     expect: (session, action, source) => {
       const row = { session, ...expected(action), source: JSON.stringify(source) }
       const insert = sql`INSERT INTO secret_fingerprints ${sql.insert(row)} ON CONFLICT DO NOTHING`
@@ -125,7 +136,7 @@ const make = Effect.gen(function* () {
       const remove = sql`DELETE FROM secret_fingerprints WHERE session = ${session} AND digest = ${expected(action).digest}`
       return write(Effect.asVoid(remove), { lock: session })
     },
-    find: (...args) => read(find(...args)),
+    find,
   })
 })
 

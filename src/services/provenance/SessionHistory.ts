@@ -19,11 +19,11 @@ import { newId } from "../../domain/shared/Hash.ts"
 import type * as Json from "../../domain/shared/Json.ts"
 import type { Places } from "../../domain/shared/Paths.ts"
 import { Ledger } from "../ledger/Ledger.ts"
-import { Secrets } from "../ledger/Secrets.ts"
+import { alreadyMasked, Secrets } from "../ledger/Secrets.ts"
 import { Store } from "../ledger/Store.ts"
 import { ActivePolicy } from "../policy/ActivePolicy.ts"
 import { PROMPT, SecretFlow } from "./SecretFlow.ts"
-import { ValueIndex } from "./ValueIndex.ts"
+import { type Digested, ValueIndex } from "./ValueIndex.ts"
 
 /** One call's share of what the agent has read and written. Arguments and output are unmasked where they can be. */
 export interface Exchange {
@@ -36,14 +36,18 @@ export class SessionHistory extends Context.Tag("effect-lodestar/Reading")<
   SessionHistory,
   {
     readonly hear: (session: SessionInfo, prompt: string, places: Places) => Effect.Effect<void, StoreError>
+    /** Call it before the store is locked, as it takes the text apart at once. Run the effect in the transaction. */
     readonly observe: (
       session: SessionInfo,
       call: Exchange,
       grade: Grade,
-      observation: Observation,
+      observation: Pick<Observation, "id" | "failed">,
       output: Json.Json,
     ) => Effect.Effect<void, StoreError>
-    /** Marks what an effect is about to put somewhere, so that it gains nothing by being read back. */
+    /**
+     * Marks what an effect is about to put somewhere, so that it gains nothing by being read back. As with `observe`,
+     * the call does the slow work, and the effect belongs in the transaction.
+     */
     readonly noteWritten: (session: SessionInfo, action: string, call: Exchange) => Effect.Effect<void, StoreError>
     /** Counts an action's result as read before it is there. */
     readonly expectText: (session: SessionInfo, action: string) => Effect.Effect<void, StoreError>
@@ -76,10 +80,13 @@ const keysOfWhole = (values: ReadonlyArray<string>, places: Places): Array<Value
   ...pathKeysIn(values, places),
 ]
 
-const keysInside = (texts: ReadonlyArray<string>, places: Places): Array<Values.Key> => {
-  const text = texts.join("\n")
-  return [...Values.keysIn(text), ...pathKeysIn(Values.tokens(text), places)]
+const keysInside = (text: string, places: Places): Array<Values.Key> => {
+  const tokens = Values.distinctTokens(text)
+  return [...Values.keysIn(text, tokens), ...pathKeysIn(tokens, places)]
 }
+
+const only = (keys: Digested, isKept: (key: Values.Key) => boolean): Digested =>
+  new Map([...keys].filter(([key]) => isKept(key)))
 
 /** An agent's arguments, with any JSON in them taken apart as a server would. A `limit` of 10 says nothing of item 10. */
 const agentTexts = (args: Json.Json): Array<string> => {
@@ -127,20 +134,11 @@ const make = Effect.gen(function* () {
         : store.write(valueIndex.add(session.id, "text", source, [ANY_TEXT]), { lock: session.id, durable: true }),
     )
 
-  const observe: SessionHistory["Type"]["observe"] = Effect.fnUntraced(function* (
-    session,
-    call,
-    grade,
-    { id, failed },
-    output,
-  ) {
+  const observe: SessionHistory["Type"]["observe"] = (session, call, grade, { id, failed }, output) => {
     const { places } = call
     const ownTexts = agentTexts(call.arguments)
-    const echoes = new Set([
-      ...keysOfWhole(ownTexts, places),
-      ...keysInside(ownTexts, places),
-      ...Values.keysBuriedIn(ownTexts.join("\n")),
-    ])
+    const own = Values.buriedIn(ownTexts.join("\n"))
+    const echoes = new Set([...keysOfWhole(ownTexts, places), ...own.keys, ...pathKeysIn(own.tokens, places)])
     const items = failed ? [] : itemsIn(output, grade, document.trusted_authors ?? [])
     const vouching = {
       record: keysOfWhole(
@@ -150,68 +148,73 @@ const make = Effect.gen(function* () {
       link: items.flatMap((item) => item.links.map(Values.keyOf)),
       sender: items.flatMap(({ outsider }) => (outsider === undefined ? [] : [Values.keyOf(outsider)])),
     }
-    const found = yield* valueIndex.find(session.id, Object.values(vouching).flat())
-    for (const role of ["record", "link", "sender"] as const) {
-      yield* valueIndex.add(
-        session.id,
-        role,
-        id,
-        // Anyone can write in, so being a sender is nothing that a round trip could gain.
-        vouching[role].filter((key) => !echoes.has(key) && (role === "sender" || found(key, "written") === undefined)),
-      )
-    }
+    const findVouching = valueIndex.find(session.id, Object.values(vouching).flat())
+    const roles = (["record", "link", "sender"] as const).map(
+      (role) => [role, valueIndex.digested(vouching[role].filter((key) => !echoes.has(key)))] as const,
+    )
     const [plain, distinctive] = Arr.partition(
-      keysInside([textsOf(output).join("\n").slice(0, MOST_TEXT_CHARS)], places).filter((key) => !echoes.has(key)),
+      keysInside(textsOf(output).join("\n").slice(0, MOST_TEXT_CHARS), places).filter((key) => !echoes.has(key)),
       Values.isDistinctive,
     )
-    // Records and images count too: even a channel's name can be an instruction.
-    if (output !== null && typeof output !== "number" && typeof output !== "boolean") yield* markRead(session, id)
-    yield* valueIndex.add(session.id, "text", id, [...distinctive, ...plain].slice(0, MOST_TEXT_KEYS))
+    const addText = valueIndex.add(session.id, "text", id, [...distinctive, ...plain].slice(0, MOST_TEXT_KEYS))
+    return Effect.gen(function* () {
+      const found = yield* findVouching
+      for (const [role, keys] of roles) {
+        // Anyone can write in, so being a sender is nothing that a round trip could gain.
+        const unwritten = only(keys, (key) => role === "sender" || found(key, "written") === undefined)
+        yield* valueIndex.add(session.id, role, id, unwritten)
+      }
+      // Records and images count too: even a channel's name can be an instruction.
+      if (output !== null && typeof output !== "number" && typeof output !== "boolean") yield* markRead(session, id)
+      yield* addText
+    })
+  }
+
+  const hear: SessionHistory["Type"]["hear"] = Effect.fnUntraced(function* (session, prompt, places) {
+    const id = yield* newId
+    yield* secretFlow.learn(session.id, PROMPT, secretsInPrompt(prompt))
+    const mask = secrets.masker(prompt)
+    const masked = Effect.map(secretFlow.find(session.id, prompt, { encoded: false }), ({ spans }) => mask(spans))
+    const addNamed = valueIndex.add(session.id, "user", id, [
+      ...Values.keysNamedIn(prompt),
+      ...nameKeysIn(prompt),
+      ...pathKeysIn(Values.distinctTokens(prompt), places),
+    ])
+    const record = Effect.gen(function* () {
+      const payload = alreadyMasked({ text: yield* masked }, "text")
+      yield* ledger.append({ ...session, actor: "user" }, { type: "prompt.recorded", subject: id, payload })
+      yield* addNamed
+    })
+    // The first run, before the lock, does the searching and masking that the second reuses.
+    yield* masked
+    yield* store.write(record, { lock: session.id })
   })
+
+  const noteWritten: SessionHistory["Type"]["noteWritten"] = (session, action, { arguments: args, places }) => {
+    const texts = agentTexts(args)
+    const { keys: buried, tokens } = Values.buriedIn(texts.join("\n"))
+    const keys = valueIndex.digested([
+      ...keysOfWhole(texts, places),
+      ...buried.filter(Values.isDistinctive),
+      ...pathKeysIn(
+        tokens.filter((token) => token.includes("/")),
+        places,
+      ),
+    ])
+    return Effect.flatMap(valueIndex.find(session.id, keys), (found) => {
+      const isVouched = (key: Values.Key): boolean =>
+        found(key, "user") !== undefined ||
+        ((found(key, "record") ?? found(key, "link")) !== undefined && found(key, "held") === undefined)
+      const unvouched = only(keys, (key) => !isVouched(key))
+      return valueIndex.add(session.id, "written", action, unvouched)
+    })
+  }
 
   return SessionHistory.of({
     observe,
     observation,
-    hear: (session, prompt, places) =>
-      store.write(
-        Effect.gen(function* () {
-          const id = yield* newId
-          yield* secretFlow.learn(session.id, PROMPT, secretsInPrompt(prompt))
-          const { spans } = yield* secretFlow.find(session.id, prompt, { encoded: false })
-          yield* ledger.append(
-            { ...session, actor: "user" },
-            { type: "prompt.recorded", subject: id, payload: secrets.mask({ text: prompt }, spans) },
-          )
-          yield* valueIndex.add(session.id, "user", id, [
-            ...Values.keysNamedIn(prompt),
-            ...nameKeysIn(prompt),
-            ...pathKeysIn(Values.tokens(prompt), places),
-          ])
-        }),
-        { lock: session.id },
-      ),
-    noteWritten: Effect.fnUntraced(function* (session, action, { arguments: args, places }) {
-      const texts = agentTexts(args)
-      const text = texts.join("\n")
-      const keys = [
-        ...keysOfWhole(texts, places),
-        ...Values.keysBuriedIn(text).filter(Values.isDistinctive),
-        ...pathKeysIn(
-          Values.tokens(text).filter((token) => token.includes("/")),
-          places,
-        ),
-      ]
-      const found = yield* valueIndex.find(session.id, keys)
-      const isVouched = (key: Values.Key): boolean =>
-        found(key, "user") !== undefined ||
-        ((found(key, "record") ?? found(key, "link")) !== undefined && found(key, "held") === undefined)
-      yield* valueIndex.add(
-        session.id,
-        "written",
-        action,
-        keys.filter((key) => !isVouched(key)),
-      )
-    }),
+    hear,
+    noteWritten,
     expectText: markRead,
     hasReadText,
     promptsLike: (session, text) =>

@@ -1,4 +1,3 @@
-import * as Arr from "effect/Array"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
@@ -26,23 +25,23 @@ export interface Seen {
 
 export type Found = (key: Key, role: Role) => Seen | undefined
 
+/** Keys with their digests, in the order of the digests. */
+export type Digested = ReadonlyMap<Key, string>
+type Keys = ReadonlyArray<Key> | Digested
+
 /** The index behind provenance. It holds keyed digests of values, never the values. */
 export class ValueIndex extends Context.Tag("effect-lodestar/Sightings")<
   ValueIndex,
   {
-    readonly add: (
-      session: string,
-      role: Role,
-      source: string,
-      keys: ReadonlyArray<Key>,
-    ) => Effect.Effect<void, StoreError>
+    /** Digesting many keys is slow, so do it before the store is locked, and pass the result to `add` or `find`. */
+    readonly digested: (keys: ReadonlyArray<Key>) => Digested
+    readonly add: (session: string, role: Role, source: string, keys: Keys) => Effect.Effect<void, StoreError>
     /** One index probe for each key, however much the session has read. */
-    readonly find: (session: string, keys: ReadonlyArray<Key>) => Effect.Effect<Found, StoreError>
+    readonly find: (session: string, keys: Keys) => Effect.Effect<Found, StoreError>
   }
 >() {}
 
 const EVERY_SESSION = ""
-const BATCH = 200
 
 const indexRows = rows(
   Schema.Struct({ digest: Schema.String, role: Role, first: Schema.String, latest: Schema.String }),
@@ -53,32 +52,56 @@ export const digestFor = (secrets: Secrets["Type"], key: Key): string => secrets
 const make = Effect.gen(function* () {
   const { sql, read, write } = yield* Store
   const secrets = yield* Secrets
-  const digestOf = (key: Key): string => digestFor(secrets, key)
 
-  const add: ValueIndex["Type"]["add"] = (session, role, source, keys) => {
-    if (keys.length === 0) return Effect.void
-    const scope = role === "written" ? EVERY_SESSION : session
-    // In order, so that neighbours share a page, and two sessions that write the same values cannot deadlock.
-    const digests = Array.from(new Set(keys), digestOf).sort()
-    const insert = (batch: ReadonlyArray<string>) => sql`
-      INSERT INTO sightings ${sql.insert(batch.map((digest) => ({ scope, digest, role, first: source, latest: source })))}
-      ON CONFLICT (scope, digest, role) DO UPDATE SET latest = excluded.latest`
-    return write(Effect.forEach(Arr.chunksOf(digests, BATCH), insert, { discard: true }), { lock: session })
+  // In order, so that neighbours share a page, and two sessions that write the same values cannot deadlock.
+  const digested = (keys: Keys): Digested =>
+    "get" in keys
+      ? keys
+      : new Map(
+          Array.from(new Set(keys), (key) => [key, digestFor(secrets, key)] as const).sort(([, left], [, right]) =>
+            left < right ? -1 : 1,
+          ),
+        )
+
+  /** A table with the one column `value`. It takes one parameter, however many digests there are. */
+  const tableOf = (digests: Digested) => {
+    const list = JSON.stringify([...digests.values()])
+    return sql.onDialectOrElse({
+      sqlite: () => sql`json_each(${list})`,
+      orElse: () => sql`json_array_elements_text(${list}::text::json)`,
+    })
   }
 
-  const find = Effect.fnUntraced(function* (session: string, keys: ReadonlyArray<Key>) {
-    const digests = new Map(Array.from(new Set(keys), (key) => [key, digestOf(key)]))
-    const found = new Map<string, Seen>()
-    for (const batch of Arr.chunksOf([...digests.values()], BATCH)) {
-      const matching = yield* indexRows(sql`
-        SELECT digest, role, first, latest FROM sightings
-        WHERE ${sql.in("scope", [session, EVERY_SESSION])} AND ${sql.in("digest", batch)}`)
-      for (const row of matching) found.set(`${row.digest} ${row.role}`, row)
-    }
-    return (key: Key, role: Role) => found.get(`${digests.get(key)} ${role}`)
-  })
+  const add: ValueIndex["Type"]["add"] = (session, role, source, keys) => {
+    const digests = digested(keys)
+    if (digests.size === 0) return Effect.void
+    const scope = role === "written" ? EVERY_SESSION : session
+    // Without a WHERE, SQLite takes the ON for that of a join.
+    const insert = sql`
+      INSERT INTO sightings (scope, digest, role, first, latest)
+      SELECT ${scope}, value, ${role}, ${source}, ${source} FROM ${tableOf(digests)} WHERE true
+      ON CONFLICT (scope, digest, role) DO UPDATE SET latest = excluded.latest`
+    return write(Effect.asVoid(insert), { lock: session })
+  }
 
-  return ValueIndex.of({ add, find: (...args) => read(find(...args)) })
+  const find: ValueIndex["Type"]["find"] = (session, keys) => {
+    const digests = digested(keys)
+    if (digests.size === 0) return Effect.succeed(() => undefined)
+    const wanted = sql.onDialectOrElse({
+      sqlite: () => sql`IN (SELECT value FROM ${tableOf(digests)})`,
+      // Given a list of unknown length, Postgres may read all of a session's rows. Given an array, it probes the index.
+      orElse: () => sql`= ANY (${`{${[...digests.values()].join()}}`}::text::text[])`,
+    })
+    const matching = indexRows(sql`
+      SELECT digest, role, first, latest FROM sightings
+      WHERE ${sql.in("scope", [session, EVERY_SESSION])} AND digest ${wanted}`)
+    return Effect.map(read(matching), (all): Found => {
+      const found = new Map(all.map((row) => [`${row.digest} ${row.role}`, row]))
+      return (key, role) => found.get(`${digests.get(key)} ${role}`)
+    })
+  }
+
+  return ValueIndex.of({ digested, add, find })
 })
 
 export const layer: Layer.Layer<ValueIndex, never, Store | Secrets> = Layer.effect(ValueIndex, make)
