@@ -25,6 +25,7 @@ import * as Lodestar from "../../layers/Lodestar.ts"
 import * as Otel from "../../layers/Otel.ts"
 import { Session } from "../../services/kernel/Session.ts"
 import { Secrets } from "../../services/ledger/Secrets.ts"
+import { agentOf } from "../../services/mcp/AgentProcess.ts"
 import { ActivePolicy } from "../../services/policy/ActivePolicy.ts"
 import { PolicyFiles } from "../../services/policy/PolicyFiles.ts"
 import { flag, optionAs, optional, repeated } from "../Flags.ts"
@@ -53,7 +54,7 @@ const options = {
   observe: flag("observe-only", "Enforce nothing: run every call, and record what would have been held or denied."),
   session: optional(
     Options.text("session").pipe(optionAs(Name)),
-    "The session to record in. By default one per project and client.",
+    "The session to record in. By default that of the agent's hook, else one per project and client.",
   ),
   wait: optional(
     Options.text("wait").pipe(optionAs(Span)),
@@ -136,7 +137,7 @@ const serve = Effect.fnUntraced(function* (
     () => process.stdin,
     (cause) => new UsageError({ problem: `Cannot read standard input: ${cause}` }),
   )
-  yield* McpProxy.serve({ ...settings, server: servers, input, output: write })
+  yield* McpProxy.serve({ ...settings, server: servers, agent: yield* agentOf(process.pid), input, output: write })
 }, Effect.scoped)
 
 /** That of the working directory's project or, as desktop clients start servers elsewhere, of a folder that is served. */

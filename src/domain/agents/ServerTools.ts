@@ -20,3 +20,23 @@ export const isOfServer = (agent: AgentName, { tool, server }: Call, name: strin
   const prefix = serverToolName(agent, name, "")
   return tool.startsWith(prefix) && !/^_|__/.test(tool.slice(prefix.length))
 }
+
+/** A call as its MCP server will see it. */
+export interface ServerRequest {
+  /** The call's id, if the agent passes it on. */
+  readonly id: string | undefined
+  /** The start of the names of all that server's tools. */
+  readonly server: string | null
+  readonly name: string
+  readonly input: Json.Json
+}
+
+/** For a call that `isOfServer` accepts. A mere listing gives nothing. */
+export const serverRequestOf = ({ id, tool, input, server }: Call): ServerRequest | undefined => {
+  if (tool === "ReadMcpResourceTool" && Json.isObject(input)) {
+    return { id: undefined, server: null, name: "resources/read", input: input.uri ?? null }
+  }
+  if (!tool.startsWith("mcp__")) return undefined
+  const start = server === undefined ? tool.lastIndexOf("__") + "__".length : `mcp__${server}__`.length
+  return { id, server: tool.slice(0, start), name: tool.slice(start), input }
+}

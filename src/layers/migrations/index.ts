@@ -16,6 +16,7 @@ import { pins } from "./0008-pins.ts"
 import { hooks } from "./0009-hooks.ts"
 import { packing } from "./0010-packing.ts"
 import { removal } from "./0011-removal.ts"
+import { announcements } from "./0012-announcements.ts"
 import type { Migration } from "./Migration.ts"
 
 export const MIGRATIONS: ReadonlyArray<Migration> = [
@@ -30,6 +31,7 @@ export const MIGRATIONS: ReadonlyArray<Migration> = [
   hooks,
   packing,
   removal,
+  announcements,
 ]
 
 const appliedRows = rows(Schema.Struct({ id: Schema.Int }))

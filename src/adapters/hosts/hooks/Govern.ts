@@ -4,6 +4,7 @@ import * as Schema from "effect/Schema"
 import type { Call, Ended, Event, Heard, Objection } from "../../../domain/agents/Event.ts"
 import { question } from "../../../domain/agents/Question.ts"
 import { codingTool, readsText } from "../../../domain/coding/Tools.ts"
+import type { Action } from "../../../domain/kernel/Action.ts"
 import type { Analysis, Analyzer } from "../../../domain/kernel/Analysis.ts"
 import * as Tool from "../../../domain/kernel/Tool.ts"
 import * as Gate from "../../../domain/policy/Gate.ts"
@@ -16,12 +17,15 @@ import { Kernel } from "../../../services/kernel/Kernel.ts"
 import { Session } from "../../../services/kernel/Session.ts"
 import { PolicyGate } from "../../../services/policy/PolicyGate.ts"
 import * as Pending from "./Pending.ts"
+import * as Proxied from "./Proxied.ts"
 
 export interface Options {
   /** False if every hold needs a signed grant. */
   readonly ask: boolean
   /** Whether a proxy governs this call. */
   readonly isExcepted: (call: Call) => boolean
+  /** The process that the agent started for this event. */
+  readonly pid: number
   /** More files that the agent may not change. */
   readonly guarded: ReadonlyArray<string>
 }
@@ -61,6 +65,8 @@ const exitOf = (tool: string, { kind, output }: Ended): Exit.Exit<Json.Json, unk
 
 const deny = (reason: string): Objection => ({ decision: "deny", reason })
 
+const asking = (action: Action): Objection => ({ decision: "ask", reason: question(action) })
+
 const NOTHING_FOUND: Analysis = { terms: {}, reasons: [], parts: [], targets: [], secret: undefined }
 
 /** Hands the kernel a reason to deny the call, so that the denial is ruled on and recorded like any other. */
@@ -80,6 +86,7 @@ const refusing = (tool: Definition, message: string | undefined): Definition => 
 export const govern = Effect.fnUntraced(function* (event: Event, options: Options) {
   const kernel = yield* Kernel
   const pending = yield* Pending.make
+  const proxied = yield* Proxied.make(options.pid)
   const toolOf = ({ tool, cwd }: Call): Definition => codingTool(tool, { cwd, guarded: options.guarded })
 
   /** Records what has happened already, with the verdict that it would have met. */
@@ -111,8 +118,7 @@ export const govern = Effect.fnUntraced(function* (event: Event, options: Option
         },
       })
       yield* pending.add(call, action.id)
-      const asking: Objection = { decision: "ask", reason: question(action) }
-      return action.asked ? asking : undefined
+      return action.asked ? asking(action) : undefined
     },
     Effect.catchIf(
       (error) => error._tag !== "StoreError",
@@ -140,11 +146,17 @@ export const govern = Effect.fnUntraced(function* (event: Event, options: Option
 
   const isOurs = (call: Call): boolean => call.refusal !== undefined || !options.isExcepted(call)
   if (event.kind === "before" && isOurs(event.call)) return yield* admit(event.call, event.canAsk)
+  if (event.kind === "before") {
+    const action = yield* proxied.announce(event.call, () => options.ask && event.canAsk())
+    return action && asking(action)
+  }
+  if (event.kind === "prompt" || event.kind === "end") yield* proxied.expire
   if (event.kind === "prompt") yield* hear(event)
   if (event.kind === "end") yield* pending.expire
   if (event.kind === "after") {
     const { call, ended } = event
-    yield* options.isExcepted(call) ? recordText(call.tool, ended, call.input) : conclude(call, ended)
+    if (!options.isExcepted(call)) yield* conclude(call, ended)
+    else if (!(yield* proxied.close(call))) yield* recordText(call.tool, ended, call.input)
   }
   return undefined
 })

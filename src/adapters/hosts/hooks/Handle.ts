@@ -42,7 +42,7 @@ export interface Handled {
 export const handle = Effect.fnUntraced(function* (
   flags: Flags,
   event: Event,
-  { variables, ownCode }: Environment,
+  { variables, pid, ownCode }: Environment,
   hasGap: boolean,
 ) {
   const agent = agents[flags.agent]
@@ -81,7 +81,7 @@ export const handle = Effect.fnUntraced(function* (
       },
     })
     const guarded = [...ownCode, ...Arr.fromNullable(file), ...movedSettings(variables)]
-    return Effect.provide(govern(governed, { ask: flags.ask, isExcepted, guarded }), lodestar)
+    return Effect.provide(govern(governed, { ask: flags.ask, isExcepted, pid, guarded }), lodestar)
   }
 
   /** The arguments are left out, because only the policy says which more values to mask. */

@@ -6,15 +6,17 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Fiber from "effect/Fiber"
 import * as Runtime from "effect/Runtime"
+import * as Struct from "effect/Struct"
 import type * as Tool from "../../../domain/kernel/Tool.ts"
 import * as Revisions from "../../../domain/mcp/Revisions.ts"
-import { messageOf } from "../../../domain/shared/Errors.ts"
+import { messageOf, type StoreError } from "../../../domain/shared/Errors.ts"
 import * as Json from "../../../domain/shared/Json.ts"
 import { printable, shorten } from "../../../domain/shared/Text.ts"
 import type { Kernel } from "../../../services/kernel/Kernel.ts"
 import { Session } from "../../../services/kernel/Session.ts"
 import type { Ledger } from "../../../services/ledger/Ledger.ts"
 import { CallerSessions } from "../../../services/mcp/CallerSessions.ts"
+import * as Joining from "./Joining.ts"
 import * as JsonRpc from "./JsonRpc.ts"
 import * as Questions from "./Questions.ts"
 import * as ResourceRouting from "./ResourceRouting.ts"
@@ -23,7 +25,7 @@ import * as Router from "./Router.ts"
 import * as ServerGroup from "./ServerGroup.ts"
 import * as Tasks from "./Tasks.ts"
 import * as ToolRouting from "./ToolRouting.ts"
-import type { Listener, Upstream } from "./Upstream.ts"
+import { type Listener, labelOf, type Upstream } from "./Upstream.ts"
 
 export interface Settings {
   /** For a server that has no `folders`: where the agent may write, and what a relative path is read against. */
@@ -47,6 +49,8 @@ export interface Ends {
   readonly toClient: Listener
   /** Who the caller is, where the client's own name does not tell. */
   readonly caller?: string
+  /** The client's process, if it started this proxy. Calls that its hook announces join the hook's session. */
+  readonly agent?: string | undefined
 }
 
 /** One client's dealings with the servers, on any transport. */
@@ -77,7 +81,7 @@ const rootsIn = ({ result, params }: JsonRpc.Message): Array<string> =>
       ),
     )
 
-export const make = Effect.fnUntraced(function* (settings: Settings, { servers, toClient, caller }: Ends) {
+export const make = Effect.fnUntraced(function* (settings: Settings, { servers, toClient, caller, agent }: Ends) {
   const callers = yield* CallerSessions
   const base = yield* Session
   const fork = Runtime.runFork(yield* Effect.runtime<Kernel | Ledger>())
@@ -100,9 +104,22 @@ export const make = Effect.fnUntraced(function* (settings: Settings, { servers, 
   })
   const { translate = false, version = "0" } = settings
   const group = ServerGroup.make({ servers, hasOwnTools: settings.tools.length > 0, translate, version })
+  const joining = agent === undefined || settings.session !== undefined ? undefined : yield* Joining.make(agent)
+  const publishTools: Effect.Effect<void, StoreError> = Effect.suspend(
+    () =>
+      joining?.publish(
+        means.toolRouting.offered().map(([offeredAs, { server, contract, tool }]) => ({
+          offeredAs,
+          ...Struct.pick(tool.definition, "name", "alias", "parameters"),
+          contract,
+          server: labelOf(server),
+          ...means.foldersOf(server),
+        })),
+      ) ?? Effect.void,
+  )
   const means: Router.Means = {
     group,
-    toolRouting: yield* ToolRouting.make(group, settings.tools, announceTools),
+    toolRouting: yield* ToolRouting.make(group, settings.tools, announceTools, publishTools),
     resourceRouting: ResourceRouting.make(group),
     tasks: yield* Tasks.make,
     foldersOf: ({ folders = settings }) => ({
@@ -126,14 +143,18 @@ export const make = Effect.fnUntraced(function* (settings: Settings, { servers, 
     })
   }
 
+  const respond = Effect.fnUntraced(function* (request: JsonRpc.Request, text: string, actor: string) {
+    const joined: Joining.Joined = joining === undefined ? {} : yield* joining.join(request)
+    const author = joined.author ?? {
+      id: settings.session ?? (yield* callers.current(base.project, caller ?? actor)),
+      actor,
+    }
+    const response = Router.respond({ ...means, joined }, request, text)
+    return yield* Effect.provideService(response, Session, { ...base, ...author })
+  })
+
   const answer = (request: JsonRpc.Request, text: string, actor: string): Effect.Effect<void, never, Kernel | Ledger> =>
-    (settings.session === undefined
-      ? callers.current(base.project, caller ?? actor)
-      : Effect.succeed(settings.session)
-    ).pipe(
-      Effect.flatMap((id) =>
-        Effect.provideService(Router.respond(means, request, text), Session, { ...base, id, actor }),
-      ),
+    respond(request, text, actor).pipe(
       Effect.catchAllCause((cause) => {
         if (Cause.isInterruptedOnly(cause)) return Effect.interrupt
         const error = Cause.squash(cause)
@@ -188,8 +209,14 @@ export const make = Effect.fnUntraced(function* (settings: Settings, { servers, 
   const conversation: Conversation = {
     receive: ({ message, text }) =>
       Effect.suspend(() => {
+        const known = roots.size
         for (const root of rootsIn(message)) roots.add(root)
-        return JsonRpc.isRequest(message) ? onRequest(message, text) : Effect.as(onOther(message), undefined)
+        return Effect.zipRight(
+          roots.size > known ? Effect.ignoreLogged(publishTools) : Effect.void,
+          Effect.suspend(() =>
+            JsonRpc.isRequest(message) ? onRequest(message, text) : Effect.as(onOther(message), undefined),
+          ),
+        )
       }),
     finish: Deferred.succeed(clientGone, undefined).pipe(
       Effect.zipRight(Effect.suspend(() => Fiber.awaitAll([...answering]))),

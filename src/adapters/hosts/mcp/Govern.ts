@@ -14,9 +14,11 @@ import { newId } from "../../../domain/shared/Hash.ts"
 import * as Json from "../../../domain/shared/Json.ts"
 import type { Folders } from "../../../domain/shared/Paths.ts"
 import { shorten } from "../../../domain/shared/Text.ts"
+import type { ClearOptions } from "../../../services/kernel/Admission.ts"
 import * as CallLog from "../../../services/kernel/CallLog.ts"
 import * as Kernel from "../../../services/kernel/Kernel.ts"
 import { Session } from "../../../services/kernel/Session.ts"
+import type { Joined } from "./Joining.ts"
 import * as JsonRpc from "./JsonRpc.ts"
 import * as Results from "./Results.ts"
 import * as TraceContext from "./TraceContext.ts"
@@ -30,6 +32,8 @@ export interface ProxyContext {
   readonly toClient: (message: JsonRpc.Received, about?: JsonRpc.Id) => Effect.Effect<void>
   /** Returns when the client has closed its input. */
   readonly clientGone: Effect.Effect<void>
+  /** Set for a request that the agent's hook has announced. */
+  readonly joined?: Joined
 }
 
 /** Refusals that come before there is a tool to hand to the kernel. */
@@ -89,14 +93,17 @@ export const govern = Effect.fnUntraced(function* <In, Out, Err, R>(
       return tool.run(decoded)
     },
   }
-  const call = Kernel.call(watched, input, {
+  const options: ClearOptions<In> = {
+    answered: around.joined?.answered,
+    contract: around.joined?.contract ?? {},
     wait: around.wait,
     onHold: (hold) => Effect.zipLeft(announce(hold), Deferred.succeed(held, hold)),
     preconditions: RIDERS.flatMap((name) => {
       const value = request.params?.[name]
       return value === undefined ? [] : [Precondition.unchanged(name, () => Effect.succeed(value))]
     }),
-  })
+  }
+  const call = Kernel.call(watched, input, options)
   const abandoned = Effect.flatMap(held, (hold) =>
     Effect.gen(function* () {
       yield* Effect.fork(reportWaiting(around, request, hold, () => !started))

@@ -19,7 +19,7 @@ import * as JsonRpc from "./JsonRpc.ts"
 import * as Results from "./Results.ts"
 import type { Upstream } from "./Upstream.ts"
 
-export interface Options<E> extends Conversation.Settings {
+export interface Options<E> extends Conversation.Settings, Pick<Conversation.Ends, "agent"> {
   readonly server: Upstream | ReadonlyArray<Upstream>
   readonly input: Stream.Stream<Uint8Array, E>
   readonly output: (line: string) => Effect.Effect<void>
@@ -35,7 +35,11 @@ export const layer = Layer.mergeAll(ToolCatalog.layer, ToolPins.layer, CallerSes
 export const serve = Effect.fnUntraced(
   function* <E>(options: Options<E>) {
     const toClient = ({ text }: JsonRpc.Received): Effect.Effect<void> => options.output(`${text}\n`)
-    const conversation = yield* Conversation.make(options, { servers: Arr.ensure(options.server), toClient })
+    const conversation = yield* Conversation.make(options, {
+      servers: Arr.ensure(options.server),
+      toClient,
+      agent: options.agent,
+    })
     const split = splitter(MAX_BYTES)
     const onLine = Either.match({
       onLeft: (problem: JsonRpc.Unreadable) => toClient(Results.unreadable(problem)),

@@ -33,6 +33,8 @@ export interface ToolRouting {
   /** Lists a server's tools first if they may have changed, or if the name is not among them. */
   readonly find: (name: string, params: Params) => Listed<Found | undefined>
   readonly list: (request: JsonRpc.Request) => Listed<JsonRpc.Received>
+  /** The servers' tools that can be called, as last listed. */
+  readonly offered: () => ReadonlyArray<readonly [name: string, tool: Found]>
   /** The server says that its tools have changed. */
   readonly doubt: (server: Upstream) => void
 }
@@ -41,11 +43,12 @@ interface Placed extends Names.Named {
   readonly toolList?: ToolList.ToolList
 }
 
-/** `onChange` tells the client to list the tools again. */
+/** `onChange` tells the client to list the tools again. `onListed` runs after each listing, before the client sees it. */
 export const make = Effect.fnUntraced(function* (
   group: ServerGroup,
   ownTools: ReadonlyArray<Tool.Any>,
   onChange: Effect.Effect<void>,
+  onListed: Effect.Effect<void, StoreError>,
 ): Effect.fn.Return<ToolRouting, never, ActivePolicy | Scope | Session | Store | ToolCatalog | ToolPins> {
   const catalog = yield* ToolCatalog
   const store = yield* Store
@@ -104,6 +107,7 @@ export const make = Effect.fnUntraced(function* (
   /** After any listing. The policy's names are checked only against a complete one. */
   const takeNote = Effect.fnUntraced(function* (isComplete: boolean) {
     places = place()
+    yield* onListed
     for (const warning of yield* warnings(isComplete)) {
       if (!warned.has(warning)) yield* Effect.logWarning(warning)
       warned.add(warning)
@@ -187,6 +191,16 @@ export const make = Effect.fnUntraced(function* (
         return known === undefined ? lookUp(name, params) : Effect.succeed(known)
       }),
     list: (request) => (only === undefined ? merge(request) : relayPage(only, request)),
+    offered: () =>
+      [...places].flatMap(([name, { toolList, name: own }]) => {
+        const tool =
+          toolList &&
+          found(
+            toolList,
+            toolList.tools().find((it) => it.name === own),
+          )
+        return tool === undefined || tool.isWithheld ? [] : [[name, tool] as const]
+      }),
     doubt: (server) => toolLists.find((toolList) => toolList.server === server)?.doubt(),
   }
 })
