@@ -18,7 +18,7 @@ const options = {
   workspace: repeated("workspace", "Another folder that the agent works in, besides the project."),
   except: repeated(
     "except-server",
-    "An MCP server that is behind `lodestar proxy`, so that its calls are not governed twice.",
+    "An MCP server that is behind `lodestar proxy`, which then governs its calls in this session.",
   ),
   noAsk: flag("no-ask", "Never use the agent's own prompt: every hold needs a grant from `lodestar approve`."),
   deadline: optional(

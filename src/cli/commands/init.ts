@@ -168,7 +168,7 @@ const nextSteps = ({ clients }: ProjectSettings): Array<string> => [
   ...clients.flatMap(({ agent }) =>
     agent && DESCRIPTORS[agent].hooks.remaining ? [`  ${DESCRIPTORS[agent].hooks.remaining}`] : [],
   ),
-  "  Leave `lodestar approve` running in a terminal: it asks you about calls that the proxy holds.",
+  "  Leave `lodestar approve` running in a terminal: it asks you about held calls that your agent cannot ask about.",
   "  `lodestar doctor` checks all this, and `lodestar init --undo` takes it out.",
 ]
 
