@@ -124,7 +124,7 @@ describe("a call that passes the hook and then the proxy", () => {
       { tool: "write_file", then: "hold" },
       { tool: "environment", then: "hold", authority: { min_trust_baseline: 1 } },
     ]
-    yield* signPolicy({ extends: "default", approval_deadline: "2h", rules }, "proxy.yaml")
+    yield* signPolicy({ extends: "default", approval_deadline: "30d", rules }, "proxy.yaml")
     const proxy = yield* startProxy(["--policy", join(workspace, "proxy.yaml")])
     const agent = yield* conversation(proxy)
     expect(yield* agent.call("flood", { bytes: 1 })).toEqual(["quiet", "policy_denied"])
@@ -164,7 +164,11 @@ describe("a call that passes the hook and then the proxy", () => {
       { concurrency: 2 },
     )
     const ada = yield* session("gemini-cli", { id: "ada", flags, pid: first.pid })
-    const bob = yield* session("gemini-cli", { id: "bob", flags, pid: Number(/child \D*(\d+)/.exec(second.stderr())[1]) })
+    const bob = yield* session("gemini-cli", {
+      id: "bob",
+      flags,
+      pid: Number(/child \D*(\d+)/.exec(second.stderr())[1]),
+    })
     const announce = (hook, tool_name, input) =>
       hook.verdict(`mcp_web_${tool_name}`, input, { mcp_context: { server_name: "web", tool_name } })
     const page = { url: "https://docs.example/guide" }

@@ -5,7 +5,6 @@
 
 import * as Schema from "effect/Schema"
 import { Contract } from "../kernel/Contract.ts"
-import { Json } from "../shared/Json.ts"
 
 /** What a hook and a proxy can both tell about a call. */
 export interface CallKey {
@@ -67,7 +66,7 @@ export type OfferedTool = typeof OfferedTool.Type
 /** All that a hook needs in order to reach the ruling that a proxy would reach. */
 export const ProxyTerms = Schema.Struct({
   project: Schema.String,
-  policy: Schema.Struct({ hash: Schema.String, document: Json }),
+  policy: Schema.Struct({ hash: Schema.String, source: Schema.Unknown }),
   tools: Schema.Array(OfferedTool),
 })
 export type ProxyTerms = typeof ProxyTerms.Type

@@ -26,6 +26,8 @@ export interface Policy {
   /** Of the parsed value without its signature, so comments and line ends do not change it. */
   readonly hash: string
   readonly document: PolicyDocument
+  /** The value that was decoded, from which another process can make the same policy. */
+  readonly source?: unknown
   /** The preset's rules and the document's own. */
   readonly rules: ReadonlyArray<NamedRule>
 }
@@ -76,6 +78,7 @@ export const decode = (value: unknown): Either.Either<Policy, Problem> =>
     onRight: (document) => ({
       hash: digest(Object.assign({}, value, { signature: undefined })),
       document,
+      source: value,
       rules: [
         ...(document.extends === undefined ? [] : PRESETS[document.extends]).map((rule) => ({
           ...rule,

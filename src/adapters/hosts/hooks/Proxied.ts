@@ -23,16 +23,16 @@ import * as RunningProxies from "../../../services/mcp/RunningProxies.ts"
 import { ActivePolicy } from "../../../services/policy/ActivePolicy.ts"
 
 /** A proxy may have been given another policy than the hook, and keeps the one that it started with. */
-const admissionUnder = Effect.fnUntraced(function* ({ hash, document }: ProxyTerms["policy"]) {
+const admissionUnder = Effect.fnUntraced(function* ({ hash, source }: ProxyTerms["policy"]) {
   if (hash === (yield* ActivePolicy).hash) return yield* Admission
   const secrets = yield* Secrets
   const lodestar = Lodestar.layer({
     cwd: (yield* Session).project,
     // It is decoded as the Layer is built.
-    policy: document as PolicyInput,
+    policy: source as PolicyInput,
     store: Layer.succeed(Store, yield* Store),
     checkpoints: false,
-    overrides: [Override.make(ActivePolicy, () => ({ hash })), Override.make(Secrets, () => secrets)],
+    overrides: [Override.make(Secrets, () => secrets)],
   })
   return yield* Effect.provide(Admission, yield* Layer.build(lodestar))
 })

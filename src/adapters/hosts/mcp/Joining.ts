@@ -1,13 +1,10 @@
 /** The proxy's side of sharing a session with its agent's hook. The hook's side is `hooks/Proxied.ts`. */
 
 import * as Effect from "effect/Effect"
-import * as Schema from "effect/Schema"
 import type { Terms } from "../../../domain/kernel/Contract.ts"
 import type { OfferedTool } from "../../../domain/mcp/Announcement.ts"
 import { objectAt } from "../../../domain/mcp/Revisions.ts"
-import { PolicyDocument } from "../../../domain/policy/PolicyDocument.ts"
 import { newId } from "../../../domain/shared/Hash.ts"
-import * as Json from "../../../domain/shared/Json.ts"
 import { Session } from "../../../services/kernel/Session.ts"
 import { Secrets } from "../../../services/ledger/Secrets.ts"
 import * as Announcements from "../../../services/mcp/Announcements.ts"
@@ -34,13 +31,9 @@ export const make = Effect.fnUntraced(function* (agent: string) {
   const announcements = yield* Announcements.make
   const proxies = yield* RunningProxies.make
   const secrets = yield* Secrets
-  const { hash, document } = yield* ActivePolicy
+  const { hash, source } = yield* ActivePolicy
   const { project, enforce } = yield* Session
   const self = yield* newId
-  const policy = {
-    hash,
-    document: yield* Schema.encode(PolicyDocument)(document).pipe(Effect.flatMap(Json.approximate), Effect.orDie),
-  }
   let published = "[]"
   let serverName: string | null = null
   yield* Effect.addFinalizer(() => (published === "[]" ? Effect.void : Effect.ignore(proxies.remove(agent, self))))
@@ -58,7 +51,7 @@ export const make = Effect.fnUntraced(function* (agent: string) {
       const text = JSON.stringify(offered)
       if (!enforce || text === published) return
       const tools = offered.map((tool) => ({ ...tool, server: secrets.maskText(tool.server) }))
-      yield* proxies.publish(agent, self, { project, policy, tools })
+      yield* proxies.publish(agent, self, { project, policy: { hash, source }, tools })
       published = text
     }),
     join: Effect.fnUntraced(function* (request: JsonRpc.Request) {
