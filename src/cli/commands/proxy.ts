@@ -26,6 +26,7 @@ import * as Otel from "../../layers/Otel.ts"
 import { Session } from "../../services/kernel/Session.ts"
 import { Secrets } from "../../services/ledger/Secrets.ts"
 import { agentOf } from "../../services/mcp/AgentProcess.ts"
+import { Cognition } from "../../services/memory/Cognition.ts"
 import { ActivePolicy } from "../../services/policy/ActivePolicy.ts"
 import { PolicyFiles } from "../../services/policy/PolicyFiles.ts"
 import { flag, optionAs, optional, repeated } from "../Flags.ts"
@@ -101,6 +102,7 @@ const serve = Effect.fnUntraced(function* (
 ) {
   const tools = [...(yield* localTools), ...(yield* remoteTools), ...(args.memory ? yield* memoryTools : [])]
   if (planned.length === 0 && tools.length === 0) return yield* NO_SERVER
+  yield* (yield* Cognition).inBackground
   const { project } = yield* Session
   const secrets = yield* Secrets
   const { document } = yield* ActivePolicy

@@ -1,4 +1,4 @@
-import { deflateRawSync, inflateRawSync } from "node:zlib"
+import { brotliCompressSync, brotliDecompressSync, constants, deflateRawSync, inflateRawSync } from "node:zlib"
 import type { Envelope } from "./Event.ts"
 
 /** What most payloads say. Stored events cannot be read without exactly this text, so it never changes. */
@@ -43,3 +43,10 @@ export const pack = (text: string, context: Context): Uint8Array => deflateRawSy
 /** Throws if the bytes are damaged. */
 export const unpack = (bytes: Uint8Array, context: Context): string =>
   inflateRawSync(bytes, optionsFor(context)).toString()
+
+/** A large string is packed while the store is locked. This quality is several times faster than deflate, and nearly as small. */
+export const packBlob = (text: string): Uint8Array =>
+  brotliCompressSync(text, { params: { [constants.BROTLI_PARAM_QUALITY]: 2 } })
+
+/** Throws if the bytes are damaged. */
+export const unpackBlob = (bytes: Uint8Array): string => brotliDecompressSync(bytes).toString()

@@ -17,6 +17,7 @@ import { hooks } from "./0009-hooks.ts"
 import { packing } from "./0010-packing.ts"
 import { removal } from "./0011-removal.ts"
 import { announcements } from "./0012-announcements.ts"
+import { backlog } from "./0013-backlog.ts"
 import type { Migration } from "./Migration.ts"
 
 export const MIGRATIONS: ReadonlyArray<Migration> = [
@@ -32,6 +33,7 @@ export const MIGRATIONS: ReadonlyArray<Migration> = [
   packing,
   removal,
   announcements,
+  backlog,
 ]
 
 const appliedRows = rows(Schema.Struct({ id: Schema.Int }))

@@ -162,6 +162,7 @@ export const make = Effect.gen(function* () {
       yield* sql`UPDATE sequence_progress SET progress = ${nameless} WHERE session = ${session} AND rules = ${row.rules}`
     }
     yield* sql`DELETE FROM hook_calls WHERE session = ${session}`
+    yield* sql`DELETE FROM belief_backlog WHERE session = ${session}`
   })
 
   /** SQLite's text indexes only mark a row as deleted, until they are merged. */

@@ -102,6 +102,7 @@ const make = Effect.gen(function* () {
     )
 
   const planFor = Effect.fnUntraced(function* (sought: ReadonlyArray<string>, ids: ReadonlyArray<string>) {
+    yield* beliefs.catchUp
     const holds = holding([...sought, ...ids])
     const texts = new Set([...sought, ...ids])
     const found = new Map<string, Event>()

@@ -66,6 +66,10 @@ export class Beliefs extends Context.Tag("effect-lodestar/Beliefs")<
     readonly sources: (project: string, session?: string) => Effect.Effect<ReadonlyArray<Linked>, StoreError>
     /** The beliefs that one result stated or recalled. */
     readonly observedIn: (observation: string) => Found
+    /** Derives the beliefs of any results that are in the backlog. Every read here does this first. */
+    readonly catchUp: Done
+    /** `Cognition` says how to catch up, as it is built on this service. A view has none, and shows what is recorded. */
+    readonly catchUpWith: (derive: Done) => Effect.Effect<void>
   }
 >() {}
 
@@ -87,6 +91,10 @@ const make = Effect.gen(function* () {
   const ledger = yield* Ledger
   const { standings, insert, update } = yield* BeliefRows.make
 
+  let deriveBacklog: Done = Effect.void
+  const catchUp = Effect.suspend(() => deriveBacklog)
+  const readCurrent = <A, E>(query: Effect.Effect<A, E>) => Effect.zipRight(catchUp, read(query))
+
   const fitting = (selection: Selection): Fragment => {
     const { project, known_since, known_before, confident } = selection
     return sql.and([
@@ -103,7 +111,7 @@ const make = Effect.gen(function* () {
 
   /** The query goes by the rows, so `isWanted` asks the same of what the ledger says. */
   const records = (query: Effect.Effect<unknown, SqlError>, isWanted = (_: Belief) => true): Found =>
-    read(
+    readCurrent(
       Effect.map(Effect.flatMap(beliefRows(query), standings), (found) =>
         found.flatMap(({ belief }) => (belief !== undefined && isWanted(belief) ? [belief] : [])),
       ),
@@ -114,7 +122,7 @@ const make = Effect.gen(function* () {
     inBatches([...new Set(ids)].filter(isId), (batch) => where(sql`${sql.in("id", batch)} ORDER BY seq`))
 
   const linked = Effect.fnUntraced(function* (query: Effect.Effect<unknown, SqlError>) {
-    const found = yield* read(linkRows(query))
+    const found = yield* readCurrent(linkRows(query))
     const implied = yield* get(found.flatMap(({ belief, link }) => (link === "" ? [belief] : [])))
     const places = new Map(implied.map((belief) => [belief.id, firstMet(belief)]))
     const whole = found.flatMap(({ belief, link }): Array<Linked> => {
@@ -131,6 +139,11 @@ const make = Effect.gen(function* () {
   })
 
   return Beliefs.of({
+    catchUp,
+    catchUpWith: (derive) =>
+      Effect.sync(() => {
+        deriveBacklog = derive
+      }),
     insert: (belief, identity) => write(insert(belief, identity)),
     update: (before, after) => write(update(before, after)),
     revise: (...args) => write(revise(...args)),

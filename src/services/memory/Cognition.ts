@@ -2,8 +2,9 @@ import * as Arr from "effect/Array"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import type { Scope } from "effect/Scope"
 import type { Action, Observation } from "../../domain/kernel/Action.ts"
-import type { SessionInfo } from "../../domain/kernel/Session.ts"
+import type { Author, SessionInfo } from "../../domain/kernel/Session.ts"
 import type { Belief, Seen } from "../../domain/memory/Belief.ts"
 import * as Capability from "../../domain/memory/Capability.ts"
 import * as Extraction from "../../domain/memory/Extraction.ts"
@@ -16,6 +17,7 @@ import * as Json from "../../domain/shared/Json.ts"
 import { shorten } from "../../domain/shared/Text.ts"
 import { Ledger } from "../ledger/Ledger.ts"
 import { Store } from "../ledger/Store.ts"
+import * as Backlog from "./Backlog.ts"
 import { Beliefs, type Linked } from "./Beliefs.ts"
 import { Decisions } from "./Decisions.ts"
 import { Intake } from "./Intake.ts"
@@ -32,6 +34,8 @@ export class Cognition extends Context.Tag("effect-lodestar/Cognition")<
       observation: Observation,
       extract: Extractor | undefined,
     ) => Effect.Effect<void, StoreError>
+    /** Until the scope closes, `ingest` leaves what it can for later, so that a call does not wait for its beliefs. */
+    readonly inBackground: Effect.Effect<void, never, Scope>
     /** Makes a decision from the beliefs that these unvouched targets trace to. Gives its id, if there are any. */
     readonly synthesize: (
       session: SessionInfo,
@@ -65,43 +69,52 @@ const make = Effect.gen(function* () {
     return found.flat().map(({ id }) => id)
   })
 
-  const ingest = Effect.fnUntraced(function* (
-    session: SessionInfo,
-    action: Action,
-    observation: Observation,
-    extractor: Extractor | undefined,
-  ) {
-    const { tool } = observation
-    const { drafts, recalled, problem } = Extraction.extract(observation.output, action.arguments, extractor)
-    if (problem !== undefined) {
-      const payload = { tool, problem: shorten(problem, 500) }
-      yield* ledger.append(session, { type: "extractor.failed", subject: observation.id, payload })
-    }
-    const call = yield* firewall.adopt(session, Capability.autoObservation, Finding.callClaim(observation))
-    const used = { action: action.id, session: session.id, tool }
-    const links: Array<Linked> = [
-      { belief: call.id, link: { role: "source", session: session.id, tool, source: tool } },
-      ...recalled.map((belief): Linked => ({ belief, link: { role: "recall", ...used } })),
-    ]
-    const adopted = [call]
-    const again = [...recalled]
-    const firstArgument = Json.strings(action.arguments).find((text) => text !== "")
-    let budget = MAX_MARKED_CHARS
-    for (const draft of drafts) {
-      const link = Finding.placeOf(session.id, observation, draft, firstArgument)
-      const finding = Finding.fromDraft(observation, draft, link, budget)
-      const { belief, isNew } = yield* intake.take(session, finding)
-      budget -= finding.text.length
-      links.push({ belief: belief.id, link })
-      if (isNew) adopted.push(belief)
-      else again.push(belief.id)
-    }
-    yield* beliefs.link(links, observation.id, adopted)
-    const vouchers = yield* vouchersOf(session.project, action)
-    yield* beliefs.link(vouchers.map((belief) => ({ belief, link: { role: "target", ...used } })))
-    if (again.length === 0) return
-    const payload: typeof Seen.Type = { observation: observation.id, beliefs: again }
-    yield* ledger.append(session, { type: "belief.seen", subject: observation.id, payload })
+  const derive = Effect.fnUntraced(
+    function* (session: Author, args: Json.Json, observation: Observation, extractor?: Extractor) {
+      const { tool, action } = observation
+      const { drafts, recalled, problem } = Extraction.extract(observation.output, args, extractor)
+      if (problem !== undefined) {
+        const payload = { tool, problem: shorten(problem, 500) }
+        yield* ledger.append(session, { type: "extractor.failed", subject: observation.id, payload })
+      }
+      const call = yield* firewall.adopt(session, Capability.autoObservation, Finding.callClaim(observation))
+      const used = { action, session: session.id, tool }
+      const links: Array<Linked> = [
+        { belief: call.id, link: { role: "source", session: session.id, tool, source: tool } },
+        ...recalled.map((belief): Linked => ({ belief, link: { role: "recall", ...used } })),
+      ]
+      const adopted = [call]
+      const again = [...recalled]
+      const firstArgument = Json.strings(args).find((text) => text !== "")
+      let budget = MAX_MARKED_CHARS
+      for (const draft of drafts) {
+        const link = Finding.placeOf(session.id, observation, draft, firstArgument)
+        const finding = Finding.fromDraft(observation, draft, link, budget)
+        const { belief, isNew } = yield* intake.take(session, finding)
+        budget -= finding.text.length
+        links.push({ belief: belief.id, link })
+        if (isNew) adopted.push(belief)
+        else again.push(belief.id)
+      }
+      yield* beliefs.link(links, observation.id, adopted)
+      if (again.length === 0) return
+      const payload: typeof Seen.Type = { observation: observation.id, beliefs: again }
+      yield* ledger.append(session, { type: "belief.seen", subject: observation.id, payload })
+    },
+    (effect) => Effect.catchTag(effect, "FirewallRefused", "NotAuthorized", Effect.die),
+  )
+
+  const backlog = yield* Backlog.make(derive)
+  yield* beliefs.catchUpWith(backlog.catchUp)
+
+  const ingest: Cognition["Type"]["ingest"] = Effect.fnUntraced(function* (session, action, observation, extractor) {
+    // Another process would not have the extractor, and the beliefs that vouched for a target may change.
+    const canWait = extractor === undefined && action.trace.targets.every(({ origin }) => origin !== "belief")
+    if (canWait && backlog.isOpen()) return yield* backlog.add(session.id, observation)
+    yield* backlog.catchUp
+    yield* derive(session, action.arguments, observation, extractor)
+    const link = { role: "target", action: action.id, session: session.id, tool: observation.tool } as const
+    yield* beliefs.link((yield* vouchersOf(session.project, action)).map((belief) => ({ belief, link })))
   })
 
   /** For a value in a result that gave no content claim, such as one field of a measurement. */
@@ -142,7 +155,8 @@ const make = Effect.gen(function* () {
   })
 
   return Cognition.of({
-    ingest: (...args) => Effect.catchTag(write(ingest(...args)), "FirewallRefused", "NotAuthorized", Effect.die),
+    ingest: (...args) => write(ingest(...args)),
+    inBackground: backlog.open,
     synthesize: (...args) => Effect.catchTag(write(synthesize(...args)), "NotFound", Effect.die),
   })
 })
