@@ -40,6 +40,7 @@ describe("verification names the first bad event after", () => {
     ],
     "an edited field": [[`UPDATE events SET actor = 'x' ${inB(2)}`], "b 2: it was edited"],
     "an edited blob": [[`UPDATE blobs SET content = '"x"'`], "a 1: its payload was edited"],
+    "a blob that no longer unpacks": [[`UPDATE blobs SET packed = x'ff'`], "a 1: its payload was edited"],
     "a deletion": [[`DELETE FROM events ${inB(1)}`], "b 1: it is missing"],
     "a reordering": [
       [9, 1, 2].map((to, step) => `UPDATE events SET seq = ${to} ${inB([1, 2, 9][step])}`),
@@ -101,6 +102,14 @@ scenario("events since the last checkpoint are counted apart, until shutdown mak
   expect((yield* verify).unsigned).toBe(1)
   yield* Effect.provide(Effect.void, (yield* Rig).layer())
   expect((yield* verify).unsigned).toBe(0)
+})
+
+scenario("a blob that an earlier release stored as text is still read", function* () {
+  yield* fill
+  const { sql, write } = yield* Store
+  yield* write(sql`UPDATE blobs SET content = ${JSON.stringify(LARGE)}, packed = NULL`)
+  expect((yield* events()).filter(({ payload }) => payload.text === LARGE)).toHaveLength(2)
+  yield* verify
 })
 
 scenario("large content is stored once", function* () {

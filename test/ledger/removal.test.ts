@@ -16,6 +16,7 @@ import {
 } from "effect-lodestar"
 import { allBeliefs, events, failsWith, fate, layerRig, pinApprover, Rig, recordingTool } from "effect-lodestar/probe"
 import { curatorSession } from "#internal/domain/ledger/MaintenanceSessions"
+import { unpackBlob } from "#internal/domain/ledger/Packing"
 import * as Tombstone from "#internal/domain/ledger/Tombstone"
 import * as EventRows from "#internal/services/ledger/EventRows"
 import { rebuildTables } from "#internal/services/ledger/Rebuild"
@@ -46,8 +47,9 @@ const story = Effect.gen(function* () {
 
 const everyTable = Effect.gen(function* () {
   const { sql, read } = yield* Store.Store
-  const tables = ["blobs", "beliefs", "belief_links", "sequence_progress", "secret_fingerprints", "approval_requests"]
-  return JSON.stringify(yield* Effect.forEach(tables, (table) => read(sql.unsafe(`SELECT * FROM ${table}`))))
+  const blobs = (yield* read(sql`SELECT packed FROM blobs`)).map(({ packed }) => unpackBlob(packed))
+  const tables = ["beliefs", "belief_links", "sequence_progress", "secret_fingerprints", "approval_requests"]
+  return JSON.stringify([blobs, yield* Effect.forEach(tables, (table) => read(sql.unsafe(`SELECT * FROM ${table}`)))])
 })
 const allThatIsKept = Effect.map(Effect.all([storedText, everyTable]), (texts) => texts.join().toLowerCase())
 

@@ -58,6 +58,19 @@ scenario("the report of one session in a large ledger checks that session's coun
   expect((yield* report).check.problem).toContain("list of sessions was edited")
 })
 
+scenario("a long session's report checks belief rows, and sums up the calls after a break in the chain", function* () {
+  yield* pad(97)
+  yield* hijack()
+  yield* pad(QUICK)
+  yield* hijack()
+  const whole = yield* report
+  expect(whole).toMatchObject({ calls: 4, check: { ok: true }, routine: { items: [{ tool: "read_file", calls: 2 }] } })
+  yield* tamper("UPDATE beliefs SET truth_status = 'supported'")
+  expect((yield* report).check.problem).toContain("in the table beliefs was edited")
+  yield* tamper("UPDATE events SET actor = 'x' WHERE seq = 500")
+  expect(yield* report).toEqual({ ...whole, check: { ok: false, problem: expect.stringContaining("at event 500") } })
+})
+
 describe("in a long session", () => {
   const long = Effect.gen(function* () {
     yield* pad(5)

@@ -1,5 +1,5 @@
 import * as Schema from "effect/Schema"
-import { digest } from "../shared/Hash.ts"
+import { digest, sha256 } from "../shared/Hash.ts"
 import { Json } from "../shared/Json.ts"
 import { Tombstone } from "./Tombstone.ts"
 
@@ -38,10 +38,12 @@ export const isWhole = (event: Event): boolean => event.tombstone === undefined
 
 export const payloadHash = (salt: string, payload: unknown): string => digest({ salt, payload })
 
-const COVERED = Object.keys(Envelope.fields) as ReadonlyArray<keyof Envelope>
-
-export const eventHash = (event: Envelope): string =>
-  digest(Object.fromEntries(COVERED.map((key) => [key, event[key]])))
+export const eventHash = (event: Envelope): string => {
+  const { actor, at, id, payload_hash, previous, project, seq, session, subject, type, version } = event
+  // The keys are in alphabetical order and no value is nested, so plain JSON is already canonical.
+  const covered: Envelope = { actor, at, id, payload_hash, previous, project, seq, session, subject, type, version }
+  return sha256(JSON.stringify(covered))
+}
 
 /** Whether a whole event matches its own hashes. Only its chain can show that those were not recomputed. */
 export const isIntact = (event: Event): boolean =>

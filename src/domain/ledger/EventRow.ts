@@ -1,4 +1,3 @@
-import * as Either from "effect/Either"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 import type { Json } from "../shared/Json.ts"
@@ -33,7 +32,7 @@ export const EventRow = Schema.Struct({
 export type EventRow = typeof EventRow.Type
 
 const bytes = (hex: string): Uint8Array => Buffer.from(hex, "hex")
-const hex = (data: Uint8Array): string => Buffer.from(data.buffer, data.byteOffset, data.length).toString("hex")
+const hex = (data: Uint8Array): string => (Buffer.isBuffer(data) ? data : Buffer.from(data)).toString("hex")
 
 /** `body` and `blobs` are JSON text. `firstProject` is that of the session's first event, if there is an earlier one. */
 export const toRow = (
@@ -67,24 +66,34 @@ const decodeBlobs = Schema.decodeUnknownOption(
 export const blobsOf = ({ blobs }: Pick<EventRow, "blobs">): Blobs.Split["blobs"] =>
   blobs === null ? {} : Option.getOrElse(decodeBlobs(blobs), () => ({}))
 
+const bodyOf = (row: EventRow, project: string): Json => {
+  try {
+    return JSON.parse(unpack(row.payload, { project, session: row.session, subject: row.subject, at: row.at }))
+  } catch {
+    return null
+  }
+}
+
 /** Without its large strings. A payload that no longer unpacks reads as null, so that verification can name the event. */
 export const fromRow = (row: EventRow): Event => {
-  const envelope: Envelope = {
+  const project = row.project ?? ""
+  const event: Event = {
     session: row.session,
     seq: row.seq,
     id: hex(row.id),
     type: row.type,
     version: row.version,
     at: row.at,
-    project: row.project ?? "",
+    project,
     actor: row.actor,
     subject: row.subject,
     payload_hash: hex(row.payload_hash),
     previous: row.previous && hex(row.previous),
+    hash: hex(row.hash),
+    salt: row.salt === null ? "" : hex(row.salt),
+    payload: bodyOf(row, project),
   }
-  const body = Either.getOrNull(Either.try((): Json => JSON.parse(unpack(row.payload, envelope))))
-  const hash = hex(row.hash)
   return row.salt === null
-    ? { ...envelope, hash, salt: "", payload: null, tombstone: Option.getOrUndefined(decodeTombstone(body)) }
-    : { ...envelope, hash, salt: hex(row.salt), payload: body }
+    ? { ...event, payload: null, tombstone: Option.getOrUndefined(decodeTombstone(event.payload)) }
+    : event
 }

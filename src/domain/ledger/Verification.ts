@@ -86,10 +86,10 @@ export const verify = <E, R>(
     const signed = new Map(checkpoint.heads.map((head) => [head.session, head]))
     const reached = new Map<string, Head>()
     const tally = { events: 0, unsigned: 0, erased: 0, pruned: 0 }
-    yield* Stream.runForEach(events, (event) => {
+    const check = (event: Event): LogBroken | undefined => {
       const { session, seq, hash } = event
       const fault = faultIn(event, reached.get(session), signed.get(session), checkpoint.removers ?? [])
-      if (fault !== undefined) return Effect.fail(fault)
+      if (fault !== undefined) return fault
       if (seq > (signed.get(session)?.seq ?? -1)) {
         if (!options.allowUnsigned) return new LogBroken({ session, seq, problem: "it was added after the signing" })
         tally.unsigned += 1
@@ -97,6 +97,13 @@ export const verify = <E, R>(
       tally.events += 1
       if (event.tombstone !== undefined) tally[event.tombstone.kind] += 1
       reached.set(session, { session, seq, hash })
+      return undefined
+    }
+    yield* Stream.runForEachChunk(events, (page) => {
+      for (const event of page) {
+        const fault = check(event)
+        if (fault !== undefined) return Effect.fail(fault)
+      }
       return Effect.void
     })
     for (const head of checkpoint.heads) {

@@ -73,10 +73,15 @@ const withOldPromotion = (belief: Belief, moves: ReadonlyArray<Move>, stored: Be
  * The belief as its events have it, or nothing if they do not show it. `events` are all those about it, oldest first.
  * `stored` is what its row says, and supplies only what no event records, such as when a measurement was repeated.
  */
-export const replay = (events: ReadonlyArray<Event>, stored: Belief | undefined): Belief | undefined => {
+export const replay = (
+  events: ReadonlyArray<Event>,
+  stored: Belief | undefined,
+  isSound = isIntact,
+): Belief | undefined => {
   const whole = events.filter(isWhole)
-  const start = whole.every(isIntact) ? latestState(whole) : undefined
+  const start = whole.every(isSound) ? latestState(whole) : undefined
   if (start === undefined) return undefined
+  if (whole.length === 1 && stored === undefined) return start.belief
   const moves = movesIn(whole).filter(({ belief_version: version, at }) =>
     version === undefined
       ? start.event.type === "belief.adopted" || at > start.event.at

@@ -64,7 +64,12 @@ export const exact = (value: unknown): Either.Either<Json, string> =>
     throw new TypeError(`${key === "" ? "it" : `"${key}"`} has no JSON form`)
   })
 
+/** Printable ASCII without a quote or a backslash. Most keys and values are, and quoting them needs no `JSON.stringify`. */
+const PLAIN = /^[ !#-[\]-~]*$/
+const quote = (text: string): string => (text.length < 200 && PLAIN.test(text) ? `"${text}"` : JSON.stringify(text))
+
 const serialize = (value: unknown): string | undefined => {
+  if (typeof value === "string") return quote(value)
   if (typeof value !== "object" || value === null) return JSON.stringify(value)
   if (Array.isArray(value)) return `[${Array.from(value, (child) => serialize(child) ?? "null").join(",")}]`
   // Dates, boxed values and the like say what they are as JSON.
@@ -77,9 +82,9 @@ const serializeMembers = (value: unknown): string | undefined => {
   let members = ""
   for (const key of Object.keys(value).sort()) {
     const child = serialize(value[key])
-    if (child !== undefined) members += `,${JSON.stringify(key)}:${child}`
+    if (child !== undefined) members += `${members === "" ? "" : ","}${quote(key)}:${child}`
   }
-  return `{${members.slice(1)}}`
+  return `{${members}}`
 }
 
 /**

@@ -4,6 +4,7 @@ import type { ParseError } from "effect/ParseResult"
 import type { Event } from "../../domain/ledger/Event.ts"
 import type { Row } from "../../domain/ledger/Projections.ts"
 import type { StoreError } from "../../domain/shared/Errors.ts"
+import type { Loaded } from "./EventRows.ts"
 
 type Query<A> = Effect.Effect<A, SqlError | ParseError | StoreError>
 
@@ -22,8 +23,8 @@ export interface DerivedTable {
   readonly noun: string
   /** The key of the rows that this event bears on, if there are any. */
   readonly keyOf: (event: Event) => string | undefined
-  /** For each stored group, in order, the rows that the ledger calls for. */
-  readonly expected: (stored: ReadonlyArray<Group>) => Query<ReadonlyArray<ReadonlyArray<Row>>>
+  /** For each stored group, in order, the rows that the ledger calls for. The caller checks the hashes of `page`. */
+  readonly expected: (stored: ReadonlyArray<Group>, page?: Loaded) => Query<ReadonlyArray<ReadonlyArray<Row>>>
   /** By default the group's rows are deleted, and the new ones inserted. */
   readonly replace?: (group: Group) => Query<void>
 }

@@ -31,11 +31,13 @@ export const make = Effect.gen(function* () {
     stored: ReadonlyArray<Group>,
     types: ReadonlyArray<string>,
     project: (group: Group, events: ReadonlyArray<Event>) => A,
+    page?: EventRows.Loaded,
   ) =>
     Effect.map(
       events.bySubject(
         stored.map(({ key }) => key),
         types,
+        page,
       ),
       (about) => stored.map((group) => project(group, about(group.key))),
     )
@@ -48,17 +50,19 @@ export const make = Effect.gen(function* () {
     ],
     noun: "session",
     keyOf: ({ session, seq, tombstone }) => (seq === 0 || tombstone?.kind === "pruned" ? session : undefined),
-    expected: Effect.forEach(
-      Effect.fnUntraced(function* ({ key, rows: [stored] }: Group) {
-        const [first] = yield* events.select(sql`WHERE session = ${key} ORDER BY seq LIMIT 1`)
-        const [last] = yield* events.select(sql`WHERE session = ${key} ORDER BY seq DESC LIMIT 1`)
-        if (first === undefined || last === undefined) return []
-        const counts = yield* countRows(
-          sql`SELECT type, COUNT(*) AS count FROM events WHERE session = ${key} GROUP BY type`,
-        )
-        return [Projections.sessionRow(first, last, counts, stored)]
-      }),
-    ),
+    expected: (groups) =>
+      Effect.forEach(
+        groups,
+        Effect.fnUntraced(function* ({ key, rows: [stored] }: Group) {
+          const [first] = yield* events.select(sql`WHERE session = ${key} ORDER BY seq LIMIT 1`)
+          const [last] = yield* events.select(sql`WHERE session = ${key} ORDER BY seq DESC LIMIT 1`)
+          if (first === undefined || last === undefined) return []
+          const counts = yield* countRows(
+            sql`SELECT type, COUNT(*) AS count FROM events WHERE session = ${key} GROUP BY type`,
+          )
+          return [Projections.sessionRow(first, last, counts, stored)]
+        }),
+      ),
   }
 
   const requests: DerivedTable = {
@@ -66,10 +70,13 @@ export const make = Effect.gen(function* () {
     columns: ["id", "terms", "requested_at", "deadline"],
     noun: "request",
     keyOf: subjectOf("approval.requested"),
-    expected: (stored) =>
+    expected: (stored, page) =>
       Effect.flatMap(sql`SELECT 1 FROM removers LIMIT 1`, (removers) =>
-        withEvents(stored, REQUEST_TYPES, (group, about) =>
-          Projections.requestRows(about, group.rows, removers.length > 0),
+        withEvents(
+          stored,
+          REQUEST_TYPES,
+          (group, about) => Projections.requestRows(about, group.rows, removers.length > 0),
+          page,
         ),
       ),
   }
@@ -95,11 +102,12 @@ export const make = Effect.gen(function* () {
       if (id !== undefined) spent.set(id, (spent.get(id) ?? 0) + 1)
       return id
     },
-    expected: Effect.forEach(({ key: id }) =>
-      Effect.map(usage.of(id), ({ uses, revoked }) => [
-        { id, uses: Math.max(uses, spent.get(id) ?? 0), revoked: Number(revoked) },
-      ]),
-    ),
+    expected: (groups) =>
+      Effect.forEach(groups, ({ key: id }) =>
+        Effect.map(usage.of(id), ({ uses, revoked }) => [
+          { id, uses: Math.max(uses, spent.get(id) ?? 0), revoked: Number(revoked) },
+        ]),
+      ),
   }
 
   const pins: DerivedTable = {
@@ -120,14 +128,15 @@ export const make = Effect.gen(function* () {
     columns: ["project", "class"],
     noun: "the calibration of",
     keyOf: ({ type, project }) => (type === "calibration.computed" ? project : undefined),
-    expected: Effect.forEach(({ key, rows: stored }) =>
-      Effect.map(
-        events.select(
-          sql`WHERE session = ${passAuthor("calibration", key).id} AND type = 'calibration.computed' ORDER BY seq DESC LIMIT 1`,
+    expected: (groups) =>
+      Effect.forEach(groups, ({ key, rows: stored }) =>
+        Effect.map(
+          events.select(
+            sql`WHERE session = ${passAuthor("calibration", key).id} AND type = 'calibration.computed' ORDER BY seq DESC LIMIT 1`,
+          ),
+          ([latest]) => Projections.flagRows(key, latest, stored),
         ),
-        ([latest]) => Projections.flagRows(key, latest, stored),
       ),
-    ),
   }
 
   const unchecked = new Set<string>()

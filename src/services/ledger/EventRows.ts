@@ -6,6 +6,7 @@ import * as Schema from "effect/Schema"
 import * as Blobs from "../../domain/ledger/Blobs.ts"
 import type { Event } from "../../domain/ledger/Event.ts"
 import { blobsOf, EventRow, fromRow, toRow } from "../../domain/ledger/EventRow.ts"
+import { packBlob, unpackBlob } from "../../domain/ledger/Packing.ts"
 import type { Tombstone } from "../../domain/ledger/Tombstone.ts"
 import type { StoreError } from "../../domain/shared/Errors.ts"
 import { Json } from "../../domain/shared/Json.ts"
@@ -13,10 +14,22 @@ import { rows } from "./Rows.ts"
 import { Store } from "./Store.ts"
 
 const eventRows = rows(EventRow)
-const blobRows = rows(Schema.Struct({ content: Schema.String }))
+const BlobRow = Schema.Struct({ content: Schema.String, packed: Schema.NullOr(Schema.Uint8ArrayFromSelf) })
+const blobRows = rows(BlobRow)
 const hashRows = rows(Schema.Struct({ hash: Schema.String }))
 const userRows = rows(EventRow.pick("blobs"))
 const parseBlob = Schema.decodeUnknownOption(Schema.parseJson(Json))
+
+/** Earlier releases stored the text itself in `content`, which is now left empty. */
+const textOf = Option.liftThrowable(({ content, packed }: typeof BlobRow.Type) =>
+  content === "" && packed !== null ? unpackBlob(packed) : content,
+)
+
+/** Consecutive events of one session that the caller has already read. */
+export type Loaded = ReadonlyArray<Event>
+
+const oldestFirst = (left: Event, right: Event): number =>
+  left.at === right.at ? left.seq - right.seq : left.at < right.at ? -1 : 1
 
 /** Both databases limit the parameters of a statement. */
 const BATCH = 500
@@ -30,8 +43,11 @@ export const make = Effect.gen(function* () {
     const blobs = blobsOf(row)
     const contents = new Map<string, Json>()
     for (const hash of new Set(Object.values(blobs))) {
-      const [blob] = yield* blobRows(sql`SELECT content FROM blobs WHERE hash = ${hash}`)
-      contents.set(hash, Option.getOrNull(parseBlob(blob?.content)))
+      const [blob] = yield* blobRows(sql`SELECT content, packed FROM blobs WHERE hash = ${hash}`)
+      contents.set(
+        hash,
+        Option.fromNullable(blob).pipe(Option.flatMap(textOf), Option.flatMap(parseBlob), Option.getOrNull),
+      )
     }
     return { ...event, payload: Blobs.join(event.payload, blobs, contents) }
   })
@@ -43,24 +59,47 @@ export const make = Effect.gen(function* () {
           SELECT session, seq, type, subject, at, version, actor, id, payload_hash, previous, hash, salt, payload, blobs,
             COALESCE(project, (SELECT project FROM events f WHERE f.session = events.session ORDER BY seq LIMIT 1)) AS project
           FROM events ${clause}`),
-        Effect.forEach((row) => (row.blobs === null ? Effect.succeed(fromRow(row)) : withBlobs(row))),
+        (found) =>
+          found.every(({ blobs }) => blobs === null)
+            ? Effect.succeed(found.map(fromRow))
+            : Effect.forEach(found, (row) => (row.blobs === null ? Effect.succeed(fromRow(row)) : withBlobs(row))),
       ),
     )
 
-  /** Reads the events of these types about many subjects, and gives a look-up of each one's, oldest first. */
-  const bySubject = Effect.fnUntraced(function* (subjects: ReadonlyArray<string>, types: ReadonlyArray<string>) {
-    const found = yield* Effect.forEach(Arr.chunksOf(subjects, BATCH), (batch) =>
-      select(sql`WHERE ${sql.in("subject", batch)} AND ${sql.in("type", types)} ORDER BY at, seq`),
+  /** The events of these types about many subjects, in no order. Those in `loaded` are not read again. */
+  const about = Effect.fnUntraced(function* (
+    subjects: ReadonlyArray<string>,
+    types: ReadonlyArray<string>,
+    loaded: Loaded = [],
+  ) {
+    if (subjects.length === 0) return []
+    const wanted = new Set(subjects)
+    const [first, last] = [loaded[0], loaded.at(-1)]
+    const elsewhere =
+      first && last ? sql`AND NOT (session = ${first.session} AND seq BETWEEN ${first.seq} AND ${last.seq})` : sql``
+    const found = yield* Effect.forEach(Arr.chunksOf(wanted, BATCH), (batch) =>
+      select(sql`WHERE ${sql.in("subject", batch)} AND ${sql.in("type", types)} ${elsewhere}`),
     )
-    const grouped = Arr.groupBy(found.flat(), ({ subject }) => `=${subject}`)
-    return (subject: string): ReadonlyArray<Event> => grouped[`=${subject}`] ?? []
+    return loaded
+      .filter(({ subject, type }) => subject !== null && wanted.has(subject) && types.includes(type))
+      .concat(...found)
+  })
+
+  /** The same, as a look-up of each subject's events, oldest first. */
+  const bySubject = Effect.fnUntraced(function* (...args: Parameters<typeof about>) {
+    const grouped = new Map<string | null, Array<Event>>()
+    for (const event of (yield* about(...args)).sort(oldestFirst)) {
+      grouped.get(event.subject)?.push(event) ?? grouped.set(event.subject, [event])
+    }
+    return (subject: string): ReadonlyArray<Event> => grouped.get(subject) ?? []
   })
 
   /** Runs inside `Store.write`. */
   const insert = Effect.fnUntraced(function* (event: Event, firstProject: string | undefined) {
     const { body, blobs, contents } = Blobs.split(event.payload)
     for (const [hash, content] of contents) {
-      yield* sql`INSERT INTO blobs (hash, content) VALUES (${hash}, ${content}) ON CONFLICT (hash) DO NOTHING`
+      yield* sql`
+        INSERT INTO blobs (hash, content, packed) VALUES (${hash}, '', ${packBlob(content)}) ON CONFLICT (hash) DO NOTHING`
     }
     const row = toRow(event, body, JSON.stringify(blobs), firstProject)
     yield* sql`
@@ -87,5 +126,5 @@ export const make = Effect.gen(function* () {
     }
   })
 
-  return { select, bySubject, insert, bury, dropUnusedBlobs }
+  return { select, about, bySubject, insert, bury, dropUnusedBlobs }
 })

@@ -20,8 +20,8 @@ export class Integrity extends Context.Tag("effect-lodestar/Integrity")<
   Integrity,
   {
     readonly whole: Effect.Effect<Check, StoreError>
-    /** All of one session, or of the ledger while that is small. */
-    readonly session: (session: string) => Effect.Effect<Check, StoreError>
+    /** All of one session, or of the ledger while that is small. `onPage` gets none, some or all of its pages, in order. */
+    readonly session: (session: string, onPage?: Verifier.OnPage) => Effect.Effect<Check, StoreError>
     /** As much as bounded time allows: a small ledger, else short sessions, else the parts around these events. */
     readonly around: (events: ReadonlyArray<Event>) => Effect.Effect<Check, StoreError>
   }
@@ -45,8 +45,10 @@ const make = Effect.gen(function* () {
       Effect.catchTag("LogBroken", ({ message }) => Effect.succeed<Check>({ ok: false, problem: message })),
     )
 
-  const inFull = Effect.fnUntraced(function* (checkpoint: Checkpoint, session?: string) {
-    const found = yield* session === undefined ? verifier.all(checkpoint) : verifier.session(checkpoint, session)
+  const inFull = Effect.fnUntraced(function* (checkpoint: Checkpoint, session?: string, onPage?: Verifier.OnPage) {
+    const found = yield* session === undefined
+      ? verifier.all(checkpoint)
+      : verifier.session(checkpoint, session, onPage)
     const scope: "ledger" | "session" = session === undefined ? "ledger" : "session"
     return { ok: true as const, scope, ...Struct.pick(found, "events", "unsigned", "unchecked_beliefs") }
   })
@@ -105,9 +107,9 @@ const make = Effect.gen(function* () {
 
   return Integrity.of({
     whole: checking((checkpoint) => inFull(checkpoint)),
-    session: (session) =>
+    session: (session, onPage) =>
       checking((checkpoint) =>
-        Effect.flatMap(isSmall(checkpoint), (small) => inFull(checkpoint, small ? undefined : session)),
+        Effect.flatMap(isSmall(checkpoint), (small) => inFull(checkpoint, small ? undefined : session, onPage)),
       ),
     around: (shown) => checking((checkpoint) => around(checkpoint, shown)),
   })

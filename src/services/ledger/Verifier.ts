@@ -8,6 +8,7 @@ import * as Chunk from "effect/Chunk"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Option from "effect/Option"
+import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import * as Stream from "effect/Stream"
 import type { Checkpoint } from "../../domain/ledger/Checkpoint.ts"
@@ -18,6 +19,7 @@ import type { StoreError } from "../../domain/shared/Errors.ts"
 import { canonical } from "../../domain/shared/Json.ts"
 import type { DerivedTable, Group } from "./DerivedTable.ts"
 import * as DerivedTables from "./DerivedTables.ts"
+import type { Loaded } from "./EventRows.ts"
 import { Ledger } from "./Ledger.ts"
 import { atMost, rows } from "./Rows.ts"
 import { Store } from "./Store.ts"
@@ -28,16 +30,26 @@ interface Difference extends Group {
   readonly problem: string
 }
 
+export type OnPage = (page: Loaded) => Effect.Effect<void, StoreError>
+
 const REBUILD = "Run `lodestar log rebuild` to restore it from the ledger"
 
 const BATCH = 200
 
 // Any value is let through, so that one of the wrong type is a difference to mend and not an error.
-const storedRows = rows(Schema.Record({ key: Schema.String, value: Schema.Any }))
+const storedRows = rows(Schema.declare((row): row is Row => Predicate.isRecord(row)))
 const keyRows = rows(Schema.Struct({ key: Schema.String }))
+
+const isSameRow = (left: Row, right: Row): boolean => {
+  const columns = Object.keys(left)
+  return columns.length === Object.keys(right).length && columns.every((column) => left[column] === right[column])
+}
 
 const problemIn = (stored: ReadonlyArray<Row>, expected: ReadonlyArray<Row>): string | undefined => {
   if (stored.length !== expected.length) return stored.length < expected.length ? "was deleted" : "was added"
+  const [[row], [wanted]] = [stored, expected]
+  // Nearly every group is one row that is right, which this tells without serializing it.
+  if (stored.length === 1 && row && wanted && isSameRow(row, wanted)) return undefined
   const [left, right] = [stored, expected].map((group) => group.map(canonical).sort().join())
   return left === right ? undefined : "was edited"
 }
@@ -64,14 +76,14 @@ export const make = Effect.gen(function* () {
     return read(Effect.flatMap(Effect.exit(transaction), (inWrite) => (Exit.isSuccess(inWrite) ? effect : own)))
   }
 
-  const compare = Effect.fnUntraced(function* (table: DerivedTable, keys: ReadonlyArray<string>) {
+  const compare = Effect.fnUntraced(function* (table: DerivedTable, keys: ReadonlyArray<string>, page?: Loaded) {
     const [column] = table.columns
     const found = yield* storedRows(
       sql`SELECT ${sql.literal(table.columns.join())} FROM ${sql.literal(table.name)} WHERE ${sql.in(column, keys)}`,
     )
     const byKey = Arr.groupBy(found, (row) => `=${row[column]}`)
     const stored = keys.map((key) => ({ key, rows: byKey[`=${key}`] ?? [] }))
-    return Arr.zip(stored, yield* table.expected(stored)).flatMap(([group, expected]): Array<Difference> => {
+    return Arr.zip(stored, yield* table.expected(stored, page)).flatMap(([group, expected]): Array<Difference> => {
       const problem = problemIn(group.rows, expected)
       return problem === undefined ? [] : [{ table, key: group.key, rows: expected, problem }]
     })
@@ -79,6 +91,15 @@ export const make = Effect.gen(function* () {
 
   const differences = (table: DerivedTable, keys: ReadonlyArray<string>) =>
     keys.length === 0 ? Effect.succeed([]) : inSnapshot(compare(table, keys))
+
+  /** A page was read before the rows, and may since have been erased, so a difference is confirmed without it. */
+  const differencesBehind = (table: DerivedTable, keys: ReadonlyArray<string>, page: Loaded) =>
+    Effect.flatMap(inSnapshot(compare(table, keys, page)), (found) =>
+      differences(
+        table,
+        found.map(({ key }) => key),
+      ),
+    )
 
   const keysIn = (table: DerivedTable, events: Iterable<Event>): Array<string> => [
     ...new Set(Array.from(events).flatMap((event) => table.keyOf(event) ?? [])),
@@ -123,18 +144,26 @@ export const make = Effect.gen(function* () {
     return { result, unchecked }
   })
 
-  /** Checks the rows that some events bear on. A fault in a chain explains more, so it is reported first. */
+  /**
+   * Checks the rows that some events bear on. A fault in a chain explains more, so it is reported first. `onPage` is
+   * given only where the events are one session's chain, and `consume` verifies it.
+   */
   const rowsBehind = Effect.fnUntraced(function* <A, E>(
     events: Stream.Stream<Event, StoreError>,
     consume: (events: Stream.Stream<Event, StoreError>) => Effect.Effect<A, E>,
+    onPage?: OnPage,
   ) {
     const { tables, unchecked } = yield* newPass
     let first: Difference | undefined
-    const checkPage = Effect.fnUntraced(function* (page: Chunk.Chunk<Event>) {
+    const checkPage = Effect.fnUntraced(function* (chunk: Chunk.Chunk<Event>) {
+      const page = Chunk.toReadonlyArray(chunk)
       for (const table of tables) {
-        for (const keys of Arr.chunksOf(keysIn(table, page), BATCH)) first ??= (yield* differences(table, keys))[0]
+        for (const keys of Arr.chunksOf(keysIn(table, page), BATCH)) {
+          first ??= (yield* onPage ? differencesBehind(table, keys, page) : differences(table, keys))[0]
+        }
       }
-      return page
+      if (onPage) yield* onPage(page)
+      return chunk
     })
     const result = yield* consume(Stream.mapChunksEffect(events, checkPage))
     return first === undefined ? { result, unchecked } : yield* faultOf(first)
@@ -165,9 +194,13 @@ export const make = Effect.gen(function* () {
       return first === undefined ? counted(found) : yield* faultOf(first)
     }),
     /** One session's chain, and the rows that its events bear on. */
-    session: (checkpoint: Checkpoint, session: string): Effect.Effect<Verified, LogBroken | StoreError> => {
+    session: (
+      checkpoint: Checkpoint,
+      session: string,
+      onPage: OnPage = () => Effect.void,
+    ): Effect.Effect<Verified, LogBroken | StoreError> => {
       const heads = checkpoint.heads.filter((head) => head.session === session)
-      return Effect.map(rowsBehind(ledger.events(session), chains({ ...checkpoint, heads })), counted)
+      return Effect.map(rowsBehind(ledger.events(session), chains({ ...checkpoint, heads }), onPage), counted)
     },
     /** Only the rows that these events bear on. */
     rows: (events: ReadonlyArray<Event>): Effect.Effect<void, LogBroken | StoreError> =>

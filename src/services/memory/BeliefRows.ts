@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
-import type { Event } from "../../domain/ledger/Event.ts"
+import { type Event, isIntact } from "../../domain/ledger/Event.ts"
 import { Belief, knownAt } from "../../domain/memory/Belief.ts"
 import * as History from "../../domain/memory/History.ts"
 import { firstMet } from "../../domain/memory/Link.ts"
@@ -68,9 +68,13 @@ export const make = Effect.gen(function* () {
     return lostInPruning
   })
 
-  const standingOf = Effect.fnUntraced(function* (row: StoredBelief, about: ReadonlyArray<Event>) {
+  const standingOf = Effect.fnUntraced(function* (
+    row: StoredBelief,
+    about: ReadonlyArray<Event>,
+    isSound: (event: Event) => boolean,
+  ) {
     const stored = recordIn(row)
-    const belief = History.replay(about, stored)
+    const belief = History.replay(about, stored, isSound)
     if (stored === undefined || canonical(stored) === canonical(belief)) return { row, belief, isChecked: true }
     const lost = [History.lostUntil(about), yield* pruningLoss]
       .filter((at) => at !== undefined)
@@ -80,13 +84,19 @@ export const make = Effect.gen(function* () {
     return { row, belief: History.replayAfterLoss(about, stored, lost), isChecked: false }
   })
 
-  /** `isChecked` is false where an earlier release removed events, so that the row had to be taken on trust. */
-  const standings = Effect.fnUntraced(function* (found: ReadonlyArray<StoredBelief>) {
+  /**
+   * `isChecked` is false where an earlier release removed events, so that the row had to be taken on trust. The caller
+   * checks the hashes of `page`.
+   */
+  const standings = Effect.fnUntraced(function* (found: ReadonlyArray<StoredBelief>, page?: EventRows.Loaded) {
     const about = yield* events.bySubject(
       found.map(({ id }) => id),
       History.BELIEF_EVENTS,
+      page,
     )
-    return yield* Effect.forEach(found, (row) => standingOf(row, about(row.id)))
+    const inPage = new Set(page)
+    const isSound = (event: Event): boolean => inPage.has(event) || isIntact(event)
+    return yield* Effect.forEach(found, (row) => standingOf(row, about(row.id), isSound))
   })
 
   const addWords = (seq: number, { statement }: Belief) => index.addWords(seq, Words.searchText(statement))
@@ -149,7 +159,7 @@ export const make = Effect.gen(function* () {
     ],
     noun: "belief",
     keyOf: ({ type, subject }) => (History.BELIEF_EVENTS.includes(type) ? (subject ?? undefined) : undefined),
-    expected: (groups) =>
+    expected: (groups, page) =>
       Effect.map(
         standings(
           groups.map(({ key, rows: [row] }) => ({
@@ -157,6 +167,7 @@ export const make = Effect.gen(function* () {
             project: `${row?.project}`,
             record: `${row?.record ?? ""}`,
           })),
+          page,
         ),
         (found) =>
           found.map(({ row, belief, isChecked }) => {

@@ -185,7 +185,17 @@ const make = Effect.fnUntraced(function* (ceiling: Sensitivity) {
   const report = Effect.fnUntraced(function* (asked?: string): Effect.fn.Return<Report, NotFound | StoreError> {
     const { id, project, started_at, last_at, events: size } = yield* session(asked)
     const tally = new CallTally()
-    yield* Stream.runForEach(calls(id), (call) => Effect.sync(() => tally.add(call)))
+    const found = findings(events, beliefsNow)
+    let reached = -1
+    const take = Effect.fnUntraced(function* (page: ReadonlyArray<Event>) {
+      const opening = page.filter(({ type }) => OPENING_TYPES.includes(type))
+      for (const call of yield* listed(callsOpenedBy(events.reusing(page), opening))) tally.add(call)
+      yield* found.add(page)
+      reached = page.at(-1)?.seq ?? reached
+    })
+    // The check and the summary share one pass over the session. The summary goes on if the check stops early.
+    const check = yield* integrity.session(id, take)
+    yield* Stream.runForEach(events.pages({ session: id, after: reached }), take)
     return {
       session: id,
       project,
@@ -193,10 +203,10 @@ const make = Effect.fnUntraced(function* (ceiling: Sensitivity) {
       last_at,
       events: size,
       ceiling,
-      check: yield* integrity.session(id),
+      check,
       pruned: yield* pruning(id),
       ...tally.totals,
-      ...(yield* findings(events, beliefsNow, id)),
+      ...(yield* found.finish),
     }
   })
 

@@ -46,12 +46,13 @@ const requestOf = Effect.fnUntraced(function* (events: StoryEvents, own: Readonl
 const recordOf = Effect.fnUntraced(function* (events: StoryEvents, id: string, own: CallRecord["events"]) {
   const action = readAction(ofType(own, "action.proposed"))
   const request = yield* requestOf(events, own, action)
+  const behind = resultsBehind(action)
   const grant = action?.standing_grant
   const record: CallRecord = {
     id,
     events: own,
     action,
-    results: yield* events.bySubject(resultsBehind(action), "observation.recorded"),
+    results: behind.length === 0 ? new Map() : yield* events.bySubject(behind, "observation.recorded"),
     request: request === undefined ? request : { id: request, events: yield* events.about([request], REQUEST_TYPES) },
     standingGrant: grant === undefined ? grant : (yield* events.about([grant], ["standing_grant.issued"]))[0],
   }

@@ -1,5 +1,4 @@
 import type { Fragment } from "@effect/sql/Statement"
-import * as Arr from "effect/Array"
 import * as Chunk from "effect/Chunk"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
@@ -7,7 +6,7 @@ import * as Stream from "effect/Stream"
 import type { Event } from "../../domain/ledger/Event.ts"
 import type { StoreError } from "../../domain/shared/Errors.ts"
 import * as EventRows from "../ledger/EventRows.ts"
-import { startingWith } from "../ledger/Rows.ts"
+import { atMost, startingWith } from "../ledger/Rows.ts"
 import { Store } from "../ledger/Store.ts"
 
 type Found = Effect.Effect<ReadonlyArray<Event>, StoreError>
@@ -18,7 +17,6 @@ export interface Range {
   readonly after?: number | undefined
   readonly before?: number | undefined
   readonly types?: ReadonlyArray<string> | undefined
-  readonly except?: ReadonlyArray<string> | undefined
 }
 
 /** The look-ups that views make. Each goes by an index. */
@@ -37,6 +35,8 @@ export interface StoryEvents {
   readonly pages: (range: Range) => Stream.Stream<ReadonlyArray<Event>, StoreError>
   /** The same look-ups, adding all that they read to `seen`, so that it can be verified. */
   readonly noting: (seen: Array<Event>) => StoryEvents
+  /** The same look-ups, for a caller that goes through a session page by page. */
+  readonly reusing: (page: EventRows.Loaded) => StoryEvents
 }
 
 const PAGE = 100
@@ -48,22 +48,20 @@ export const make: Effect.Effect<StoryEvents, never, Store> = Effect.gen(functio
   const { sql } = yield* Store
   const rows = yield* EventRows.make
 
-  const within = ({ session, after, before, types, except }: Range): Fragment =>
+  const within = ({ session, after, before, types }: Range): Fragment =>
     sql.and([
       sql`session = ${session}`,
       ...(after === undefined ? [] : [sql`seq > ${after}`]),
       ...(before === undefined ? [] : [sql`seq < ${before}`]),
       ...(types === undefined ? [] : [sql.in("type", types)]),
-      ...(except === undefined ? [] : [sql`NOT ${sql.in("type", except)}`]),
     ])
 
-  const over = (select: (clause: Fragment) => Found): StoryEvents => {
+  const over = (note: (found: Found) => Found, loaded?: EventRows.Loaded): StoryEvents => {
+    const select = (clause: Fragment): Found => note(rows.select(clause))
     const about: StoryEvents["about"] = (subjects, types) =>
-      Effect.forEach(Arr.chunksOf(new Set(subjects), PAGE), (batch) =>
-        select(sql`WHERE ${sql.in("subject", batch)} AND ${sql.in("type", types)}`),
-      ).pipe(Effect.map((batches) => batches.flat().sort(inOrder)))
+      note(Effect.map(rows.about(subjects, types, loaded), (found) => found.sort(inOrder)))
     const first: StoryEvents["first"] = (range, limit) =>
-      select(sql`WHERE ${within(range)} ORDER BY seq LIMIT ${limit}`)
+      select(sql`WHERE ${within(range)} ORDER BY seq ${atMost(limit)}`)
     return {
       about,
       first,
@@ -72,7 +70,7 @@ export const make: Effect.Effect<StoryEvents, never, Store> = Effect.gen(functio
       withPrefix: (prefix, types, limit) =>
         select(sql`WHERE subject ${startingWith(sql, prefix)} AND ${sql.in("type", types)}
           ORDER BY subject LIMIT ${limit}`),
-      last: (range, limit) => select(sql`WHERE ${within(range)} ORDER BY seq DESC LIMIT ${limit}`),
+      last: (range, limit) => select(sql`WHERE ${within(range)} ORDER BY seq DESC ${atMost(limit)}`),
       pages: (range) =>
         Stream.paginateChunkEffect(range.after, (after) =>
           Effect.map(first({ ...range, after }, PAGE), (page) => [
@@ -80,9 +78,10 @@ export const make: Effect.Effect<StoryEvents, never, Store> = Effect.gen(functio
             Option.fromNullable(page[PAGE - 1]?.seq),
           ]),
         ),
-      noting: (seen) => over((clause) => Effect.tap(select(clause), (found) => void seen.push(...found))),
+      noting: (seen) => over((query) => Effect.tap(note(query), (found) => void seen.push(...found)), loaded),
+      reusing: (page) => over(note, page),
     }
   }
 
-  return over(rows.select)
+  return over((found) => found)
 })

@@ -1,10 +1,11 @@
 import * as Effect from "effect/Effect"
-import * as Stream from "effect/Stream"
+import * as Schema from "effect/Schema"
 import { CALL_TYPES } from "../../domain/kernel/CallEvent.ts"
 import type { Event } from "../../domain/ledger/Event.ts"
 import type { StoreError } from "../../domain/shared/Errors.ts"
-import { alertsIn, type BeliefSummary, movesIn, readBelief, readDecision } from "../../domain/story/Cognition.ts"
+import { alertsIn, type BeliefSummary, movesIn, readDecision } from "../../domain/story/Cognition.ts"
 import { REQUEST_TYPES } from "../../domain/story/Consent.ts"
+import { reader } from "../../domain/story/Redaction.ts"
 import { type Counted, type Report, Shortlist } from "../../domain/story/Report.ts"
 import type { StoryEvents } from "./StoryEvents.ts"
 
@@ -19,6 +20,8 @@ const beliefsIn = (event: Event): ReadonlyArray<string> =>
       ? [event.subject]
       : []
 
+const readRelations = reader(Schema.Struct({ evidence: Schema.Array(Schema.Struct({ relation: Schema.String })) }))
+
 const isDisputed = (evidence: ReadonlyArray<{ readonly relation: string }> = []): boolean =>
   evidence.some(({ relation }) => relation === "contradicts")
 
@@ -28,12 +31,20 @@ const isInDoubt = ({ standing, evidence }: BeliefSummary): boolean =>
     DOUBTFUL.includes(standing.security_status) ||
     (standing.truth_status === "unverified" && isDisputed(evidence)))
 
-/** What a session holds besides calls that a person should know of, in one pass and bounded memory. */
-export const findings = Effect.fnUntraced(function* (
+const BATCH = 100
+
+interface Findings {
+  /** Takes the session's next events. */
+  readonly add: (page: ReadonlyArray<Event>) => Effect.Effect<void, StoreError>
+  readonly finish: Effect.Effect<Pick<Report, "alerts" | "contradictions" | "notices">, StoreError>
+}
+
+/** Collects what a session holds besides calls that a person should know of, in bounded memory. */
+export const findings = (
   events: StoryEvents,
   beliefsNow: (ids: ReadonlyArray<string>) => Effect.Effect<ReadonlyArray<BeliefSummary>, StoreError>,
-  session: string,
-): Effect.fn.Return<Pick<Report, "alerts" | "contradictions" | "notices">, StoreError> {
+): Findings => {
+  const notable: Array<Event> = []
   const alerts = new Shortlist<Report["alerts"]["items"][number]>()
   const contradictions = new Shortlist<BeliefSummary>()
   const notices = new Shortlist<Counted>()
@@ -49,13 +60,23 @@ export const findings = Effect.fnUntraced(function* (
     const moves = movesIn(yield* events.about(page.flatMap(beliefsIn), ["belief.transitioned"]))
     const suspects = new Set([
       ...moves.filter(({ to }) => DOUBTFUL.includes(to)).map(({ belief }) => belief),
-      ...page.filter((it) => it.type === "belief.adopted" && isDisputed(readBelief(it)?.evidence)).flatMap(beliefsIn),
+      ...page
+        .filter((it) => it.type === "belief.adopted" && isDisputed(readRelations(it)?.evidence))
+        .flatMap(beliefsIn),
     ])
     for (const belief of (yield* beliefsNow([...suspects])).filter(isInDoubt)) {
       contradictions.put(belief.id, () => belief)
     }
   })
 
-  yield* Stream.runForEach(events.pages({ session, except: ROUTINE_TYPES }), take)
-  return { alerts: alerts.capped, contradictions: contradictions.capped, notices: notices.capped }
-})
+  return {
+    add: Effect.fnUntraced(function* (page) {
+      notable.push(...page.filter(({ type }) => !ROUTINE_TYPES.includes(type)))
+      while (notable.length >= BATCH) yield* take(notable.splice(0, BATCH))
+    }),
+    finish: Effect.gen(function* () {
+      yield* take(notable.splice(0))
+      return { alerts: alerts.capped, contradictions: contradictions.capped, notices: notices.capped }
+    }),
+  }
+}
