@@ -1,61 +1,35 @@
-// What the proxy adds to a small call, and whether that grows. `npx jiti bench/proxy.ts [CALLS]`, after a build.
-import assert from "node:assert/strict"
-import { createHash } from "node:crypto"
-import { mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs"
-import { createRequire } from "node:module"
+// What the proxy adds to a small call, and whether that grows. After a build:
+// npx jiti bench/proxy.ts [CALLS] [--baseline=FOLDER]
 import { join, resolve } from "node:path"
-import { Client } from "@modelcontextprotocol/client"
-import { StdioClientTransport } from "@modelcontextprotocol/client/stdio"
-import { BIN, compare, inTurns, millis, scratchFolder } from "./support/measure.ts"
+import { BASELINE, BIN, binOf, compare, inTurns, sizeArgument } from "./support/measure.ts"
+import { connect, root } from "./support/proxied.ts"
 
-const CALLS = Number(process.argv[2] ?? 20_000)
+const CALLS = sizeArgument(20_000)
 const WINDOW = CALLS / 20
 
-const root = scratchFolder()
-const workspace = join(root, "workspace")
-mkdirSync(workspace)
-const server = [
-  process.execPath,
-  createRequire(import.meta.url).resolve("@modelcontextprotocol/server-filesystem/dist/index.js"),
-  workspace,
-]
-
-/** No two calls carry the same text, so nothing is saved by storing content once. */
-const note = (seed: string): string =>
-  `Build ${createHash("sha256").update(seed).digest("hex").slice(0, 8)} passed, and the release notes are in the wiki.\n`
-
-const connect = async (args: ReadonlyArray<string>, home = "") => {
-  const transport = new StdioClientTransport({
-    command: process.execPath,
-    args: [...args, ...server],
-    cwd: workspace,
-    env: { LODESTAR_HOME: join(root, home) },
-    stderr: "ignore",
-  })
-  const client = new Client({ name: "bench", version: "1.0.0" })
-  await client.connect(transport)
-  await client.listTools()
-  const call = (name: string, input: Record<string, string>) =>
-    millis(async () => assert.notEqual((await client.callTool({ name, arguments: input })).isError, true))
-  let calls = 0
-  const next = () => ({ path: join(workspace, `${home}note-${++calls % 50}.txt`), content: note(`${home} ${calls}`) })
-  return {
-    read: () => {
-      const { path, content } = next()
-      writeFileSync(path, content)
-      return call("read_text_file", { path })
-    },
-    write: () => call("write_file", next()),
-    peakMegabytes: () =>
-      Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${transport.pid}/status`, "utf8"))?.[1]) / 1024,
-    bytesPerCall: async () => {
-      await client.close()
-      return statSync(join(root, home, "lodestar.db")).size / calls
-    },
-    close: () => client.close(),
-  }
-}
 const proxy = (home: string) => connect([BIN, "proxy", "--"], home)
+
+const againstBaseline = async (baseline: string, kind: "read" | "write") => {
+  const arms = [
+    await connect([]),
+    await connect([binOf(baseline), "proxy", "--"], `old-${kind}`),
+    await proxy(`new-${kind}`),
+  ]
+  const calls = arms.map((arm) => arm[kind])
+  await inTurns(WINDOW, ...calls)
+  const warm = arms.map((arm) => arm.cpuMillis())
+  const [direct = 0, before = 0, after = 0] = await inTurns(2 * WINDOW, ...calls)
+  compare(`Time added to a small ${kind}, against the baseline`, after - direct, before - direct, "at most 0.5")
+  const [, oldCpu = 0, newCpu = 0] = arms.map((arm, index) => (arm.cpuMillis() - (warm[index] ?? 0)) / (2 * WINDOW))
+  compare("  CPU for each, with the work that is done after the answer", newCpu, oldCpu, "none")
+  await Promise.all(arms.map((arm) => arm.close()))
+}
+
+if (BASELINE !== undefined) {
+  await againstBaseline(BASELINE, "read")
+  await againstBaseline(BASELINE, "write")
+  process.exit()
+}
 
 for (const [kind, target] of [
   ["read", "at most 2"],

@@ -4,6 +4,17 @@ import { join, resolve } from "node:path"
 
 export const BIN: string = resolve("dist/bin/lodestar.js")
 
+/** The built checkout of an earlier release to compare with, given as `--baseline=FOLDER`. */
+export const BASELINE: string | undefined = process.argv
+  .find((it) => it.startsWith("--baseline="))
+  ?.replace(/^.*?=/, "")
+
+export const binOf = (checkout: string): string => resolve(checkout, "dist/bin/lodestar.js")
+
+/** The number on the command line, if there is one. */
+export const sizeArgument = (byDefault: number): number =>
+  Number(process.argv.find((it) => /^\d+$/.test(it)) ?? byDefault)
+
 export const median = (values: ReadonlyArray<number>): number =>
   values.toSorted((left, right) => left - right)[Math.floor(values.length / 2)] ?? Number.NaN
 
