@@ -156,6 +156,7 @@ const layerKernel = (options: Options, notifier: typeof Webhook.layer) => {
     add(Outcomes.Outcomes, Outcomes.layer),
     add(Admission.Admission, Admission.layer),
     add(Kernel.Kernel, Kernel.layer),
+    (below) => Layer.provideMerge(Memory.layerCurrentLedger, below),
   )
 }
 

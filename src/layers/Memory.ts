@@ -1,4 +1,7 @@
+import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import * as Stream from "effect/Stream"
+import { Ledger } from "../services/ledger/Ledger.ts"
 import * as Beliefs from "../services/memory/Beliefs.ts"
 import * as Cognition from "../services/memory/Cognition.ts"
 import * as Curation from "../services/memory/Curation.ts"
@@ -20,3 +23,18 @@ export const layer = (add: Add) =>
     add(Notes.Notes, Notes.layer),
     add(Curation.Curation, Curation.layer),
   )
+
+/** The ledger as programs get it. Its reads catch up first, so each result is followed by the events of its beliefs. */
+export const layerCurrentLedger: Layer.Layer<Ledger, never, Beliefs.Beliefs | Ledger> = Layer.effect(
+  Ledger,
+  Effect.zipWith(Ledger, Beliefs.Beliefs, (ledger, { catchUp }) =>
+    Ledger.of({
+      ...ledger,
+      events: (...args) => Stream.unwrap(Effect.as(catchUp, ledger.events(...args))),
+      next: (...args) => Effect.zipRight(catchUp, ledger.next(...args)),
+      about: (...args) => Effect.zipRight(catchUp, ledger.about(...args)),
+      heads: Effect.zipRight(catchUp, ledger.heads),
+      sessions: Effect.zipRight(catchUp, ledger.sessions),
+    }),
+  ),
+)

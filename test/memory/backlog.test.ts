@@ -1,9 +1,10 @@
 import { expect } from "@effect/vitest"
 import { Effect, ExecutionStrategy, Exit, Schema, Scope, TestClock } from "effect"
-import { Checkpoints, Kernel, Session, Sqlite, Store, Tool } from "effect-lodestar"
+import { Checkpoints, Kernel, Override, Session, Sqlite, Store, Tool } from "effect-lodestar"
 import { allBeliefs, events, failsWith, Rig } from "effect-lodestar/probe"
 import * as Memory from "#internal/adapters/tools/memory/Memory"
 import { Cognition } from "#internal/services/memory/Cognition"
+import { Intake } from "#internal/services/memory/Intake"
 import { removing } from "../story/support.ts"
 import { observe, ofKind, reportBranch } from "../support/memory.ts"
 import { scenario, timedScenario } from "../support/scenario.ts"
@@ -24,7 +25,10 @@ const defer = Effect.gen(function* () {
   yield* Scope.extend((yield* Cognition).inBackground, scope)
   return Scope.close(scope, Exit.void)
 })
-const adopted = Effect.map(events(), (all) => all.filter(({ type }) => type === "belief.adopted").length)
+/** Counted in the database, because reading the ledger would catch up. */
+const adopted = Effect.flatMap(Store.Store, ({ sql, read }) =>
+  Effect.map(read(sql`SELECT 1 FROM events WHERE type = 'belief.adopted'`), ({ length }) => length),
+)
 const verify = Effect.flatMap(Checkpoints.Checkpoints, (checkpoints) => checkpoints.verify)
 const execute = (statement) => Effect.flatMap(Store.Store, ({ sql, write }) => write(sql.unsafe(statement)))
 const statements = Effect.map(ofKind("content"), (all) => all.map(({ statement }) => statement))
@@ -111,4 +115,24 @@ timedScenario("erasing a text also removes what its waiting result would have sa
   expect(yield* statements).toEqual([])
   expect(JSON.stringify(yield* events())).not.toContain("quarterly")
   yield* verify
+})
+
+timedScenario(
+  "a waiting result that crashes is recorded as a failure, and does not block memory",
+  function* () {
+    yield* defer
+    yield* observe(MAIL)
+    expect(yield* statements).toEqual([])
+    expect((yield* events()).filter(({ type }) => type === "extractor.failed")).toMatchObject([
+      { payload: { tool: "read", problem: "out of order" } },
+    ])
+    yield* verify
+  },
+  { overrides: [Override.make(Intake, () => ({ take: () => Effect.dieMessage("out of order") }))] },
+)
+
+timedScenario("a program that reads the ledger sees the beliefs of a waiting result", function* () {
+  yield* defer
+  yield* observe(MAIL)
+  expect(yield* Effect.provide(events("belief.adopted"), (yield* Rig).layer())).toHaveLength(2)
 })

@@ -12,7 +12,7 @@ import type { Extractor } from "../../domain/memory/Extractor.ts"
 import * as Finding from "../../domain/memory/Finding.ts"
 import { mentions } from "../../domain/memory/Words.ts"
 import type { SourceLine, Target } from "../../domain/provenance/Trace.ts"
-import type { StoreError } from "../../domain/shared/Errors.ts"
+import { messageOf, type StoreError } from "../../domain/shared/Errors.ts"
 import * as Json from "../../domain/shared/Json.ts"
 import { shorten } from "../../domain/shared/Text.ts"
 import { Ledger } from "../ledger/Ledger.ts"
@@ -69,14 +69,14 @@ const make = Effect.gen(function* () {
     return found.flat().map(({ id }) => id)
   })
 
+  const noteFailure = (session: Author, { id, tool }: Observation, problem: string) =>
+    ledger.append(session, { type: "extractor.failed", subject: id, payload: { tool, problem: shorten(problem, 500) } })
+
   const derive = Effect.fnUntraced(
     function* (session: Author, args: Json.Json, observation: Observation, extractor?: Extractor) {
       const { tool, action } = observation
       const { drafts, recalled, problem } = Extraction.extract(observation.output, args, extractor)
-      if (problem !== undefined) {
-        const payload = { tool, problem: shorten(problem, 500) }
-        yield* ledger.append(session, { type: "extractor.failed", subject: observation.id, payload })
-      }
+      if (problem !== undefined) yield* noteFailure(session, observation, problem)
       const call = yield* firewall.adopt(session, Capability.autoObservation, Finding.callClaim(observation))
       const used = { action, session: session.id, tool }
       const links: Array<Linked> = [
@@ -104,7 +104,12 @@ const make = Effect.gen(function* () {
     (effect) => Effect.catchTag(effect, "FirewallRefused", "NotAuthorized", Effect.die),
   )
 
-  const backlog = yield* Backlog.make(derive)
+  // Every reader of beliefs waits for the backlog, so a result that crashes must not stay at the head of it.
+  const backlog = yield* Backlog.make((session, args, observation) =>
+    Effect.catchAllDefect(derive(session, args, observation), (defect) =>
+      noteFailure(session, observation, messageOf(defect)),
+    ),
+  )
   yield* beliefs.catchUpWith(backlog.catchUp)
 
   const ingest: Cognition["Type"]["ingest"] = Effect.fnUntraced(function* (session, action, observation, extractor) {
