@@ -1,7 +1,7 @@
 // What the proxy adds to a small call, and whether that grows. After a build:
 // npx jiti bench/proxy.ts [CALLS] [--baseline=FOLDER]
 import { join, resolve } from "node:path"
-import { BASELINE, BIN, binOf, compare, inTurns, sizeArgument } from "./support/measure.ts"
+import { BASELINE, BIN, binOf, compare, inTurns, median, sizeArgument } from "./support/measure.ts"
 import { connect, root } from "./support/proxied.ts"
 
 const CALLS = sizeArgument(20_000)
@@ -15,13 +15,21 @@ const againstBaseline = async (baseline: string, kind: "read" | "write") => {
     await connect([binOf(baseline), "proxy", "--"], `old-${kind}`),
     await proxy(`new-${kind}`),
   ]
-  const calls = arms.map((arm) => arm[kind])
-  await inTurns(WINDOW, ...calls)
+  const busy = arms.map((): Array<number> => [])
+  const calls = arms.map((arm, index) => async () => {
+    const start = arm.mainThreadMillis()
+    const elapsed = await arm[kind]()
+    busy[index]?.push(arm.mainThreadMillis() - start)
+    return elapsed
+  })
+  await inTurns(WINDOW, ...arms.map((arm) => arm[kind]))
   const warm = arms.map((arm) => arm.cpuMillis())
   const [direct = 0, before = 0, after = 0] = await inTurns(2 * WINDOW, ...calls)
   compare(`Time added to a small ${kind}, against the baseline`, after - direct, before - direct, "at most 0.5")
+  const [, oldBusy = 0, newBusy = 0] = busy.map(median)
+  compare("  CPU while the agent waits", newBusy, oldBusy, "at most 0.5")
   const [, oldCpu = 0, newCpu = 0] = arms.map((arm, index) => (arm.cpuMillis() - (warm[index] ?? 0)) / (2 * WINDOW))
-  compare("  CPU for each, with the work that is done after the answer", newCpu, oldCpu, "none")
+  compare("  CPU in all, with the work that is done after the answer", newCpu, oldCpu, "none")
   await Promise.all(arms.map((arm) => arm.close()))
 }
 

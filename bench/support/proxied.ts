@@ -52,6 +52,7 @@ export const connect = async (between: ReadonlyArray<string>, home = "") => {
       const [user, system] = processFile("stat").split(") ")[1]?.split(" ").slice(11) ?? []
       return (Number(user) + Number(system)) * 10
     },
+    mainThreadMillis: () => Number(processFile("schedstat").split(" ")[0]) / 1e6,
     bytesPerCall: async () => {
       await client.close()
       return statSync(join(root, home, "lodestar.db")).size / calls
