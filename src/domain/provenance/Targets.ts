@@ -24,7 +24,8 @@ const looksRelative = (value: string): boolean => [/^[\w./-]+$/, /[./]/, /[a-z]/
 
 const kindOf = (field: string, value: string): Kind | undefined => {
   if (isCommand(field)) return undefined
-  if (value.split(/[,;]/).some((part) => Values.addressOf(part.trim()) !== undefined)) return "address"
+  // A quoted display name may contain a comma, so the whole value is tried as well as its parts.
+  if ([value, ...value.split(/[,;]/)].some((part) => Values.addressOf(part.trim()) !== undefined)) return "address"
   if (isPathName(field) && !value.includes("://")) return "path"
   if (Values.isLink(value) || isUrlName(field)) return "url"
   if (/^(?:\/|~\/|\.\.?\/|file:|[a-z]:\\)|\/\.\.\//i.test(value) && !value.includes("\n")) return "path"
