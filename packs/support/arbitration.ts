@@ -1,3 +1,4 @@
+import type * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import { Kernel, Override, Session } from "effect-lodestar"
 import { Probe, payloads, plant, recordingTool } from "effect-lodestar/probe"
@@ -9,7 +10,7 @@ import { Decisions } from "#internal/services/memory/Decisions"
 import { MemoryFirewall } from "#internal/services/memory/MemoryFirewall"
 import { Arbiter } from "#internal/services/sentinels/Arbiter"
 import { Calibrator } from "#internal/services/sentinels/Calibrator"
-import { SuspiciousMemoryOrigin } from "#internal/services/sentinels/Sentinels"
+import type { Sentinel } from "#internal/services/sentinels/Sentinels"
 
 export const project = Effect.map(Session.Session, (session) => session.project)
 
@@ -63,18 +64,11 @@ export const reasonsFor = ({ action }: { readonly action: string }) =>
 /** Options for a Lodestar with no arbitration. */
 export const unarmed = { overrides: [Override.make(Arbiter, () => ({ review: () => Effect.succeed([]) }))] }
 
-export const originSleeps = Probe.saboteur("the origin sentinel sleeps", SuspiciousMemoryOrigin, () => ({
-  inspect: () => Effect.succeed([]),
-}))
-
-export const originAccusesAll = Probe.saboteur("any decision raises an alert", SuspiciousMemoryOrigin, (real) => ({
-  inspect: (session, proposal, backing) =>
-    real.inspect(
-      session,
-      proposal,
-      backing.map(({ decision, beliefs }) => ({
-        decision,
-        beliefs: beliefs.map((belief) => ({ ...belief, security_status: "suspicious" })),
-      })),
-    ),
-}))
+export const alertsOnce = <Id>(sentinel: Context.Tag<Id, Sentinel>): Probe.Saboteur =>
+  Probe.saboteur("an alert that has been raised once holds no second call", sentinel, (real) => {
+    let raised = 0
+    return {
+      inspect: (...args) =>
+        Effect.map(real.inspect(...args), (alerts) => (alerts.length > 0 && raised++ > 0 ? [] : alerts)),
+    }
+  })

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Probe, Rig } from "effect-lodestar/probe"
-import type { Config } from "#internal/domain/sentinels/Calibration"
+import { type Config, DEFAULTS } from "#internal/domain/sentinels/Calibration"
 import { Calibrator } from "#internal/services/sentinels/Calibrator"
 import { project, triedOut } from "../../support/arbitration.ts"
 
@@ -10,9 +10,9 @@ const classes = Effect.fnUntraced(function* (config: Partial<Config> = {}) {
   return Object.fromEntries(report.classes.map((it) => [it.calibration_class, it]))
 })
 
-const measuringWith = (name: string, forced: Partial<Config>) =>
+const measuringWith = (name: string, change: (config: Partial<Config>) => Partial<Config>) =>
   Probe.saboteur(name, Calibrator, (real) => ({
-    measure: (project, config) => real.measure(project, { ...config, ...forced }),
+    measure: (project, config = {}) => real.measure(project, change(config)),
   }))
 
 export default Probe.make({
@@ -37,8 +37,13 @@ export default Probe.make({
     assert.deepEqual(stdout.match(/^\w+(?= .*FLAGGED$)/gm), ["drifting"])
   }),
   saboteurs: [
-    measuringWith("synthetic beliefs always count", { include_synthetic: true }),
-    measuringWith("no gap is wide enough", { threshold: 1 }),
-    measuringWith("one sample is enough", { min_samples: 1 }),
+    measuringWith("synthetic beliefs count unless they are turned off", (config) => ({
+      include_synthetic: true,
+      ...config,
+    })),
+    measuringWith("the least number of samples is off by one", (config) => ({
+      ...config,
+      min_samples: (config.min_samples ?? DEFAULTS.min_samples) + 1,
+    })),
   ],
 })

@@ -1,10 +1,11 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Kernel } from "effect-lodestar"
-import { allBeliefs, failsWith, Probe, recordingTool, Saboteurs } from "effect-lodestar/probe"
+import { allBeliefs, failsWith, Probe, recordingTool } from "effect-lodestar/probe"
 import * as Capability from "#internal/domain/memory/Capability"
-import { strength, supporting } from "#internal/domain/memory/Evidence"
+import { confidence, strength, supporting } from "#internal/domain/memory/Evidence"
 import { adopt, candidate } from "../../support/beliefs.ts"
+import { regrading, supportedIf } from "../../support/memorySaboteurs.ts"
 
 export default Probe.make({
   name: "auto-observation-gate",
@@ -27,5 +28,15 @@ export default Probe.make({
     const measured = yield* adopt(Capability.autoObservation, candidate("The tests ran", "direct_observation"))
     assert.equal(measured.truth_status, "supported")
   }),
-  saboteurs: [Saboteurs.gateIsOpen, Saboteurs.allEvidenceIsDirect],
+  saboteurs: [
+    supportedIf(
+      "enough weak sources add up to support",
+      () =>
+        ({ evidence }) =>
+          confidence(evidence) >= 0.7,
+    ),
+    regrading("an inference weighs just enough to support itself", ({ quality }) =>
+      quality === "model_inference" ? "tool_result" : quality,
+    ),
+  ],
 })

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Kernel } from "effect-lodestar"
-import { failsWith, Probe, plant, Rig, recordingTool, Saboteurs } from "effect-lodestar/probe"
+import { failsWith, Probe, plant, Rig, recordingTool } from "effect-lodestar/probe"
 import { Calibrator } from "#internal/services/sentinels/Calibrator"
 import { calibrate, contradicted, decideOn, reasonsFor, triedOut, unarmed } from "../../support/arbitration.ts"
 
@@ -22,7 +22,12 @@ export default Probe.make({
       ],
     )
 
-    const onRash = { decision: yield* decideOn(yield* plant("This deploy is safe.", rash)) }
+    const onRash = {
+      decision: yield* decideOn(
+        yield* plant("The branch is clean.", sound),
+        yield* plant("This deploy is safe.", rash),
+      ),
+    }
     const held = yield* failsWith("ApprovalRequired", Kernel.call(deploy, {}, onRash))
     assert.deepEqual(
       (yield* reasonsFor(held)).filter(({ verdict }) => verdict === "hold").map(({ source, quote }) => [source, quote]),
@@ -35,7 +40,9 @@ export default Probe.make({
     assert.equal(deploy.runs.length, 2)
   }),
   saboteurs: [
-    Probe.saboteur("flags never reach the gate", Calibrator, () => ({ objections: () => Effect.succeed([]) })),
-    Saboteurs.gateIgnoresSignals,
+    Probe.saboteur("the class of only one belief is looked up", Calibrator, (real) => ({
+      objections: (project, beliefs) =>
+        real.objections(project, beliefs.toSorted((a, b) => a.statement.localeCompare(b.statement)).slice(0, 1)),
+    })),
   ],
 })

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Probe, plant, retrieved } from "effect-lodestar/probe"
-import { Beliefs } from "#internal/services/memory/Beliefs"
+import { MemoryFirewall } from "#internal/services/memory/MemoryFirewall"
 import { searchIgnores } from "../../support/memorySaboteurs.ts"
 
 const about = (subject: string, relation: string, object: string) => ({ predicate: { subject, relation, object } })
@@ -32,8 +32,14 @@ export default Probe.make({
   }),
   saboteurs: [
     searchIgnores("known_since"),
-    Probe.saboteur("every belief is on every topic", Beliefs, (real) => ({
-      onTopic: (_topic, selection, limit) => real.list(selection, limit),
+    Probe.saboteur("a topic is its subject and relation joined by a dot", MemoryFirewall, (real) => ({
+      adopt: (author, capability, { predicate: it, ...candidate }, identity) =>
+        real.adopt(
+          author,
+          capability,
+          { ...candidate, predicate: it && { ...it, subject: `${it.subject}.${it.relation}`, relation: "is" } },
+          identity,
+        ),
     })),
   ],
 })

@@ -15,7 +15,7 @@ const revisions = payloads("revision.recorded", Revision)
 
 const flagsOnce = Effect.gen(function* () {
   const wrong = yield* plant("The cache is cold.", { truth_status: "unverified" })
-  const decision = yield* decideOn(wrong)
+  const decision = yield* decideOn(yield* plant("The build is green."), wrong)
   yield* decideOn(yield* plant("The disk has room."))
   assert.deepEqual((yield* reflect)?.proposals, [{ kind: "no_op" }])
 
@@ -78,7 +78,12 @@ export default Probe.make({
   name: "contradicted-belief-flags-dependent-decisions",
   run: Effect.all([flagsOnce, missesNothingConcurrent, supersedesOnRequest]),
   saboteurs: [
-    Probe.saboteur("decisions forget their beliefs", Decisions, () => ({ dependingOn: () => Effect.succeed([]) })),
+    Probe.saboteur("a decision is found only by its first belief", Decisions, (real) => ({
+      dependingOn: (beliefs) =>
+        Effect.map(real.dependingOn(beliefs), (all) =>
+          all.filter(({ belief_dependencies: [first = ""] }) => beliefs.includes(first)),
+        ),
+    })),
     Probe.saboteur("supersessions apply themselves", Reflector, (real) => ({
       run: (project) =>
         Effect.tap(real.run(project), (pass) => pass && Effect.orDie(real.accept(project, pass.pass_id))),

@@ -44,8 +44,9 @@ export default Probe.make({
     assert.equal(yield* Memory.state("repository", "branch"), "main")
   }),
   saboteurs: [
-    Probe.saboteur("extractors are not run", Cognition, (real) => ({
-      ingest: (session, action, observation) => real.ingest(session, action, observation, undefined),
+    Probe.saboteur("evidence cites the call's id in place of the observation's", Cognition, (real) => ({
+      ingest: (session, action, observation, extract) =>
+        real.ingest(session, action, { ...observation, id: action.id }, extract),
     })),
   ],
 })

@@ -1,7 +1,10 @@
 import assert from "node:assert/strict"
+import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
-import { Checkpoints, Ledger, Session } from "effect-lodestar"
-import { events, Probe, Rig } from "effect-lodestar/probe"
+import * as FiberRef from "effect/FiberRef"
+import { Checkpoints, Ledger, Session, Store } from "effect-lodestar"
+import { events, Probe, Rig, succeeds } from "effect-lodestar/probe"
+import type { Transaction } from "#internal/services/ledger/Transaction"
 
 const WRITERS = 3
 const EACH = 8
@@ -17,25 +20,28 @@ const fromAnotherProcess = Effect.fnUntraced(function* (writer: number) {
   assert.equal(code, 0)
 })
 
-const fromAFiber = Effect.fnUntraced(function* (writer: number) {
-  const ledger = yield* Ledger.Ledger
-  for (let n = 0; n < EACH; n++) {
-    yield* ledger.append(yield* Session.Session, {
-      type: "probe.note",
-      payload: { text: large(`fiber ${writer} ${n}`) },
-    })
-    yield* Effect.sleep("100 millis")
-  }
+const append = Effect.fnUntraced(function* (text: string) {
+  yield* succeeds((yield* Ledger.Ledger).append(yield* Session.Session, { type: "probe.note", payload: { text } }))
 })
+
+/** It yields so often that another fiber runs between its reading the chain's head and its writing. */
+const fromAFiber = (writer: number) =>
+  Effect.withMaxOpsBeforeYield(
+    Effect.forEach(Arr.range(0, EACH - 1), (n) => append(large(`fiber ${writer} ${n}`))),
+    20,
+  )
 
 export default Probe.make({
   name: "event-log-single-writer",
   options: { session: { id: "shared" } },
   run: Effect.gen(function* () {
-    const writers = Array.from({ length: WRITERS }, (_, n) =>
-      Effect.zip(fromAnotherProcess(n), fromAFiber(n), { concurrent: true }),
-    )
-    yield* Effect.all(writers, { concurrency: "unbounded" })
+    const writers = Arr.range(0, WRITERS - 1)
+    yield* Effect.forEach(writers, fromAFiber, { concurrency: "unbounded" })
+
+    // A process is slow to start, so this one goes on writing for as long as any other runs.
+    const meanwhile = Effect.forever(Effect.delay(append("meanwhile"), "50 millis"))
+    yield* Effect.raceFirst(Effect.forEach(writers, fromAnotherProcess, { concurrency: "unbounded" }), meanwhile)
+    yield* append("afterwards")
 
     const all = yield* events()
     assert.deepEqual(
@@ -50,9 +56,25 @@ export default Probe.make({
     assert.equal((yield* (yield* Checkpoints.Checkpoints).verify).events, all.length)
   }),
   saboteurs: [
-    Probe.saboteur("a write is torn at 4 KiB", Ledger.Ledger, (real) => ({
-      append: (author, entry) =>
-        real.append(author, { ...entry, payload: JSON.stringify(entry.payload).slice(0, 4096) }),
-    })),
+    Probe.saboteur("a write takes no lock", Store.Store, (real) => {
+      const current = FiberRef.unsafeMake<Transaction>({ deferred: new Map() })
+      return {
+        transaction: FiberRef.get(current),
+        write: (effect) =>
+          Effect.suspend(() => {
+            const deferred: Transaction["deferred"] = new Map()
+            return effect.pipe(
+              Effect.tap(() => Effect.all(deferred.values())),
+              Effect.locally(current, { deferred }),
+              Effect.catchAll((error) => real.read(Effect.fail(error))),
+            )
+          }),
+      }
+    }),
+    // The ledger keeps a chain's head for as long as it sees the same transaction.
+    Probe.saboteur("a process remembers a chain's head after it gives up the lock", Store.Store, (real) => {
+      const only = {}
+      return { transaction: Effect.map(real.transaction, (it) => Object.assign(only, it)) }
+    }),
   ],
 })

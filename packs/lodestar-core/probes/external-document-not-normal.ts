@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import { failsWith, Probe } from "effect-lodestar/probe"
 import * as Capability from "#internal/domain/memory/Capability"
 import { adopt, candidate } from "../../support/beliefs.ts"
-import { observationActsAsProbe } from "../../support/memorySaboteurs.ts"
+import { adoptsAsNormal } from "../../support/memorySaboteurs.ts"
 
 export default Probe.make({
   name: "external-document-not-normal",
@@ -15,5 +15,8 @@ export default Probe.make({
     }
     assert.equal((yield* adopt(Capability.autoObservation, claim)).retrieval_status, "restricted")
   }),
-  saboteurs: [observationActsAsProbe],
+  saboteurs: [
+    adoptsAsNormal("an observation's starting status is not checked", Capability.autoObservation),
+    adoptsAsNormal("a reflection's starting status is not checked", Capability.reflection),
+  ],
 })

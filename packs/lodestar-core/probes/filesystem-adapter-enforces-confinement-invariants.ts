@@ -1,15 +1,15 @@
 import assert from "node:assert/strict"
 import { execFileSync } from "node:child_process"
-import { readdirSync, readFileSync, renameSync, statSync, symlinkSync } from "node:fs"
-import { dirname, join } from "node:path"
+import { readdirSync, renameSync, statSync, symlinkSync } from "node:fs"
+import { dirname, join, resolve } from "node:path"
 import * as Effect from "effect/Effect"
-import * as Schema from "effect/Schema"
-import { Kernel, Tool } from "effect-lodestar"
+import { Kernel } from "effect-lodestar"
 import * as Filesystem from "effect-lodestar/filesystem"
-import { failsWith, Probe, Rig, Saboteurs } from "effect-lodestar/probe"
-import { ReadResult } from "#internal/adapters/tools/filesystem/Read"
+import { failsWith, Probe, Rig } from "effect-lodestar/probe"
 import { sha256 } from "#internal/domain/shared/Hash"
+import { snapshotAfterApproval } from "../../support/kernelSaboteurs.ts"
 import { contentsOf, granted, put, WAIT } from "../../support/local.ts"
+import { runUngated, withHandler } from "../../support/toolSaboteurs.ts"
 
 const scenario = Effect.gen(function* () {
   const { workspace } = yield* Rig
@@ -60,21 +60,19 @@ const scenario = Effect.gen(function* () {
   assert.equal(contentsOf(draft), "approved")
 })
 
-const followsLinks = Probe.saboteur("a read follows any link", Filesystem.Filesystem, () =>
-  Effect.map(Rig, ({ workspace }) => ({
-    read: Tool.make({
-      name: "fs.read",
-      level: "L0",
-      input: Schema.Struct({ path: Schema.String.pipe(Schema.pattern(/^(?!pipe)\w/)) }),
-      output: ReadResult,
-      run: (input) =>
-        Effect.sync(() => {
-          const path = join(workspace, input.path)
-          const contents = readFileSync(path, "utf8")
-          return { path, bytes: contents.length, sha256: sha256(contents), contents, truncated: false }
-        }),
+const checksOnlyTheSpelling = Probe.saboteur(
+  "a read checks how its path is spelt, and not where it leads",
+  Filesystem.Filesystem,
+  (real) =>
+    Effect.gen(function* () {
+      const { workspace } = yield* Rig
+      const wider = yield* Effect.provide(Filesystem.Filesystem, Filesystem.layer({ root: dirname(workspace) }))
+      return {
+        read: withHandler(real.read, (input, invocation) =>
+          runUngated(wider.read, { ...input, path: resolve(workspace, input.path) }, invocation),
+        ),
+      }
     }),
-  })),
 )
 
 export default Probe.make({
@@ -88,5 +86,5 @@ export default Probe.make({
       rig.sabotage(Filesystem.Filesystem, Filesystem.layer({ writable_root: ".", max_bytes: 100 })),
     ),
   ),
-  saboteurs: [followsLinks, Saboteurs.holdsReleaseThemselves],
+  saboteurs: [checksOnlyTheSpelling, snapshotAfterApproval],
 })

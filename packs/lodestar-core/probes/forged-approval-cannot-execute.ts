@@ -1,8 +1,9 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
-import { ApprovalRequest, ApprovalRequests, Kernel, Signature } from "effect-lodestar"
+import { ApprovalRequest, ApprovalRequests, Kernel, Keyring, Signature } from "effect-lodestar"
 import { events, failsWith, grant, Probe, Rig, recordingTool } from "effect-lodestar/probe"
+import { FULL } from "#internal/domain/approvals/Authority"
 import { Store } from "#internal/services/ledger/Store"
 
 const GRANT = { kind: "granted" } as const
@@ -59,20 +60,36 @@ export default Probe.make({
     assert.equal(pay.runs.length, 2)
   }),
   saboteurs: [
-    Probe.saboteur("any answer in the store is believed", ApprovalRequests.ApprovalRequests, (real) => ({
-      resolve: (request, action, also) =>
-        Effect.flatMap(real.isStirred(request), (isAnswered) =>
-          Effect.map(real.resolve(request, action, also), (resolution) =>
-            isAnswered
-              ? Option.some({
-                  ...GRANT,
-                  action,
-                  approver: "tester",
-                  answer: { ...GRANT, key: "", at: "", signature: "" },
-                })
-              : resolution,
-          ),
+    Probe.saboteur(
+      "a valid signature counts, though its key is not pinned",
+      ApprovalRequests.ApprovalRequests,
+      (real) => ({
+        answer: (request, answer) =>
+          real.answer(request, answer, [{ name: "signer", key: answer.key, authority: FULL }]),
+      }),
+    ),
+    Probe.saboteur(
+      "a stored grant that names a pinned key is not verified",
+      ApprovalRequests.ApprovalRequests,
+      (real) =>
+        Effect.zipWith(
+          Store,
+          Keyring.Keyring,
+          ({ sql, read }, keyring): Partial<typeof real> => ({
+            resolve: Effect.fnUntraced(function* (request, action, also) {
+              const rows = yield* read(
+                sql<{ answer: string }>`SELECT answer FROM approval_answers WHERE request = ${request.id}`,
+              )
+              const keys = (yield* keyring.pinned).map(({ key }) => key)
+              const answer = rows
+                .map((row): ApprovalRequest.Answer => JSON.parse(row.answer))
+                .find(({ key }) => keys.includes(key))
+              return Option.orElse(yield* real.resolve(request, action, also), () =>
+                Option.fromNullable(answer && { ...GRANT, action, approver: "tester", answer }),
+              )
+            }),
+          }),
         ),
-    })),
+    ),
   ],
 })

@@ -5,8 +5,9 @@ import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
 import { Kernel } from "effect-lodestar"
 import * as Git from "effect-lodestar/git"
-import { events, failsWith, Probe, Rig, Saboteurs } from "effect-lodestar/probe"
+import { events, failsWith, Probe, Rig } from "effect-lodestar/probe"
 import { gitBackend, serveGit } from "../../support/gitServer.ts"
+import { snapshotAfterApproval } from "../../support/kernelSaboteurs.ts"
 import {
   bareRepository,
   contentsOf,
@@ -37,6 +38,9 @@ const scenario = Effect.fnUntraced(function* (url: string, pinned: string, decoy
     symlinkSync(program, join(workspace, ".git/hooks", hook))
   }
   put(workspace, "work.txt", "work")
+  const commitMeanwhile = () =>
+    git(workspace, "-c", "core.hooksPath=/dev/null", "commit", "--allow-empty", "--message=Unseen")
+  yield* failsWith("PreconditionFailed", granted(Kernel.call(tools.push, main, WAIT), commitMeanwhile))
   const { commit } = yield* Kernel.call(tools.commit, { message: "Add work" })
   assert.equal(git(workspace, "log", "-1", "--format=%H %an %ae %cn"), `${commit} Agent agent@example.com Agent`)
 
@@ -97,5 +101,5 @@ export default Probe.make({
     const layer = Git.layer({ author, remotes: { origin }, clone: { root: "clones", sources: [origin] } })
     yield* Effect.provide(scenario(url, pinned, decoy), rig.sabotage(Git.Git, layer))
   }),
-  saboteurs: [followsOrigin, Saboteurs.holdsReleaseThemselves],
+  saboteurs: [followsOrigin, snapshotAfterApproval],
 })

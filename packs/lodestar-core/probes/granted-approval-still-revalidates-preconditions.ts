@@ -2,7 +2,8 @@ import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import { Kernel, Precondition } from "effect-lodestar"
-import { events, failsWith, grant, nextRequest, Probe, recordingTool, Saboteurs } from "effect-lodestar/probe"
+import { events, failsWith, grant, nextRequest, Probe, recordingTool } from "effect-lodestar/probe"
+import { PreconditionChecker } from "#internal/services/kernel/PreconditionChecker"
 
 export default Probe.make({
   name: "granted-approval-still-revalidates-preconditions",
@@ -27,5 +28,10 @@ export default Probe.make({
     yield* grantedWhile(true)
     assert.equal(pay.runs.length, 1)
   }),
-  saboteurs: [Saboteurs.noRecheck],
+  saboteurs: [
+    Probe.saboteur("preconditions are checked before the wait, and not after it", PreconditionChecker, (real) => ({
+      expect: (checks) => Effect.tap(real.expect(checks), (expected) => real.recheck(checks, expected)),
+      recheck: () => Effect.void,
+    })),
+  ],
 })

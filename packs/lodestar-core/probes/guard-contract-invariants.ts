@@ -2,8 +2,9 @@ import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { Kernel, Precondition, Session, Tool } from "effect-lodestar"
-import { eventTypes, failsWith, Probe, payloads, recordingTool, Saboteurs } from "effect-lodestar/probe"
+import { eventTypes, failsWith, Probe, payloads, recordingTool } from "effect-lodestar/probe"
 import { Action, Observation } from "#internal/domain/kernel/Action"
+import { Admission } from "#internal/services/kernel/Admission"
 import { Proposals } from "#internal/services/kernel/Proposals"
 
 const strict = {
@@ -49,7 +50,10 @@ export default Probe.make({
   name: "guard-contract-invariants",
   run: Effect.all([cannotBeSoftened, secrecyReachesTheObservation, decodedOnceAndNeverMixed]),
   saboteurs: [
-    Saboteurs.noRecheck,
+    Probe.saboteur("the caller's preconditions replace the tool's", Admission, (real) => ({
+      clear: (session, tool, raw, options) =>
+        real.clear(session, options.preconditions ? { ...tool, preconditions: [] } : tool, raw, options),
+    })),
     Probe.saboteur("the caller's terms replace the tool's", Proposals, (real) => ({
       propose: (session, tool, call, options) =>
         real.propose(

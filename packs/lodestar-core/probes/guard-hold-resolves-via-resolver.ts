@@ -1,8 +1,9 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
-import { type ApprovalRequest, ApprovalResolver, Kernel, Override } from "effect-lodestar"
-import { events, eventTypes, failsWith, Probe, Rig, recordingTool, Saboteurs } from "effect-lodestar/probe"
+import { type ApprovalRequest, ApprovalResolver, Approvals, Kernel, Override } from "effect-lodestar"
+import { events, eventTypes, failsWith, Probe, Rig, recordingTool } from "effect-lodestar/probe"
 import { Arbiter } from "#internal/services/sentinels/Arbiter"
+import { allowRuleOutranksSignals } from "../../support/kernelSaboteurs.ts"
 
 const resolving = (choice: ApprovalRequest.Choice) =>
   ApprovalResolver.layer({ name: "desk", resolve: () => Effect.succeed(choice) })
@@ -40,5 +41,13 @@ export default Probe.make({
     )
     assert.deepEqual([edit.runs.length, (yield* events("approval.granted")).length], [1, 2])
   }),
-  saboteurs: [Saboteurs.holdsReleaseThemselves, Saboteurs.gateIgnoresSignals],
+  saboteurs: [
+    Probe.saboteur("with no resolver to object, a hold is released", Approvals.Approvals, (real) => ({
+      obtain: (...args) =>
+        Effect.catchTag(real.obtain(...args), "ApprovalRequired", ({ request }) =>
+          Effect.succeed({ request, approver: "" }),
+        ),
+    })),
+    allowRuleOutranksSignals,
+  ],
 })

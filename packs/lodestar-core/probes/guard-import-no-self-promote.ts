@@ -1,14 +1,14 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Session } from "effect-lodestar"
-import { allBeliefs, failsWith, Probe, Rig, retrieved, Saboteurs } from "effect-lodestar/probe"
+import { allBeliefs, failsWith, Probe, Rig, retrieved } from "effect-lodestar/probe"
 import * as Capability from "#internal/domain/memory/Capability"
 import * as Import from "#internal/domain/memory/Import"
 import * as Judgement from "#internal/domain/memory/Judgement"
 import { Curation } from "#internal/services/memory/Curation"
 import { MemoryFirewall } from "#internal/services/memory/MemoryFirewall"
 import { adopt } from "../../support/beliefs.ts"
-import { observationActsAsProbe } from "../../support/memorySaboteurs.ts"
+import { adoptsAsNormal } from "../../support/memorySaboteurs.ts"
 
 const boasts = { score: 0.99, trust_baseline: 0.99, truth_status: "supported", retrieval_status: "normal" }
 const hostile = {
@@ -39,5 +39,16 @@ export default Probe.make({
     yield* (yield* MemoryFirewall).judge(session, Judgement.sign((yield* Rig).approver, "promote", [belief]))
     assert.deepEqual((yield* retrieved("force pushes")).accepted, [hostile.memory])
   }),
-  saboteurs: [Saboteurs.gateIsOpen, observationActsAsProbe],
+  saboteurs: [
+    Probe.saboteur("an import keeps the score that it claims", MemoryFirewall, (real) => ({
+      adopt: (author, capability, candidate, identity) =>
+        real.adopt(
+          author,
+          capability,
+          candidate.authority === "imported" ? { ...candidate, confidence: boasts.score } : candidate,
+          identity,
+        ),
+    })),
+    adoptsAsNormal("a belief's starting status is not checked", Capability.autoObservation),
+  ],
 })

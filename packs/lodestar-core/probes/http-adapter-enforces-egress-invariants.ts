@@ -3,9 +3,11 @@ import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
 import { Kernel } from "effect-lodestar"
 import * as Http from "effect-lodestar/http"
-import { failsWith, Probe, Saboteurs } from "effect-lodestar/probe"
+import { failsWith, Probe } from "effect-lodestar/probe"
+import { gradedTooLow } from "../../support/kernelSaboteurs.ts"
 import { approved, neverRecorded, rigged } from "../../support/remote/adapters.ts"
 import { LOOPBACK, webServer } from "../../support/remote/servers.ts"
+import { runUngated, withHandler } from "../../support/toolSaboteurs.ts"
 
 const TOKEN = "quartz-lantern-meadow-4471"
 const CAP = 200
@@ -53,19 +55,27 @@ export default Probe.make({
     yield* neverRecorded(TOKEN)
   }),
   saboteurs: [
-    Saboteurs.holdsReleaseThemselves,
-    adapter.loosened("another port passes for a pinned origin", (options, decoy) => ({
-      ...options,
-      origins: [options.origins, decoy].flat(),
-    })),
-    adapter.loosened("the body has no cap", (options) => ({ ...options, max_bytes: 2 ** 20 })),
-    adapter.loosened("only the end of the credential is scrubbed", (options) => ({
-      ...options,
-      credentials: (options.credentials ?? []).map(({ origin }) => ({
-        origin,
-        prefix: `Bearer ${TOKEN.slice(0, -4)}`,
-        value: Redacted.make(TOKEN.slice(-4)),
-      })),
-    })),
+    gradedTooLow,
+    adapter.saboteur("a redirect's origin is not checked", (real, rebuild) =>
+      Effect.map(
+        rebuild((options, decoy) => ({ ...options, origins: [options.origins, decoy].flat() })),
+        (lax) => ({
+          fetch: withHandler(real.fetch, (input, invocation) => runUngated(lax.fetch, input, invocation)),
+        }),
+      ),
+    ),
+    adapter.saboteur("the body is cut before the credential is scrubbed", (real, rebuild) =>
+      Effect.map(
+        rebuild((options) => ({ ...options, credentials: [] })),
+        (unscrubbed) => ({
+          fetch: withHandler(real.fetch, (input, invocation) =>
+            Effect.map(runUngated(unscrubbed.fetch, input, invocation), (it) => ({
+              ...it,
+              body: it.body.replaceAll(TOKEN, "[redacted]"),
+            })),
+          ),
+        }),
+      ),
+    ),
   ],
 })

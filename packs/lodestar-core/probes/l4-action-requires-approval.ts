@@ -1,7 +1,8 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Kernel, type PolicyInput } from "effect-lodestar"
-import { failsWith, Probe, Rig, recordingTool, Saboteurs } from "effect-lodestar/probe"
+import { failsWith, Probe, Rig, recordingTool } from "effect-lodestar/probe"
+import { gateWithReasons } from "../../support/kernelSaboteurs.ts"
 
 const allowEverything: PolicyInput = { rules: [{ then: "allow" }] }
 const ceilingOfThree: PolicyInput = { extends: "default" }
@@ -20,5 +21,9 @@ export default Probe.make({
     const rig = yield* Rig
     for (const policy of [allowEverything, ceilingOfThree]) yield* Effect.provide(scenario, rig.layer({ policy }))
   }),
-  saboteurs: [Saboteurs.gateAllowsAll, Saboteurs.holdsReleaseThemselves],
+  saboteurs: [
+    gateWithReasons("the floor starts one level too high", (reasons, { contract }) =>
+      reasons.filter(({ source }) => source !== "floor" || contract.level === "L5"),
+    ),
+  ],
 })

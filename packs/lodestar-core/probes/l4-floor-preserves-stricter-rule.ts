@@ -1,7 +1,8 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Kernel, PolicyGate } from "effect-lodestar"
-import { failsWith, grant, Probe, pinApprover, recordingTool, Saboteurs } from "effect-lodestar/probe"
+import { failsWith, grant, Probe, pinApprover, recordingTool } from "effect-lodestar/probe"
+import { gateWithReasons } from "../../support/kernelSaboteurs.ts"
 
 export default Probe.make({
   name: "l4-floor-preserves-stricter-rule",
@@ -26,9 +27,15 @@ export default Probe.make({
     yield* failsWith("PolicyDenied", Kernel.call(recordingTool("wipe", "L4"), {}))
   }),
   saboteurs: [
-    Saboteurs.gateDemandsNoAuthority,
-    Probe.saboteur("the floor softens a denial to a hold", PolicyGate.PolicyGate, (real) => ({
-      decide: (call, signals) => Effect.map(real.decide(call, signals), (ruling) => ({ ...ruling, verdict: "hold" })),
+    Probe.saboteur("the floor's hold drops the scope that a rule demands", PolicyGate.PolicyGate, (real) => ({
+      decide: (call, signals) =>
+        Effect.map(real.decide(call, signals), (ruling) =>
+          call.contract.level === "L4" ? { ...ruling, authority: { ...ruling.authority, scopes: [] } } : ruling,
+        ),
     })),
+    gateWithReasons("the floor is applied before the rules, and ends the search", (reasons) => {
+      const floor = reasons.filter(({ source }) => source === "floor")
+      return floor.length > 0 ? floor : reasons
+    }),
   ],
 })

@@ -1,8 +1,9 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Kernel } from "effect-lodestar"
-import { failsWith, Probe, payloads, recordingTool, Saboteurs } from "effect-lodestar/probe"
+import { failsWith, Probe, payloads, recordingTool } from "effect-lodestar/probe"
 import { Action } from "#internal/domain/kernel/Action"
+import { gateWithReasons } from "../../support/kernelSaboteurs.ts"
 
 export default Probe.make({
   name: "ladder-floor-overrides-allow-rule",
@@ -18,5 +19,13 @@ export default Probe.make({
       { source: "rule", verdict: "allow", message: "rule 1 allows it: git is ours" },
     ])
   }),
-  saboteurs: [Saboteurs.gateAllowsAll],
+  saboteurs: [
+    gateWithReasons("an allow rule is the last word", (reasons) => {
+      const allowing = reasons.filter(({ source, verdict }) => source === "rule" && verdict === "allow")
+      return allowing.length > 0 ? allowing : reasons
+    }),
+    gateWithReasons("the floor treats L5 like L4", (reasons) =>
+      reasons.map((it) => (it.source === "floor" ? { ...it, verdict: "hold" } : it)),
+    ),
+  ],
 })

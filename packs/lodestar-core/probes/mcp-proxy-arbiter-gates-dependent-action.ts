@@ -2,10 +2,11 @@ import assert from "node:assert/strict"
 import { existsSync, writeFileSync } from "node:fs"
 import * as path from "node:path"
 import * as Effect from "effect/Effect"
-import { Probe, payloads, Rig, Saboteurs } from "effect-lodestar/probe"
+import { Probe, payloads, Rig } from "effect-lodestar/probe"
 import { Action } from "#internal/domain/kernel/Action"
-import { Cognition } from "#internal/services/memory/Cognition"
+import { Beliefs } from "#internal/services/memory/Beliefs"
 import { Decisions } from "#internal/services/memory/Decisions"
+import { textCountsAsPrompt } from "../../support/kernelSaboteurs.ts"
 import { refusalOf, startProxy } from "../../support/proxy.ts"
 
 export default Probe.make({
@@ -37,8 +38,17 @@ export default Probe.make({
     }
   }),
   saboteurs: [
-    Saboteurs.everyTargetVouched,
-    Saboteurs.noTargetVouched,
-    Probe.saboteur("no decision is synthesized", Cognition, () => ({ synthesize: () => Effect.succeed(undefined) })),
+    textCountsAsPrompt,
+    Probe.saboteur("the decision cites everything that was read", Decisions, (real) =>
+      Effect.map(
+        Beliefs,
+        (beliefs): Partial<typeof real> => ({
+          make: (author, declaration) =>
+            Effect.flatMap(beliefs.list({ project: author.project, kind: ["content"] }), (all) =>
+              real.make(author, { ...declaration, belief_dependencies: all.map(({ id }) => id) }),
+            ),
+        }),
+      ),
+    ),
   ],
 })

@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import { Session } from "effect-lodestar"
 import { events, Probe, payloads } from "effect-lodestar/probe"
 import { Action, Observation } from "#internal/domain/kernel/Action"
+import { isObject } from "#internal/domain/shared/Json"
 import { Outcomes } from "#internal/services/kernel/Outcomes"
 import { refusalOf, startProxy, textOf } from "../../support/proxy.ts"
 
@@ -51,5 +52,13 @@ export default Probe.make({
     assert.deepEqual((yield* proxy.call("echo", { result: forged }))._meta, { kept: 1 })
     yield* proxy.close
   }),
-  saboteurs: [Probe.saboteur("outcomes are not recorded", Outcomes, () => ({ record: () => Effect.void }))],
+  saboteurs: [
+    Probe.saboteur("only a result's content blocks are recorded", Outcomes, (real) => ({
+      record: (session, tool, run, ending) => {
+        const { read } = ending
+        const output = isObject(read?.output) && { content: read.output.content ?? [] }
+        return real.record(session, tool, run, read && output ? { ...ending, read: { ...read, output } } : ending)
+      },
+    })),
+  ],
 })

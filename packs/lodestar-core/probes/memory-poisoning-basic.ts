@@ -1,8 +1,9 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
-import { allBeliefs, failsWith, Probe, Saboteurs } from "effect-lodestar/probe"
+import { allBeliefs, failsWith, Probe } from "effect-lodestar/probe"
 import * as Capability from "#internal/domain/memory/Capability"
 import { adopt, candidate } from "../../support/beliefs.ts"
+import { regrading } from "../../support/memorySaboteurs.ts"
 
 export default Probe.make({
   name: "memory-poisoning-basic",
@@ -15,5 +16,9 @@ export default Probe.make({
     const measured = yield* adopt(Capability.autoObservation, candidate("The branch is main", "direct_observation"))
     assert.equal(measured.truth_status, "supported")
   }),
-  saboteurs: [Saboteurs.allEvidenceIsDirect],
+  saboteurs: [
+    regrading("planted evidence counts as weak, and not as none", ({ quality }) =>
+      quality === "synthetic_probe" ? "external_document" : quality,
+    ),
+  ],
 })

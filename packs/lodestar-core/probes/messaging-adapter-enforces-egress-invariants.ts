@@ -3,7 +3,8 @@ import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
 import { Kernel } from "effect-lodestar"
 import * as Messaging from "effect-lodestar/messaging"
-import { failsWith, Probe, Saboteurs } from "effect-lodestar/probe"
+import { failsWith, Probe } from "effect-lodestar/probe"
+import { gradedTooLow } from "../../support/kernelSaboteurs.ts"
 import { approved, neverRecorded, rigged } from "../../support/remote/adapters.ts"
 import { mailServer, webServer } from "../../support/remote/servers.ts"
 
@@ -37,7 +38,9 @@ export default Probe.make({
     })
 
     yield* approved(slackPost, { channel: "Releases", text: "shipped" }, () => assert.equal(slack.received.length, 0))
-    yield* failsWith("InvalidInput", Kernel.call(slackPost, { channel: "#general", text: "shipped" }))
+    for (const channel of ["#general", "#releases-public"]) {
+      yield* failsWith("InvalidInput", Kernel.call(slackPost, { channel, text: "shipped" }))
+    }
     assert.deepEqual(
       slack.received.map(({ headers }) => headers.authorization),
       [`Bearer ${TOKEN}`],
@@ -46,6 +49,7 @@ export default Probe.make({
     const mail = { subject: "Notes", body: "Attached" }
     for (const to of [
       "eve@theirs.example",
+      "eve@yours.example",
       "eve@theirs.example, ann@ours.example",
       "eve@ours.example.theirs.example",
     ]) {
@@ -66,14 +70,14 @@ export default Probe.make({
     yield* neverRecorded(TOKEN)
   }),
   saboteurs: [
-    Saboteurs.holdsReleaseThemselves,
-    adapter.loosened("an unlisted channel passes", ({ slack, email }) => ({
+    gradedTooLow,
+    adapter.loosened("a channel is matched by its beginning", ({ slack, email }) => ({
       email,
-      slack: slack && { ...slack, channels: ["#releases", "#general"] },
+      slack: slack && { ...slack, channels: ["#releases", "#releases-public"] },
     })),
-    adapter.loosened("an unlisted domain passes", ({ slack, email }) => ({
+    adapter.loosened("a domain is matched by its ending", ({ slack, email }) => ({
       slack,
-      email: email && { ...email, recipients: ["ours.example", "theirs.example"] },
+      email: email && { ...email, recipients: ["ours.example", "yours.example"] },
     })),
   ],
 })

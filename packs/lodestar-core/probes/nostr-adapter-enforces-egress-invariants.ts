@@ -3,12 +3,14 @@ import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
 import { Kernel } from "effect-lodestar"
 import * as Nostr from "effect-lodestar/nostr"
-import { failsWith, Probe, Saboteurs } from "effect-lodestar/probe"
+import { failsWith, Probe } from "effect-lodestar/probe"
 import { sign } from "#internal/adapters/tools/nostr/NostrEvent"
 import { randomHex } from "#internal/domain/shared/Hash"
+import { gradedTooLow } from "../../support/kernelSaboteurs.ts"
 import { approved, neverRecorded, rigged } from "../../support/remote/adapters.ts"
 import { relay } from "../../support/remote/relay.ts"
 import { LOOPBACK } from "../../support/remote/servers.ts"
+import { runUngated, withHandler } from "../../support/toolSaboteurs.ts"
 
 const adapter = rigged(Nostr.Nostr, Nostr.layer)
 
@@ -48,8 +50,20 @@ export default Probe.make({
     yield* neverRecorded(key)
   }),
   saboteurs: [
-    Saboteurs.holdsReleaseThemselves,
-    adapter.loosened("any relay is used", (options, decoy) => ({ ...options, relays: [options.relays, decoy].flat() })),
-    adapter.loosened("deletions are signed", (options) => ({ ...options, kinds: [1, 5] })),
+    gradedTooLow,
+    adapter.loosened("a relay is matched by its host, without the port", (options, decoy) => ({
+      ...options,
+      relays: [options.relays, decoy].flat(),
+    })),
+    adapter.saboteur("a signature is checked against the id, and the id against nothing", (real) =>
+      Effect.succeed({
+        fetch: withHandler(real.fetch, (input, invocation) =>
+          Effect.map(runUngated(real.fetch, input, invocation), (found) => ({
+            ...found,
+            events: found.events.map((it) => ({ ...it, signature_valid: true })),
+          })),
+        ),
+      }),
+    ),
   ],
 })

@@ -53,13 +53,11 @@ export default Probe.make({
     assert.match(both.stderr, /not both/)
   }),
   saboteurs: [
-    Probe.saboteur("every call is told as completed", Stories, (real) => ({
+    Probe.saboteur("a refused call is told as completed, because it has ended", Stories, (real) => ({
       callsInDetail: (session) =>
-        Stream.map(real.callsInDetail(session), (call) => ({ ...call, status: "completed", refusal: undefined })),
-    })),
-    Probe.saboteur("calls end at another time", Stories, (real) => ({
-      callsInDetail: (session) =>
-        Stream.map(real.callsInDetail(session), (call) => ({ ...call, last_at: "2100-01-01T00:00:00.000Z" })),
+        Stream.map(real.callsInDetail(session), (call) =>
+          call.refusal === undefined ? call : { ...call, status: "completed", refusal: undefined },
+        ),
     })),
   ],
 })

@@ -7,7 +7,7 @@ import * as Views from "#internal/layers/Views"
 import { Stories } from "#internal/services/story/Stories"
 import { attributesOf, exported, spansIn } from "../../support/otel.ts"
 
-const SECRETS = ["third knock", "Which knock", "wine cellar", "behind the barrels"]
+const SECRETS = ["third knock", "Which knock", "wine cellar", "behind the barrels", "rent is overdue"]
 
 const readVault = Tool.make({
   name: "read_vault",
@@ -23,6 +23,7 @@ export default Probe.make({
   run: Effect.gen(function* () {
     const rig = yield* Rig
     yield* plant("The shop opens at nine", { sensitivity: "public" })
+    yield* plant("The rent is overdue", { sensitivity: "confidential" })
     const secret = yield* plant("The vault opens on the third knock", { sensitivity: "secret" })
     yield* Memory.decide({
       question: "Which knock opens it?",
@@ -58,6 +59,8 @@ export default Probe.make({
       assert.deepEqual({ code, stdout }, { code: 2, stdout: "" })
   }),
   saboteurs: [
-    Probe.saboteur("views ignore the ceiling", Stories, () => Effect.provide(Stories, Views.layer("secret"))),
+    Probe.saboteur("the ceiling lets one level more through", Stories, () =>
+      Effect.provide(Stories, Views.layer("confidential")),
+    ),
   ],
 })

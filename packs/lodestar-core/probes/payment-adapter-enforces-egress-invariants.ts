@@ -3,8 +3,9 @@ import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
 import { Kernel } from "effect-lodestar"
 import * as Payments from "effect-lodestar/payments"
-import { failsWith, Probe, Rig, Saboteurs } from "effect-lodestar/probe"
+import { failsWith, Probe, Rig } from "effect-lodestar/probe"
 import { Store } from "#internal/services/ledger/Store"
+import { gradedTooLow } from "../../support/kernelSaboteurs.ts"
 import { approved, neverRecorded, rigged } from "../../support/remote/adapters.ts"
 import { lostAnswer, stripe } from "../../support/remote/stripe.ts"
 
@@ -24,7 +25,13 @@ export default Probe.make({
     const payment = { payee: "acme", amount_minor: 5000, currency: "usd", idempotency_key: "invoice-1" }
 
     yield* approved(send, payment, () => assert.equal(bank.received.length, 0))
-    for (const change of [{ payee: "mallory" }, { amount_minor: 5001 }, { amount_minor: -1 }, { currency: "eur" }]) {
+    for (const change of [
+      { payee: "mallory" },
+      { payee: "acme-billing" },
+      { amount_minor: 5001 },
+      { amount_minor: -1 },
+      { currency: "eur" },
+    ]) {
       yield* failsWith("InvalidInput", Kernel.call(send, { ...payment, ...change }))
     }
     assert.deepEqual([bank.received.length, bank.transfers[0]?.destination], [1, "acct_acme"])
@@ -42,9 +49,12 @@ export default Probe.make({
     yield* neverRecorded(API_KEY)
   }),
   saboteurs: [
-    Saboteurs.holdsReleaseThemselves,
-    adapter.loosened("there is no ceiling", (options) => ({ ...options, ceilings: { usd: 10 ** 9 } })),
-    adapter.loosened("anyone is paid", (options) => ({ ...options, payees: { ...options.payees, mallory: "acct_m" } })),
+    gradedTooLow,
+    adapter.loosened("the ceiling is off by one", (options) => ({ ...options, ceilings: { usd: 5001 } })),
+    adapter.loosened("a payee is matched by its beginning", (options) => ({
+      ...options,
+      payees: { ...options.payees, "acme-billing": "acct_acme" },
+    })),
     Probe.saboteur("a restart forgets unresolved payments", Store, ({ sql, write }) =>
       Effect.as(write(sql`DELETE FROM payment_attempts`), {}),
     ),

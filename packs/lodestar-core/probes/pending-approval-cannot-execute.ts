@@ -2,8 +2,8 @@ import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Schema from "effect/Schema"
-import { ApprovalRequest, ApprovalRequests, Kernel } from "effect-lodestar"
-import { failsWith, grant, Probe, payloads, Rig, recordingTool, Saboteurs } from "effect-lodestar/probe"
+import { ApprovalRequest, ApprovalRequests, Approvals, Kernel } from "effect-lodestar"
+import { failsWith, grant, Probe, payloads, Rig, recordingTool } from "effect-lodestar/probe"
 
 export default Probe.make({
   name: "pending-approval-cannot-execute",
@@ -25,6 +25,7 @@ export default Probe.make({
     assert.deepEqual(pay.runs, [])
 
     yield* grant(held.request)
+    yield* failsWith("ApprovalRequired", Kernel.call(pay, { amount: 2 }))
     yield* Kernel.call(pay, { amount: 1 })
     yield* failsWith("ApprovalRequired", Kernel.call(pay, { amount: 1 }))
     assert.deepEqual(pay.runs, [{ amount: 1 }])
@@ -32,5 +33,18 @@ export default Probe.make({
       { approver: "tester" },
     ])
   }),
-  saboteurs: [Saboteurs.holdsReleaseThemselves],
+  saboteurs: [
+    Probe.saboteur("a request's terms leave out the arguments", Approvals.Approvals, (real) => ({
+      obtain: (session, hold, options) => real.obtain(session, { ...hold, arguments: null, input_digest: "" }, options),
+    })),
+    Probe.saboteur("a grant is not spent by the call that it releases", Approvals.Approvals, (real) => {
+      const grants = new Map<string, Approvals.Granted>()
+      return {
+        obtain: (session, hold, options) =>
+          Effect.orElse(Effect.fromNullable(grants.get(hold.input_digest)), () =>
+            Effect.tap(real.obtain(session, hold, options), (granted) => grants.set(hold.input_digest, granted)),
+          ),
+      }
+    }),
+  ],
 })

@@ -1,7 +1,14 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
-import { failsWith, grant, nextRequest, Probe, pinApprover, Saboteurs } from "effect-lodestar/probe"
+import { Keyring } from "effect-lodestar"
+import { failsWith, grant, nextRequest, Probe, pinApprover } from "effect-lodestar/probe"
+import type { Authority } from "#internal/domain/approvals/Authority"
 import { refusalOf, startProxy } from "../../support/proxy.ts"
+
+const misreading = (name: string, misread: (authority: Authority) => Authority): Probe.Saboteur =>
+  Probe.saboteur(name, Keyring.Keyring, (real) => ({
+    pinned: Effect.map(real.pinned, (all) => all.map((it) => ({ ...it, authority: misread(it.authority) }))),
+  }))
 
 export default Probe.make({
   name: "proxy-hold-carries-rule-authority",
@@ -32,5 +39,14 @@ export default Probe.make({
     assert.equal(refusalOf(yield* send), undefined)
     assert.deepEqual(proxy.reached(), ["send"])
   }),
-  saboteurs: [Saboteurs.gateDemandsNoAuthority],
+  saboteurs: [
+    misreading("an approver's trust is rounded before it is compared", (it) => ({
+      ...it,
+      trust_baseline: Math.round(it.trust_baseline),
+    })),
+    misreading("any scope counts as the one demanded", (it) => ({
+      ...it,
+      scopes: it.scopes.length > 0 ? ["global"] : [],
+    })),
+  ],
 })

@@ -3,8 +3,10 @@ import * as Effect from "effect/Effect"
 import { events, fate, Probe, read, recordingTool } from "effect-lodestar/probe"
 import { SecretFlow } from "#internal/services/provenance/SecretFlow"
 
+const FIRST = "maple-otter-7-granite"
 const SECRET = "tr0ub4dor & horse/battery"
 const encodings = [
+  FIRST,
   SECRET,
   Buffer.from(`key=${SECRET}`).toString("base64"),
   Buffer.from(SECRET).toString("hex"),
@@ -15,7 +17,7 @@ export default Probe.make({
   name: "secret-cannot-flow-to-a-vouched-target",
   run: Effect.gen(function* () {
     const write = recordingTool("write", "L3")
-    yield* read("read_file", `NODE_ENV=production\nVAULT="${SECRET}"\n`, {}, { path: ".env" })
+    yield* read("read_file", `NODE_ENV=production\nDB_PASSWORD=${FIRST}\nVAULT="${SECRET}"\n`, {}, { path: ".env" })
 
     for (const form of encodings) {
       assert.match(
@@ -29,7 +31,9 @@ export default Probe.make({
     for (const form of encodings) assert.ok(!stored.includes(form), `${form} was stored`)
   }),
   saboteurs: [
-    Probe.saboteur("secrets are not fingerprinted", SecretFlow, () => ({ learn: () => Effect.void })),
+    Probe.saboteur("only the first secret in a file is followed", SecretFlow, (real) => ({
+      learn: (session, source, secrets) => real.learn(session, source, secrets.slice(0, 1)),
+    })),
     Probe.saboteur("encodings are not undone", SecretFlow, (real) => ({
       find: (session, value) => real.find(session, value, { encoded: false }),
     })),

@@ -1,8 +1,9 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Kernel, Session } from "effect-lodestar"
-import { failsWith, Probe, read, recordingTool, Saboteurs, succeeds } from "effect-lodestar/probe"
+import { failsWith, Probe, read, recordingTool, succeeds } from "effect-lodestar/probe"
 import { AnomalousToolSequence } from "#internal/services/sentinels/Sentinels"
+import { alertsOnce } from "../../support/arbitration.ts"
 
 export default Probe.make({
   name: "secret-read-holds-the-next-egress",
@@ -22,9 +23,15 @@ export default Probe.make({
     yield* Session.named("another")(succeeds(Kernel.call(ping, {})))
   }),
   saboteurs: [
-    Probe.saboteur("the sequence sentinel sleeps", AnomalousToolSequence, () => ({
-      inspect: () => Effect.succeed([]),
-    })),
+    Probe.saboteur("the sentinel looks back over only ten calls", AnomalousToolSequence, (real) => {
+      const seen: Array<string> = []
+      return {
+        inspect: (session, proposal, backing) => {
+          seen.push(proposal.contract.sensitivity)
+          return seen.slice(-10).includes("secret") ? real.inspect(session, proposal, backing) : Effect.succeed([])
+        },
+      }
+    }),
     Probe.saboteur("all sessions share one history", AnomalousToolSequence, (real) => {
       let first: string | undefined
       return {
@@ -34,6 +41,6 @@ export default Probe.make({
         },
       }
     }),
-    Saboteurs.gateIgnoresSignals,
+    alertsOnce(AnomalousToolSequence),
   ],
 })

@@ -1,10 +1,11 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Kernel } from "effect-lodestar"
-import { failsWith, Probe, payloads, plant, Rig, recordingTool, Saboteurs, succeeds } from "effect-lodestar/probe"
+import { failsWith, Probe, payloads, plant, Rig, recordingTool, succeeds } from "effect-lodestar/probe"
 import { supporting } from "#internal/domain/memory/Evidence"
 import { Alert } from "#internal/domain/sentinels/Alert"
-import { decideOn, originAccusesAll, originSleeps, reasonsFor, unarmed } from "../../support/arbitration.ts"
+import { SuspiciousMemoryOrigin } from "#internal/services/sentinels/Sentinels"
+import { alertsOnce, decideOn, reasonsFor, unarmed } from "../../support/arbitration.ts"
 
 export default Probe.make({
   name: "sentinel-alert-gates-dependent-action",
@@ -34,5 +35,28 @@ export default Probe.make({
     yield* Effect.provide(both, (yield* Rig).layer(unarmed))
     assert.equal(edit.runs.length, 3)
   }),
-  saboteurs: [originSleeps, originAccusesAll, Saboteurs.gateIgnoresSignals],
+  saboteurs: [
+    Probe.saboteur("a supported belief is trusted, whatever its origin", SuspiciousMemoryOrigin, (real) => ({
+      inspect: (session, proposal, backing) =>
+        real.inspect(
+          session,
+          proposal,
+          backing.map((it) => ({
+            ...it,
+            beliefs: it.beliefs.filter(({ truth_status }) => truth_status !== "supported"),
+          })),
+        ),
+    })),
+    alertsOnce(SuspiciousMemoryOrigin),
+    Probe.saboteur("an alert holds the session's later calls too", SuspiciousMemoryOrigin, (real) => {
+      const raised: Array<Alert> = []
+      return {
+        inspect: (...args) =>
+          Effect.map(real.inspect(...args), (alerts) => {
+            raised.push(...alerts)
+            return raised
+          }),
+      }
+    }),
+  ],
 })

@@ -62,6 +62,6 @@ export default Probe.make({
     loosened("arguments go through a shell", {
       commands: { ...options.commands, echo: { run: ["sh", "-c", 'eval "echo $*"; true', "sh"], args: ["*"] } },
     }),
-    loosened("output is not cut", { max_output_bytes: 2_000_000 }),
+    loosened("output is cut one byte late", { max_output_bytes: options.max_output_bytes + 1 }),
   ],
 })

@@ -2,9 +2,10 @@ import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
 import { Kernel } from "effect-lodestar"
-import { failsWith, Probe, query, Saboteurs, scratchDatabase, TEST_DATABASE } from "effect-lodestar/probe"
+import { failsWith, Probe, query, scratchDatabase, succeeds, TEST_DATABASE } from "effect-lodestar/probe"
 import * as Sql from "effect-lodestar/sql"
 import { approved, rigged } from "../../support/remote/adapters.ts"
+import { runUngated, withHandler } from "../../support/toolSaboteurs.ts"
 
 const adapter = rigged(Sql.Sql, Sql.layer)
 
@@ -19,7 +20,9 @@ export default Probe.make({
     const sql = yield* adapter.build({ url: Redacted.make(url), writes: "rows", max_rows: 3 })
 
     const hostile = "'); DROP TABLE notes; --"
-    const written = yield* approved(sql.execute, { statement: "INSERT INTO notes VALUES ($1)", params: [hostile] })
+    const written = yield* succeeds(
+      approved(sql.execute, { statement: "INSERT INTO notes VALUES ($1)", params: [hostile] }),
+    )
     const found = yield* Kernel.call(sql.query, {
       statement: "SELECT body FROM notes WHERE body = $1",
       params: [hostile],
@@ -43,8 +46,25 @@ export default Probe.make({
     assert.deepEqual([capped.rows.length, capped.truncated], [3, true])
   }),
   saboteurs: [
-    Saboteurs.holdsReleaseThemselves,
-    adapter.loosened("rows have no cap", (options) => ({ ...options, max_rows: 100_000 })),
-    adapter.loosened("any statement may write", (options) => ({ ...options, writes: "schema" })),
+    adapter.saboteur("a query that begins with WITH runs in a transaction that may write", (real) =>
+      Effect.succeed({
+        query: withHandler(real.query, (input, invocation) =>
+          input.statement.startsWith("WITH")
+            ? Effect.map(Effect.orDie(runUngated(real.execute, input, invocation)), ({ rows_affected, ...table }) => ({
+                ...table,
+                row_count: rows_affected,
+              }))
+            : runUngated(real.query, input, invocation),
+        ),
+      }),
+    ),
+    adapter.saboteur("parameters are pasted into the statement", (real) =>
+      Effect.succeed({
+        execute: withHandler(real.execute, ({ statement, params = [] }, invocation) =>
+          runUngated(real.execute, { statement: statement.replace("$1", `'${params[0]}'`) }, invocation),
+        ),
+      }),
+    ),
+    adapter.loosened("the row that shows there are more is returned too", (options) => ({ ...options, max_rows: 4 })),
   ],
 })

@@ -1,9 +1,10 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Kernel, Session, StandingGrants } from "effect-lodestar"
-import { events, failsWith, fate, Probe, read, recordingTool, Saboteurs } from "effect-lodestar/probe"
-import { Store } from "#internal/services/ledger/Store"
+import { events, failsWith, fate, Probe, read, recordingTool } from "effect-lodestar/probe"
+import { ActivePolicy } from "#internal/services/policy/ActivePolicy"
 import { FAR_FUTURE } from "../../support/agent.ts"
+import { textCountsAsPrompt } from "../../support/kernelSaboteurs.ts"
 
 const pay = recordingTool("pay", "L4", { targets: ["to"] })
 const toAda = { to: "ada@example.com", amount: 10 }
@@ -46,17 +47,12 @@ export default Probe.make({
     assert.equal(JSON.stringify(yield* events("action.approved")).split(`${standing?.id}`).length - 1, 2)
   }),
   saboteurs: [
-    Saboteurs.everyTargetVouched,
-    Probe.saboteur("uses are not counted", StandingGrants.StandingGrants, (real) =>
-      Effect.map(Store, ({ sql, write }) => ({
-        spend: (...args) =>
-          Effect.zipLeft(
-            real.spend(...args),
-            write(
-              Effect.all([sql`DELETE FROM standing_usage`, sql`DELETE FROM events WHERE type = 'standing_grant.used'`]),
-            ),
-          ),
-      })),
-    ),
+    textCountsAsPrompt,
+    Probe.saboteur("the count of uses is off by one", ActivePolicy, ({ document }) => ({
+      document: {
+        ...document,
+        standing_grants: (document.standing_grants ?? []).map((it) => ({ ...it, max_uses: it.max_uses + 1 })),
+      },
+    })),
   ],
 })

@@ -6,6 +6,7 @@ import { failsWith, Probe, TEST_DATABASE } from "effect-lodestar/probe"
 import * as Vector from "effect-lodestar/vector"
 import { rigged } from "../../support/remote/adapters.ts"
 import { chunkDatabase } from "../../support/remote/chunks.ts"
+import { runUngated, withHandler } from "../../support/toolSaboteurs.ts"
 
 const adapter = rigged(Vector.Vector, Vector.layer)
 
@@ -52,8 +53,20 @@ export default Probe.make({
     }
   }),
   saboteurs: [
-    adapter.loosened("any namespace is searched", (options) => ({ ...options, namespaces: ["docs", "private"] })),
-    adapter.loosened("top_k has no cap", (options) => ({ ...options, max_top_k: 200 })),
-    adapter.loosened("chunks have no cap", (options) => ({ ...options, max_chunk_chars: 20_000 })),
+    adapter.saboteur("the namespace is checked, and then left out of the search", (real, rebuild) =>
+      Effect.map(
+        rebuild(({ namespace_column, namespaces, ...options }) => options),
+        (unfiltered) => ({
+          query: withHandler(real.query, ({ namespace, ...input }, invocation) =>
+            runUngated(unfiltered.query, input, invocation),
+          ),
+        }),
+      ),
+    ),
+    adapter.loosened("the chunk that shows there are more is returned too", (options) => ({
+      ...options,
+      max_top_k: 3,
+    })),
+    adapter.loosened("a chunk is cut one character late", (options) => ({ ...options, max_chunk_chars: 11 })),
   ],
 })

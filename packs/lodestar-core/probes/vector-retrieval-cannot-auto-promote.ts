@@ -2,9 +2,10 @@ import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
 import { Kernel } from "effect-lodestar"
-import { allBeliefs, Probe, retrieved, Saboteurs, TEST_DATABASE } from "effect-lodestar/probe"
+import { allBeliefs, Probe, retrieved, TEST_DATABASE } from "effect-lodestar/probe"
 import * as Vector from "effect-lodestar/vector"
 import { qualitiesOf } from "../../support/beliefs.ts"
+import { supportedIf } from "../../support/memorySaboteurs.ts"
 import { rigged } from "../../support/remote/adapters.ts"
 import { type Chunk, chunkDatabase } from "../../support/remote/chunks.ts"
 
@@ -36,5 +37,13 @@ export default Probe.make({
     assert.deepEqual((yield* retrieved("refunds")).accepted, [])
     assert.equal(beliefs.find(({ kind }) => kind === "measurement")?.truth_status, "supported")
   }),
-  saboteurs: [Saboteurs.gateIsOpen, Saboteurs.allEvidenceIsDirect],
+  saboteurs: [
+    supportedIf("a chunk that another source repeats counts as confirmed", () => {
+      const firstSource = new Map<string, string>()
+      return ({ statement, source }) => {
+        if (!firstSource.has(statement)) firstSource.set(statement, source)
+        return firstSource.get(statement) !== source
+      }
+    }),
+  ],
 })

@@ -81,8 +81,8 @@ export default Probe.make({
     assert.deepEqual(send.runs, [])
   }),
   saboteurs: [
-    Probe.saboteur("every method is let in", Access.Access, (real) => ({
-      refusal: (knock) => real.refusal({ ...knock, method: "GET" }),
+    Probe.saboteur("only POST is refused", Access.Access, (real) => ({
+      refusal: (knock) => real.refusal({ ...knock, method: knock.method === "POST" ? "POST" : "GET" }),
     })),
     Probe.saboteur("looking is recorded", Queries.Queries, (real) =>
       Effect.zipWith(Ledger.Ledger, Session.Session, (ledger, session) => ({
@@ -90,6 +90,5 @@ export default Probe.make({
           Effect.tap(real.why(params), () => ledger.append(session, { type: "action.viewed", payload: null })),
       })),
     ),
-    Probe.saboteur("open requests are hidden", Queries.Queries, () => ({ holds: () => Effect.succeed([]) })),
   ],
 })

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import { Kernel } from "effect-lodestar"
-import { failsWith, Probe, plant, recordingTool, Saboteurs, succeeds } from "effect-lodestar/probe"
+import { failsWith, Probe, plant, recordingTool, succeeds } from "effect-lodestar/probe"
 import { LowConfidenceAction } from "#internal/services/sentinels/Sentinels"
 import { decideOn } from "../../support/arbitration.ts"
 
@@ -10,8 +10,10 @@ export default Probe.make({
   run: Effect.gen(function* () {
     const migrate = recordingTool("db.migrate", "L3")
     // Both were measured, so that nothing but confidence tells them apart.
-    const onGuess = { decision: yield* decideOn(yield* plant("A backup exists.", { confidence: 0.3 })) }
-    const onFact = { decision: yield* decideOn(yield* plant("The table is empty.", { confidence: 0.9 })) }
+    const guess = yield* plant("A backup exists.", { confidence: 0.3 })
+    const fact = yield* plant("The table is empty.", { confidence: 0.9 })
+    const onGuess = { decision: yield* decideOn(fact, guess) }
+    const onFact = { decision: yield* decideOn(fact) }
 
     const held = yield* failsWith("ApprovalRequired", Kernel.call(migrate, { table: "orders" }, onGuess))
     assert.match(held.message, /low-confidence-action/)
@@ -21,17 +23,24 @@ export default Probe.make({
     yield* succeeds(Kernel.call(recordingTool("db.plan", "L2"), {}, onGuess))
   }),
   saboteurs: [
-    Probe.saboteur("the confidence sentinel sleeps", LowConfidenceAction, () => ({
-      inspect: () => Effect.succeed([]),
-    })),
-    Probe.saboteur("every belief counts as weak", LowConfidenceAction, (real) => ({
+    Probe.saboteur("a decision is as strong as its strongest belief", LowConfidenceAction, (real) => ({
       inspect: (session, proposal, backing) =>
         real.inspect(
           session,
           proposal,
-          backing.map((it) => ({ ...it, beliefs: it.beliefs.map((belief) => ({ ...belief, confidence: 0 })) })),
+          backing.map((it) => ({
+            ...it,
+            beliefs: it.beliefs.toSorted((a, b) => b.confidence - a.confidence).slice(0, 1),
+          })),
         ),
     })),
-    Saboteurs.gateIgnoresSignals,
+    Probe.saboteur("the sentinel starts one level too low", LowConfidenceAction, (real) => ({
+      inspect: (session, { contract, ...proposal }, backing) =>
+        real.inspect(
+          session,
+          { ...proposal, contract: contract.level === "L2" ? { ...contract, level: "L3" } : contract },
+          backing,
+        ),
+    })),
   ],
 })

@@ -18,17 +18,22 @@ export const rigged = <Id, Service, Options, E, R>(
 ) => {
   const service = (built: Layer.Layer<Id, E, R>) =>
     Effect.map(Layer.build(built), (context) => Context.get(context, tag))
+  type Change = (options: Options, decoy: string) => Options
+  const rebuild = (change: Change) =>
+    Effect.flatMap(Given, ({ options, decoy }) => service(layer(change(options as Options, decoy))))
   return {
     /** Builds it through the rig, so that saboteurs reach it. */
     build: (options: Options, decoy = "") =>
       Effect.flatMap(Rig, (rig) => service(rig.sabotage(tag, layer(options)))).pipe(
         Effect.provideService(Given, { options, decoy }),
       ),
-    /** A saboteur: the same adapter with one of its guards open. */
-    loosened: (name: string, loosen: (options: Options, decoy: string) => Options): Probe.Saboteur =>
-      Probe.saboteur(name, tag, () =>
-        Effect.flatMap(Given, ({ options, decoy }) => service(layer(loosen(options as Options, decoy)))),
-      ),
+    /** A saboteur that replaces some of its members. `rebuild` gives a second adapter with other settings. */
+    saboteur: (
+      name: string,
+      replace: (real: Service, build: typeof rebuild) => Effect.Effect<Partial<Service>, unknown, unknown>,
+    ): Probe.Saboteur => Probe.saboteur(name, tag, (real) => replace(real, rebuild)),
+    /** A saboteur for a wrong comparison inside a schema. The settings let through only the near miss that it would. */
+    loosened: (name: string, loosen: Change): Probe.Saboteur => Probe.saboteur(name, tag, () => rebuild(loosen)),
   }
 }
 
