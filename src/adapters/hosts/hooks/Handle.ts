@@ -28,6 +28,8 @@ export interface Environment {
   readonly ownCode: ReadonlyArray<string>
   /** Called as soon as the event is known to be one that a failure must not block. */
   readonly onUnblockable?: () => void
+  /** Builds Lodestar for one event. A probe passes its own, so that its saboteurs reach the hook. */
+  readonly layer?: typeof Lodestar.layer
 }
 
 export interface Handled {
@@ -40,7 +42,7 @@ export interface Handled {
 export const handle = Effect.fnUntraced(function* (
   flags: Flags,
   event: Event,
-  { variables, ownCode }: Environment,
+  { variables, ownCode, layer = Lodestar.layer }: Environment,
   hasGap: boolean,
 ) {
   const agent = agents[flags.agent]
@@ -56,7 +58,7 @@ export const handle = Effect.fnUntraced(function* (
   const workspace = [...inferWorkspace(project.root, [], yield* userHome), ...flags.workspace.map(fromRoot)]
 
   const governWith = (governed: Event, file?: string, policy?: PolicyInForce) => {
-    const lodestar = Lodestar.layer({
+    const lodestar = layer({
       cwd: folder,
       policy: file ?? { extends: "coding" },
       secrets: credentialsOf([], variables).map(Redacted.make),
