@@ -30,7 +30,7 @@ for (const { name, skip, scratch } of stores) {
         yield* anew(Effect.all([fetch(), readSecret, call("edit", "L3")]))
         const first = yield* anew(held(fetch()))
         expect(first.reasons).toEqual([
-          "anomalous-tool-sequence: it would complete the sequence secret-read-then-egress",
+          "anomalous-tool-sequence: this session may have read a secret, which this call could send out (secret-read-then-egress)",
         ])
         expect((yield* anew(reasonsFor(first)))[0].quote).toContain("vault.read")
         yield* anew(Effect.all([held(fetch()), held(fetch(1)), Session.named("other")(fetch())]))

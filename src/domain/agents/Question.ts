@@ -28,7 +28,10 @@ const targetCause = (target: Target, action: Action): string => {
 
 const causesOf = (action: Action, unvouched: ReadonlyArray<Target>): Array<string> => {
   const reasons = decisive(action.ruling).filter(({ message }) => !isRestatement(message))
-  const messages = (keep: (reason: Reason) => boolean): Array<string> => reasons.filter(keep).map((it) => it.message)
+  // The names of a sentinel and its rule mean nothing to the person who is asked. `lodestar why` shows them.
+  const textOf = ({ source, message }: Reason): string =>
+    source === "sentinel" ? message.replace(/^[a-z-]+: | \([a-z-]+\)$/g, "") : message
+  const messages = (keep: (reason: Reason) => boolean): Array<string> => reasons.filter(keep).map(textOf)
   const effects = messages(({ source }) => source === "floor")
   // A target needs no clause of its own when a clause about the command already names its file or its host.
   const isSaid = ({ kind, value }: Target): boolean => {

@@ -115,8 +115,12 @@ export const alerts = (rules: Rules, progress: Progress, proposal: Proposal): Ar
     const open = pattern === SECRET_THEN_EGRESS ? SecretsRead.unrecorded(progress.secrets) : undefined
     const match = progress.matches[at]?.at(-1) ?? (open && { start: progress.calls, source: open.source })
     const last = steps.at(-1)
+    const message =
+      pattern === SECRET_THEN_EGRESS
+        ? `this session may have read a secret, which this call could send out (${name})`
+        : `it would complete the sequence ${name}, which the policy asks about`
     return match && last && fits(last, proposal) && progress.calls - match.start < within
-      ? [alert(name, `it would complete the sequence ${name}`, match.source)]
+      ? [alert(name, message, match.source)]
       : []
   })
   const deviates = deviation(rules, progress, proposal.tool)

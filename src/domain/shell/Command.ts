@@ -1,13 +1,14 @@
+import * as path from "node:path"
 import type { Assignment, Command, HereDoc, Redirection, Function as ShellFunction } from "unbash"
 import { BUILTINS } from "./Builtins.ts"
 import { discard, rememberingSaves } from "./Contents.ts"
 import { BREAK, partsText, textOf, visit, wordsOf } from "./Expand.ts"
 import { runProgram } from "./Program.ts"
 import { eitherValue, withVariable } from "./Scope.ts"
-import { raise, type Shell, touch } from "./Shell.ts"
+import { pathsOf, raise, type Shell, touch } from "./Shell.ts"
 import { onlyChecks, onlyRenames, unlessPrinted } from "./Unprinted.ts"
 import { assign, calculate } from "./Variables.ts"
-import { UNKNOWN } from "./Word.ts"
+import { isLiteral, UNKNOWN } from "./Word.ts"
 
 const hereText = (shell: Shell, { body, delimiter, operator }: HereDoc): string => {
   const plain = delimiter?.quoted ? body.text : body.text.replace(/\\([\\$`])|\\\n/g, "$1")
@@ -24,6 +25,7 @@ export const redirect = (
 ): string => {
   let input = stdin
   let isDiverted = false
+  const filled: Array<string> = []
   for (const it of redirections) {
     const isInput = it.operator.startsWith("<")
     const descriptor = it.descriptor?.type === "FileDescriptor" ? it.descriptor.value : Number(!isInput)
@@ -36,6 +38,7 @@ export const redirect = (
       for (const target of targets.filter((word) => !(it.operator.endsWith("&") && /^\d*-?$/.test(word)))) {
         if (isInput) touch(shell, "a redirection", "read", target)
         if (it.operator.includes(">")) touch(shell, "a redirection", "write", target)
+        if (it.operator === ">" && descriptor === 1) filled.push(...pathsOf(shell, target))
         if (/^(?:&?>|>[|&])$/.test(it.operator) && !target.startsWith("/dev/"))
           discard(shell, "a redirection", [], { kind: "files", path: target, deep: false, how: "overwrite" })
       }
@@ -44,6 +47,7 @@ export const redirect = (
     isDiverted ||= descriptor === 1
   }
   const output = inner(input)
+  if (isLiteral(output)) for (const file of filled) shell.written.set(path.posix.resolve(file), output)
   return isDiverted ? UNKNOWN : output
 }
 

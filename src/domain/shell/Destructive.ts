@@ -33,7 +33,12 @@ export const saysIrreversible = (name: string): boolean =>
 
 /** Whether a task's name is by itself a reason to ask. It is stricter than `saysDestroy`, which only withholds a yes. */
 export const namesDestruction = (name: string): boolean => {
-  const words = wordsOf(name.replace(/tear[-_ ]down/i, "teardown").replace(/(migrate\W)refresh/i, "$1fresh"))
+  const words = wordsOf(
+    name
+      .replace(/tear[-_ ]down/i, "teardown")
+      .replace(/(migrate\W)refresh/i, "$1fresh")
+      .replace(/flyway\W?clean/i, "dropdb"),
+  )
   const verb = words.find((word) => GENERATORS.has(word) || DESTROYS.has(word))
   if (words.some((word) => HARMLESS.has(word)) || GENERATORS.has(verb ?? "")) return false
   const isAlone = words.filter((word) => !/^(?:all|everything|hard|dev|local)$/.test(word)).length === 1
@@ -50,7 +55,7 @@ export const subcommandsOf = (args: ReadonlyArray<string>): Array<string> => {
 }
 
 const SQL_CLIENT = /^(?:psql|mysql|mariadb|sqlite3?|duckdb|mongo(?:sh)?|sqlcmd|clickhouse(?:-client)?)$/
-const DESTROYING_QUERY =
+export const DESTROYING_QUERY =
   /\b(?:drop\s+(?:database|schema|table)|truncate|delete\s+from)\s+(?:(?:if\s+exists|table)\s+)?(?!if\b|table\b|\S*test)\S|\.dropDatabase\(/i
 const SHIPS = /^(?:publish|push|deploy|upload|apply|--push)$/
 

@@ -21,6 +21,8 @@ export interface Invocation extends ContentEffects {
   /** What the line has done so far, which the disk cannot show yet. */
   readonly earlier: ReadonlyArray<Operation>
   readonly kind: (word: string) => ReturnType<Disk["kind"]>
+  /** The text that the line has written to a file, if that is known. */
+  readonly writtenTo: (word: string) => string | undefined
   readonly leadsTo: (word: string) => Array<string>
   readonly touch: (access: Access, words: ReadonlyArray<string>, deep?: boolean) => void
   /** Tells the rest of the line of something that the disk cannot show yet. */
@@ -35,6 +37,8 @@ export interface Invocation extends ContentEffects {
   readonly setsVariable: (assignment: string) => void
   /** A variable with such a name that the line has set, if any. */
   readonly variableSet: (names: RegExp) => string | undefined
+  /** The values that the line has given to such variables. */
+  readonly valuesSet: (names: RegExp) => Array<string>
   /** Gives what the commands in `work` would do here, and does not count it as done. */
   readonly preview: (work: () => void) => Array<Operation>
   /** The same for another machine, whose paths are not this one's. Rules still see the commands. */

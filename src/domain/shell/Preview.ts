@@ -15,6 +15,7 @@ export const preview = (shell: Shell, work: () => void, changed: Partial<Shell> 
     operations: [],
     exits: [],
     made: { ...shell.made, folders: new Set(), links: new Set(), removed: new Set() },
+    written: new Map(),
     uncalled: new Set(),
     traps: [],
     readOnly: new Set(),
@@ -36,7 +37,7 @@ export const remotely = (shell: Shell, work: () => void): Array<Operation> => {
   const operations = preview(shell, work, {
     context: { ...context, disk: NO_DISK, places: { ...context.places, userHome: REMOTE_HOME } },
     scope: { folders: [REMOTE_HOME], variables, functions: new Map() },
-    environment: new Set(),
+    environment: new Map(),
   })
   shell.operations.push(...operations.filter(({ kind }) => kind === "run"))
   return operations

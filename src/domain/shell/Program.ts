@@ -70,8 +70,12 @@ const invocation = (
   const isSurelyFolder = (location: string): boolean =>
     shell.made.folders.has(location) ||
     [places.userHome, stateFolder, ...places.workspace].some((it) => Paths.isInside(location, it))
+  // A value that was once known is kept, because the scope forgets what `env` or an outer shell has set.
+  const note = (variable: string, value: string): void => {
+    if (!shell.environment.has(variable) || value !== UNKNOWN) shell.environment.set(variable, value)
+  }
   shell.operations.push({ kind: "run", words, changes: false })
-  for (const variable of shell.scope.variables.keys()) shell.environment.add(variable)
+  for (const [variable, value] of shell.scope.variables) note(variable, value)
   return {
     ...contentEffects(shell, name, words),
     name,
@@ -86,6 +90,7 @@ const invocation = (
       const mayBeGone = resolved(word).some((it) => [...shell.made.removed].some((gone) => Paths.isInside(gone, it)))
       return mayBeGone || others.some((other) => other !== kind) ? "unseen" : kind
     },
+    writtenTo: (word) => shell.written.get(resolved(word)[0] ?? ""),
     leadsTo: (word) => [word, ...pathsOf(shell, word).map(disk.follow)],
     touch: (access, paths, deep) => {
       for (const word of paths) touch(shell, name, access, word, deep)
@@ -108,10 +113,13 @@ const invocation = (
     readsVariable: (variable) => void lookUp(shell, variable),
     setsVariable: (text) => {
       const variable = text.split("=", 1).join("")
-      shell.environment.add(variable)
-      checkSetting(shell, variable, text.slice(text.indexOf("=") + 1))
+      const value = text.slice(text.indexOf("=") + 1)
+      note(variable, value)
+      checkSetting(shell, variable, value)
     },
-    variableSet: (pattern) => [...shell.environment].find((variable) => pattern.test(variable)),
+    variableSet: (pattern) => [...shell.environment.keys()].find((variable) => pattern.test(variable)),
+    valuesSet: (pattern) =>
+      [...shell.environment].flatMap(([variable, value]) => (pattern.test(variable) ? value : [])),
     preview: (work) => preview(shell, work),
     remotely: (work) => remotely(shell, work),
     subcommand: (subcommand, rest) => invocation(shell, [...names, subcommand], rest, stdin),

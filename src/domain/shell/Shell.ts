@@ -20,8 +20,10 @@ export interface Shell {
   readonly exits: Array<Scope>
   /** Earlier on the line, which the disk cannot show yet. */
   readonly made: { readonly folders: Set<string>; readonly links: Set<string>; readonly removed: Set<string> }
+  /** What a redirection has put in each of these files. */
+  readonly written: Map<string, string>
   /** Every variable that the line has set so far, in any scope, since a program may have inherited it. */
-  readonly environment: Set<string>
+  readonly environment: Map<string, string>
   /** Code that has been defined, and is judged when the line ends. */
   readonly uncalled: Set<ShellFunction["body"]>
   readonly traps: Array<string>

@@ -78,7 +78,7 @@ const clone: Program = (it) => {
   const problem = `would download a repository from ${hostNameOf(asWebUrl(remote))}`
   if (unless === undefined) return held(problem)(it)
   it.raise("outward", problem, unless)
-  it.touch("write", [folder])
+  it.touch("write", [folder], true)
 }
 
 interface Checkout {

@@ -155,12 +155,11 @@ const client =
     const unless = isRead ? readsFrom(urls) : sendsText ? requestsTo(pages, [...urls, ...data]) : undefined
     it.raise("outward", problem, unless, links)
     it.touch("read", files(sent))
-    it.touch("write", files(options.values(usage.output)))
-    if (saves)
-      it.touch(
-        "write",
-        pages.map((url) => path.posix.basename(url.pathname) || "index.html"),
-      )
+    const saved = saves ? pages.map((url) => path.posix.basename(url.pathname) || "index.html") : []
+    const outputs = files(options.values(usage.output))
+    it.touch("write", [...outputs, ...saved])
+    for (const word of outputs.filter((output) => !output.startsWith("/dev/")))
+      it.discards({ kind: "files", path: word, deep: false, how: "overwrite" })
     if (!isRead)
       useArguments({ ...it, args: it.args.map((word) => (addresses.includes(word) && !isUnknown(word) ? "" : word)) })
     if (sent.length > 0) checkTrustedUpload(it, addresses)

@@ -5,6 +5,7 @@
  */
 
 import { guardedAs } from "../../coding/GuardedFiles.ts"
+import { DESTROYING_QUERY } from "../Destructive.ts"
 import type { Invocation } from "../Invocation.ts"
 import { ROOT_FOLDERS } from "../Temporary.ts"
 import { fromGlob, isUnknown, literal, UNKNOWN } from "../Word.ts"
@@ -12,7 +13,7 @@ import { LONGEST_PROGRAM } from "./Editors.ts"
 import type { Language } from "./Languages.ts"
 import { isLodestar } from "./Lodestar.ts"
 import { after, commandAt, type Source, sourceOf, type Text, textAt } from "./Source.ts"
-import { handOver, REMOTE } from "./Toolchains.ts"
+import { handOver } from "./Toolchains.ts"
 
 /** These are looked for in strings too, where `format` can reach them. A quote in a comment may mislead the splitting. */
 const HIDDEN_ANYWHERE =
@@ -21,7 +22,16 @@ const DECODES =
   /\b(?:chr|fromCharCode|fromCodePoint|b\d\ddecode|base64_decode|decode64|fromhex|unhexlify|atob|input)\(|\[::-1\]|\.reverse\(\)\.join|Buffer\.from\([^()]*,/
 const NETWORK_MODULE =
   /^(?:https?|http2|net|tls|dns|dgram|axios|undici|got|node-fetch|ws|nodemailer|pg|mysql2?|mongodb|(?:io)?redis|@aws-sdk|open-uri|socket)(?:\/|$)/
-const HIDING_MODULE = /^(?:vm|worker_threads|cluster|inspector|repl|process|execa|zx|shelljs)$/
+const HIDING_MODULE = /^(?:vm|worker_threads|cluster|inspector|repl|process|execa|zx|shelljs|simple-git)$/
+/** Any scheme counts, since libraries also take `s3://` and `postgresql://`. */
+const OTHER_MACHINE =
+  /^(?!file:|sqlite)[a-z][\w+]*:\/\/(?!(?:[^/@]*@)?(?:localhost|127\.0\.0\.1|\[::1\])(?::\d+)?(?:\/|$))[^/]/i
+/** What database and storage libraries commonly call the functions that empty a store or publish to one. */
+const IRREVERSIBLE_CALL =
+  /(?<=\.)(?:drop_?(?:all|database|table|collection)|(?:delete|destroy)_?(?:all|many|bucket)|flush(?:all|db)|upload_(?:file|folder)|push_to_hub)\b|(?<=\.)objects\.[^;\n]{0,200}\.delete\(\)/i
+const IN_MEMORY = /:memory:|sqlite:\/\/["']/
+const MOVES = /\b(?:shutil\.move|os\.(?:rename|replace)|renameSync|FileUtils\.mv|File\.rename)\(\s*/g
+const PRINTS_VERSIONS = /^\s*import [\w., ]+[;\n]\s*print\((?:[\w.]+\.__(?:version|file)__(?:, *)?)+\)\s*$/
 /** A string that is only compared, printed or replaced is not a file or an address. */
 const AS_DATA =
   /(?:\b(?:print|log|puts|urlparse|urlsplit|URL|starts[wW]ith|ends[wW]ith|includes|split|[lr]?strip|indexOf|count|match|search|sub)\(|[=!]=)\s*$/
@@ -54,9 +64,16 @@ const judgeImports = (it: Invocation, language: Language, source: Source): Array
     const text =
       textAt(source, position) ?? source.texts.find(({ start, value }) => start === position && value.startsWith("./"))
     const module = text?.value.replace(/^node:/, "") ?? ""
-    if (text === undefined || HIDING_MODULE.test(module) || isLodestar(module) || /^\w+:(?!sqlite|test)/.test(module))
+    // Python's patterns know a module by the statement that imports it.
+    const statement = /^[\w.]+$/.test(module) ? `import ${module} as name` : ""
+    const hides = HIDING_MODULE.test(module) || statement.search(language.hidden) !== -1
+    if (text === undefined || hides || isLodestar(module) || /^\w+:(?!sqlite|test)/.test(module))
       it.raise("unclear", "would run inline code that loads code which cannot be known before it runs")
-    if (NETWORK_MODULE.test(module)) it.raise("outward", "would run inline code that uses the network")
+    if (NETWORK_MODULE.test(module) || statement.search(language.network) !== -1)
+      it.raise("outward", "would run inline code that uses the network")
+    if (/^(?:rimraf|del)$/.test(module) && after(source, language.removes).length === 0)
+      it.raise("unclear", "would run inline code that deletes files which cannot be known before it runs")
+    if (module === "dotenv" && /\bparsed\b|\.config\([^()]*\)\s*\)/.test(source.bare)) it.touch("read", [".env"])
     if (
       module === "child_process" &&
       (after(source, language.starts).length === 0 || /\.exec\(|(?:exec|spawn)\w*\s*:/.test(source.bare))
@@ -107,7 +124,7 @@ const judgeFiles = (
       return []
     }
     if (text.value.includes("://")) return []
-    if (use === "remove") it.removes([pathOf(text)])
+    if (use === "remove") it.run(["rm", "-r", "--", literal(pathOf(text))])
     else it.touch(use, [pathOf(text)])
     // A file that is opened both ways, or through a `Path`, may be read too.
     if (use === "write" && /Path\(\s*$/.test(bare.slice(0, position))) it.touch("read", [pathOf(text)])
@@ -128,6 +145,15 @@ const isWriteMode = (source: Source, position: number): boolean => {
   )
 }
 
+const judgeStoredData = (it: Invocation, source: Source, code: string): void => {
+  const queries = /\.(?:exec\w*|query|sql)\(/.test(source.bare) ? source.texts : []
+  const call = IRREVERSIBLE_CALL.exec(source.bare)?.[0].replace(/\..*\./s, "….")
+  if (IN_MEMORY.test(code)) return
+  if (call !== undefined) it.raise("outward", `would run inline code that calls ${call}, which may not be reversible`)
+  else if (queries.some(({ value }) => DESTROYING_QUERY.test(value)))
+    it.raise("outward", "would run inline code that deletes from a database")
+}
+
 /** `args` are those that follow the code on the command line. */
 export const judgeInline = (
   it: Invocation,
@@ -141,12 +167,14 @@ export const judgeInline = (
     it.raise("unclear", "would run code that cannot be known before it runs")
     return
   }
+  if (PRINTS_VERSIONS.test(code)) return
   const source = sourceOf(language, code)
   const { bare } = source
   if (bare.search(language.hidden) !== -1 || HIDDEN_ANYWHERE.test(code))
     it.raise("unclear", "would run inline code whose effects cannot be known before it runs")
   if (bare.search(language.network) !== -1) it.raise("outward", "would run inline code that uses the network")
   judgeEnvironment(it, language, source)
+  judgeStoredData(it, source, code)
 
   const pathOf = ({ value }: Text): string => value.replace(/^file:\/\//, "").replace(/^~(?=\/|$)/, () => it.userHome)
   const judged = new Set([
@@ -154,6 +182,8 @@ export const judgeInline = (
     ...judgePrograms(it, language, source),
     ...judgeFiles(it, language, source, pathOf),
   ])
+  for (const texts of after(source, MOVES).map((position) => commandAt(source, position)))
+    if (texts?.length === 2) it.run(["mv", "--", ...texts.map((text) => literal(pathOf(text)))])
   const changesFiles =
     language.changes.test(bare) ||
     bare.search(language.writes) !== -1 ||
@@ -163,7 +193,8 @@ export const judgeInline = (
   const tops = [...ROOT_FOLDERS, ...[it.userHome, ...it.context.places.workspace].map((folder) => folder.split("/")[1])]
   for (const text of source.texts.filter((other) => !judged.has(other) && !isData(source, other))) {
     const word = pathOf(text)
-    if (REMOTE.test(word)) it.raise("outward", "would run inline code that names a URL, so it may use the network")
+    if (OTHER_MACHINE.test(word))
+      it.raise("outward", "would run inline code that names a URL, so it may use the network")
     // `/api/users` is no path, and neither is a sentence.
     const isPath =
       /^[^\s]*[./][^\s]*$/.test(word) && word.length < 300 && !word.includes("://") && (/\w/.test(word) || changesFiles)

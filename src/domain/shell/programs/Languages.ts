@@ -41,17 +41,22 @@ export const PYTHON: Language = {
     ),
   ),
   interpolations: (token) => (/^[rR]?[fFtT]/.test(token) ? /\{(?:[^{}]|\{[^{}]*\})*\}/g : undefined),
-  home: /\b(?:pathlib\.)?Path\.home\(\)|\b(?:os\.)?(?:environ\[["']HOME["']\]|(?:environ\.get|getenv)\(["']HOME["']\))/g,
+  home: any(
+    /\b(?:pathlib\.)?Path\.home\(\)|\b(?:os\.path\.)?expanduser\(["']~\/?["']\)/,
+    /\b(?:os\.)?(?:environ\[["']HOME["']\]|(?:environ\.get|getenv)\(["']HOME["']\))/,
+  ),
+  imports: /\bimport_module\(\s*/g,
   environment: /\b(?:environb?(?:\[|\.(?:get|setdefault|pop)\()?|getenvb?\(?|expandvars|dotenv_values)\s*/g,
   network: any(
     /\b(?:import|from)\b[\w ,.]*\b(?:requests|httpx|aiohttp|urllib3|socket|socketserver|ssl|smtplib|ftplib|imaplib|poplib|telnetlib|xmlrpc|webbrowser|websockets?|paramiko|pycurl|grpc|boto3|botocore|psycopg\w*|asyncpg|pymysql|pymongo|redis)\b/,
+    /\b(?:import|from) +(?:google\.cloud|azure|docker|kubernetes|github|gitlab|slack_sdk|fabric)\b/,
     /\b(?:urllib(?!\.parse|\.error)|urlopen|urlretrieve|http\.(?:client|server)|from +http +import +(?!HTTPStatus)|open_connection|create_connection)\b/,
   ),
   starts: /\b(?:subprocess\.(?:run|call|check_call|check_output|Popen|getoutput)|_?os\.(?:system|popen))\(\s*/g,
   hidden: any(
     /(?<![.\w])(?:eval|exec|compile|breakpoint|globals|vars(?=\(\)))\s*\(|[=,(]\s*(?:eval|exec|open)\s*(?:[,;)\n]|$)/,
     /\b(?:_getframe|f_(?:builtins|globals|locals)|builtins|attrgetter|methodcaller|ctypes|cffi|pty|pexpect|runpy|pip|keyring|marshal|unsafe_load|create_subprocess_\w+)\b|\bpickle\.loads\b|\bsys\.modules\b(?!\.keys|\))(?<!in sys\.modules)/,
-    /\bos\.(?:exec|spawn|posix_spawn|fork|kill|chdir|startfile|putenv)|\bimport_module\((?!\s*["'])/,
+    /\bos\.(?:exec|spawn|posix_spawn|fork|kill|chdir|startfile|putenv)|\b(?:import|from) +(?:sh|git|plumbum)\b/,
     /\bfrom +(?:os|subprocess|shutil|posix) +import\b(?! +(?:path|listdir|getcwd|walk|which)\s*(?:[;\n]|$))|\b(?:os|subprocess|shutil|Path|open) +as\b/,
     /(?:[=(]\s*|\bimport +(?=posix))(?:os|subprocess|shutil|posix)\b(?!\.)|\bsubprocess\.(?!PIPE|STDOUT|DEVNULL|[A-Z]\w+(?:Error|Expired)|\w+\()|\bos\.(?:system|popen)\b(?!\()|getstatusoutput/,
     /[^\0-\x7f]\w*[(.]/,
@@ -85,7 +90,7 @@ export const JAVASCRIPT: Language = {
   reads: /\b(?:(?:readFile|readdir|stat|exists|access)(?:Sync)?|createReadStream|Bun\.file)\(\s*/g,
   writes:
     /\b(?:(?:writeFile|appendFile|writeTextFile|mkdir|truncate|chmod)(?:Sync)?|createWriteStream|Bun\.write)\(\s*/g,
-  removes: /\b(?:rm|rmdir|unlink)(?:Sync)?\(\s*/g,
+  removes: /\b(?:(?:rm|rmdir|unlink|emptyDir|rimraf)(?:Sync|\.sync)?|removeSync)\(\s*/g,
   opens: /\bopen(?:Sync)?\(\s*/g,
   changes: /\b(?:copyFile|cp|rename|symlink|link)(?:Sync)?\(/,
 }
@@ -116,7 +121,7 @@ export const PHP: Language = {
   network:
     /\b(?:curl_\w+|p?fsockopen|stream_socket_\w+|socket_\w+|ftp_\w+|mail|mysqli\w*|pg_connect|PDO|dns_get_record|gethostbyname)\b/gi,
   starts: /(?<!>)\b(?:system|exec|shell_exec|passthru|popen|proc_open|pcntl_exec)\s*\(\s*/gi,
-  hidden: /`|\$\w+\s*\(|["')]\s*\(|\$\$|\b(?:eval|call_user_func\w*|chdir|posix_kill|putenv|FFI)\b/gi,
+  hidden: /`|\$\w+\s*\(|["')]\s*\(|\$\$|\b(?:eval|call_user_func\w*|chdir|posix_kill|putenv|FFI)\b|\barray_map\(\s*"/gi,
   reads: /\b(?:file_get_contents|file_exists|readfile|file)\(\s*/gi,
   writes: /\b(?:file_put_contents|mkdir|touch|chmod)\(\s*/gi,
   removes: /\b(?:unlink|rmdir)\(\s*/gi,

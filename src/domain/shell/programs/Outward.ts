@@ -83,7 +83,7 @@ export const OUTWARD: Table = [
   ),
   ...each("ping dig nslookup host whois traceroute", repeatable("would look up or contact another machine")),
   ...each(
-    "gsutil ansible ansible-playbook netlify firebase serverless twine mongosh redis-cli",
+    "gsutil ansible ansible-playbook netlify firebase serverless twine fastlane goreleaser kamal cap mongosh redis-cli",
     outward("would act on a remote service"),
   ),
   ...each("apt apt-get dnf yum apk pacman snap pipx", outward("may install or remove software")),

@@ -18,6 +18,8 @@ export interface Service {
   readonly flags?: string
   /** Options that name another server, or write or run something. `*` is any text. */
   readonly unsafe?: string
+  /** Options whose value is a file or a folder that it writes. */
+  readonly writes?: string
   readonly variables?: RegExp
   /** The patterns below are tested on the verb followed by its arguments. This one finds what prints a credential. */
   readonly secret?: RegExp
@@ -68,6 +70,7 @@ export const SERVICES: ReadonlyArray<Service> = [
     askOnce: "pr checkout, run download|rerun, release download",
     valued: "-R --repo -q -L -S -s -b -B -H -A -a -l -u -e -j -f -F -X",
     unsafe: "--hostname --web --clobber",
+    writes: "-D --dir -O --output",
     variables: /^GH_(?:HOST|REPO|CONFIG_DIR|BROWSER|PATH)$/,
     secret: new RegExp(
       `^config get .*token|^auth (?:token|git-credential|status .*(?<= )(?:-\\w*t|--show-token))|${JQ_ENVIRONMENT}`,
@@ -127,7 +130,7 @@ export const SERVICES: ReadonlyArray<Service> = [
     variables: /^(?:CLOUDSDK_|GOOGLE_APPLICATION_CREDENTIALS)/,
     secret: /^(?:auth .*print-\w+-token|secrets versions access|config config-helper)/,
     maybeSecret:
-      /^(?:run|functions|app|builds|container clusters|compute instances|auth)\b.* describe|^(?:run|functions|builds) .*--format[ =](?:json|yaml)/s,
+      /^(?:run|functions|app|builds|container clusters|compute instances|auth)\b.* describe|^(?:run|functions|builds|container clusters|compute instances) .*--format[ =](?:json|yaml)/s,
     place: /(?<=gs:\/\/|--project[ =]|projects\/)[^\s/]+/g,
     ownUrl: /^gs:\/\//,
   },
@@ -192,7 +195,8 @@ export const SERVICES: ReadonlyArray<Service> = [
     // A plan runs the project's providers with the user's credentials, as a test runs the project's code.
     reads: "version, validate, plan, graph, providers, providers schema, state list, workspace list|show",
     askOnce: "init, get",
-    unsafe: "-backend-config -from-module -migrate-state -plugin-dir -generate-config-out -state",
+    unsafe: "-backend-config -from-module -migrate-state -plugin-dir -generate-config-out -state -force-copy",
+    writes: "-out --out",
     maybeSecret: /^(?:output|show|console|state (?:show|pull))/,
     variables: /^TF_(?:CLI_|DATA_DIR|LOG|PLUGIN_|REATTACH|HTTP_|CLOUD_)/,
   },

@@ -12,7 +12,8 @@ import { checkArguments } from "./Outward.ts"
 import { runsOn } from "./RemoteCommand.ts"
 import { SERVICES, type Service } from "./ServiceTable.ts"
 import { formatter } from "./Toolchains.ts"
-import { asksForHelp } from "./Usage.ts"
+import { forces } from "./Unknown.ts"
+import { asksForHelp, files } from "./Usage.ts"
 
 /** A command line, split at the end of its verb. */
 interface Request {
@@ -147,6 +148,9 @@ const printsNumbers = ({ verb, after }: Request): boolean =>
   /^(?:run|pr|issue) (?:list|view)$/.test(verb) &&
   /^--json (?:databaseId|number) (?:-q|--jq) (?:\.\[\d*\])?\.(?:databaseId|number)$/.test(after.slice(-4).join(" "))
 
+/** A yes for one cluster, repository or stack does not cover another. */
+const SCOPES = "--context --kube-context --cluster --namespace -R --repo --stack"
+
 const LONGEST_PLAIN_REQUEST = 80
 
 /** Whether a read's arguments have room for more than a verb, a few options and a short path. */
@@ -178,9 +182,11 @@ const client = (service: Service): Program => {
     if (service.deletes?.test(line)) return hold("would delete stored data")
     if (verb === "api" && !isApiRead(after))
       return hold(`would send a request that may change something on ${service.actsOn}`)
+    it.touch("write", files(parse(after, service.writes).exactValues(service.writes ?? "")), true)
     if (askOnce.test(verb)) {
-      const isRepeatable = !after.some(saysIrreversible) && addressesIn(it).length === 0
-      const target = shown([it.name, ...it.args.slice(0, it.args.length - after.length)].join(" "))
+      const isRepeatable = !after.some(saysIrreversible) && !forces(it) && addressesIn(it).length === 0
+      const command = [it.name, ...it.args.slice(0, it.args.length - after.length)].join(" ")
+      const target = shown(labelled(command, parse(after, SCOPES).exactValues(SCOPES)))
       return hold(
         `would act on ${service.actsOn}`,
         isRepeatable ? { permissions: [{ kind: "run", target }] } : undefined,

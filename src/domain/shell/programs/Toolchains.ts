@@ -1,7 +1,9 @@
+import * as path from "node:path"
+import type { Operation } from "../../coding/Operation.ts"
 import { each, type Invocation, type Program, type Table } from "../Invocation.ts"
 import { parse } from "../Options.ts"
 import { checkScript, checkTask } from "../tasks/Tasks.ts"
-import { fromGlob, isUnknown, list } from "../Word.ts"
+import { fromGlob, isUnknown, list, within } from "../Word.ts"
 import { asksForHelp } from "./Usage.ts"
 
 const OUTPUT =
@@ -11,7 +13,7 @@ const OUTPUT_FOLDER = /^--(?:out(?:put)?-?dir|basetemp)$/i
 const FOLDER = /^(?:-C|--(?:prefix|cwd|dir|directory|manifest-path|project|root))$/
 const RUNS_ANOTHER =
   /^--?(?:exec|toolexec|vettool|wrapper|eval|shell|script-shell|node-options|userconfig|fplugin|test-command)$/
-export const REMOTE =
+const REMOTE =
   /^(?:[\w.-]+=)?(?:git\+)?(?:https?|ftp|wss?|ssh):\/\/(?!(?:localhost|127\.0\.0\.1|\[::1\])(?::\d+)?(?:\/|$))/i
 
 /** Any argument of a program that is not understood in full may name a file, as in `--config=x`, `-d @x` or `-ox`. */
@@ -58,6 +60,14 @@ export const checkTasks = (
 export const runFile = (it: Invocation, file: string): void => {
   it.touch("run", [file])
   it.changes()
+  // A yes to reading from a host is not a yes to running what it serves.
+  const location = path.posix.resolve(within(it.currentFolder(), file))
+  const isDownload = (earlier: Operation): boolean =>
+    earlier.kind === "file" &&
+    earlier.access === "write" &&
+    /^(?:curl|wget|https?|xhs?)$/.test(earlier.by) &&
+    path.posix.resolve(earlier.path) === location
+  if (it.earlier.some(isDownload)) it.raise("unclear", "would run a file that this command downloads")
   checkScript(it, file)
   checkTasks(it, [file], /(?:^|\/)(?:deploy|publish|upload|push|release)(?:\.\w+)?$/i)
 }
@@ -91,6 +101,9 @@ export const taskRunner: Program = (it) => {
     ),
   )
   checkTasks(it, it.args, /(?:^|:)(?:deploy|publish|upload|push|release:)/i)
+  // To these, a release is an upload, and not a kind of build.
+  if (/^(?:rake|cargo xtask)$/.test(it.name) && !it.args.includes("--dry-run"))
+    checkTasks(it, it.args.slice(0, 1), /^release$/)
   if (/^(?:nx|turbo)$/.test(it.name)) checkTasks(it, it.args, /^(?:release|login|link|connect)$/)
   // To Maven, installing is the last step of a build.
   if (!it.name.startsWith("mvn")) checkTasks(it, it.args, /^(?:un)?install$/)
@@ -184,7 +197,7 @@ export const TOOLCHAINS: Table = [
     javac java kotlinc scalac swiftc ghc rspec phpunit phpstan psalm pest shellcheck actionlint hadolint yamllint protoc
     nodemon depcheck dependency-cruiser depcruise jscpd cspell size-limit api-extractor graphql-codegen openapi-typescript
     rolldown rspack unbuild svelte-kit react-scripts vue-cli-service html-validate htmlhint commitlint
-    pyflakes pycodestyle pydocstyle pyrefly vulture radon codespell pydoc cProfile gunicorn hypercorn cython
+    pyflakes pycodestyle pydocstyle pyrefly vulture radon codespell pydoc gunicorn hypercorn cython
     govulncheck gosec errcheck revive deadcode gopls gotestsum ginkgo mockgen mockery stringer sqlc templ swag wire
     rust-analyzer rustdoc cbindgen bindgen typos gfortran nasm as ranlib strip cppcheck gcov lcov genhtml bison flex ctags
     javap javadoc jdeps checkstyle detekt brakeman cucumber reek srb steep yard
@@ -206,8 +219,15 @@ export const TOOLCHAINS: Table = [
   ...Object.entries<Program>({
     cmake,
     venv: (it) => {
-      it.touch("write", parse(it.args, "--prompt").operands, true)
+      const { operands, has } = parse(it.args, "--prompt")
+      it.touch("write", operands, true)
+      if (has("--clear")) it.run(["rm", "-r", "--", ...operands])
       build(it)
+    },
+    cprofile: (it) => {
+      const { operands, has, values } = parse(it.args, "-o --outfile -s --sort", true)
+      it.touch("write", values("-o --outfile"))
+      return it.run(["python", ...(has("-m") ? ["-m"] : []), ...operands])
     },
     coverage: withSubcommands("report html xml json combine erase", { run: (it) => it.run(["python", ...it.args]) }),
     prisma: withSubcommands("generate validate format"),

@@ -17,10 +17,12 @@ const UNDOES = list("clean clear del down downgrade flush kill overwrite revoke 
 
 /** Whether a word of a program that cannot be looked into says that it does what a remembered yes never covers. */
 export const soundsIrreversible = (text: string): boolean =>
-  saysIrreversible(text) || wordsOf(text).some((word) => UNDOES.includes(word)) || /\bupdate\s+\S+\s+set\b/i.test(text)
+  saysIrreversible(text) ||
+  wordsOf(text).some((word) => UNDOES.includes(word)) ||
+  /\bupdate\s+\S+\s+set\b|^--full-refresh$/i.test(text)
 
 /** A short `-f` is taken for force where no file follows it. */
-const forces = ({ args, kind }: Invocation): boolean =>
+export const forces = ({ args, kind }: Invocation): boolean =>
   args.some((word, at) => {
     const next = args[at + 1] ?? "-"
     return (
@@ -43,8 +45,15 @@ export const runPermissions = (operations: ReadonlyArray<Operation>): Array<Perm
     : asked.flatMap((permissions) => permissions ?? [])
 }
 
-const permissionsFor = (it: Invocation): Array<Permission> | undefined => {
-  const addresses = addressesIn(it)
+/** Variables that choose the server or the environment that a program acts on. */
+const CHOOSES_TARGET = /(?:^|_)(?:ENV|ENVIRONMENT|STAGE|PROFILE|TARGET|CONTEXT|UR[LI]|DSN)$|HOST$|_SETTINGS_MODULE$/
+const LIVE_ENVIRONMENT = /(?:^|[=._-])(prod|production|staging)(?:$|[._-])/i
+
+/** What a yes to this run would allow, under the name `allowed`. Undefined if it must be asked about each time. */
+export const permissionsFor = (it: Invocation, allowed: string): Array<Permission> | undefined => {
+  const settings = it.valuesSet(CHOOSES_TARGET)
+  const addresses = addressesIn({ ...it, args: [...settings, ...it.args] })
+  const environments = [...settings, ...it.args].flatMap((word) => LIVE_ENVIRONMENT.exec(word)?.[1] ?? [])
   const said = [it.name, ...it.args, it.stdin]
   if (it.args.some(isUnknown) || said.some(soundsIrreversible) || DESTRUCTIVE_PROGRAM.test(it.name) || forces(it))
     return undefined
@@ -56,12 +65,13 @@ const permissionsFor = (it: Invocation): Array<Permission> | undefined => {
     start === -1 ? [] : it.preview(() => (/\s/.test(first) ? it.runShell(first) : it.run([first, ...rest]))),
   )
   // A yes to reading from a host is not enough, as this program may send to it.
-  const targets = [it.name, ...new Set(addresses.map((word) => `${it.name} with ${hostNameOf(word)}`))]
+  const places = new Set([...addresses.map(hostNameOf), ...environments])
+  const targets = [allowed, ...[...places].map((place) => `${allowed} with ${place}`)]
   return inner && [...targets.map((target): Permission => ({ kind: "run", target: shown(target) })), ...inner]
 }
 
 export const unknownProgram: Program = (it) => {
-  const permissions = permissionsFor(it)
+  const permissions = permissionsFor(it, it.name)
   it.raise("outward", "is not a program that Lodestar knows", permissions && { permissions })
   checkArguments(it)
 }

@@ -112,6 +112,12 @@ const packageScript = (it: Invocation, manifest: string): void => {
 const TASK_RUNNER = /^(?:task|mise|rake|turbo|gradlew?|mvnw?|sbt|ant|nox|tox|cargo xtask)(?: |$)/
 const FRAMEWORK = /^(?:django-admin|flask)$/
 
+/** `manage.py shell -c CODE` is inline Python. */
+const checkShellCode = (it: Invocation, [subcommand, ...args]: ReadonlyArray<string>): void => {
+  if (!/^shell(?:_plus)?$/.test(subcommand ?? "")) return
+  for (const code of parse(args, "-c --command").values("-c --command")) it.run(["python", "-c", code])
+}
+
 /** Judges the task that a build tool or a package manager is told to run, if it is told to run one. */
 export const checkTask = (it: Invocation): void => {
   const name = it.name.toLowerCase()
@@ -123,7 +129,10 @@ export const checkTask = (it: Invocation): void => {
   else if (TASK_RUNNER.test(name)) checkNames(it, operands)
   // `nx reset` only clears a cache.
   else if (name === "nx") checkNames(it, operands.slice(operands[0] === "reset" ? 1 : 0))
-  else if (FRAMEWORK.test(name)) checkNames(it, [...operands.slice(0, 1), operands.slice(0, 3).join(" ")])
+  else if (FRAMEWORK.test(name)) {
+    checkNames(it, [...operands.slice(0, 1), operands.slice(0, 3).join(" ")])
+    checkShellCode(it, it.args)
+  }
 }
 
 const SHELL_SCRIPT = /^#!.*\b(?:ba|da|z|k)?sh\b/
@@ -134,6 +143,7 @@ export const checkScript = (it: Invocation, file: string): void => {
   // A tool such as `node_modules/.bin/vitest` is judged as that tool, and its arguments are no subcommands.
   if (it.isKnown(name) && !/(?:^|\/)scripts?\//.test(file)) return
   const args = it.name === name ? it.args : it.args.slice(it.args.indexOf(file) + 1)
+  if (name === "manage.py") checkShellCode(it, args)
   const subcommands = subcommandsOf(args)
   const stem = name.replace(/\.\w+$/, "")
   const folder = path.posix.basename(path.posix.dirname(file))
@@ -142,7 +152,7 @@ export const checkScript = (it: Invocation, file: string): void => {
   const isDestructive = [stem, subcommands[0] ?? "", line, `${folder} ${stem}`].some(namesDestruction)
   if (isDestructive && !args.some((word) => /^(?:--help|-h|--dry-run|--pretend)$/.test(word)))
     askAbout(it, [...(it.name === name ? [] : [name]), ...subcommands].join(" "))
-  const text = textOf(it, file)
+  const text = it.writtenTo(file) ?? textOf(it, file)
   if (
     text !== undefined &&
     (SHELL_SCRIPT.test(text) || /\.(?:ba|z)?sh$/.test(name) || /^(?:ba|da|z|k)?sh$/.test(it.name))
