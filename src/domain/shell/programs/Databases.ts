@@ -1,9 +1,10 @@
 /** Database clients. A query that plainly only reads is asked about once for each database, and anything else always. */
 
-import { each, type Program, type Table } from "../Invocation.ts"
+import { each, type Invocation, type Program, type Table } from "../Invocation.ts"
 import { parse } from "../Options.ts"
-import { isLiteral, list } from "../Word.ts"
+import { isLiteral, isUnknown, list } from "../Word.ts"
 import { checkArguments } from "./Outward.ts"
+import { sameProgramAgain } from "./Unknown.ts"
 import { asksForHelp } from "./Usage.ts"
 
 /** Each field but the last two lists options. With any other option, the client is not taken to only read. */
@@ -33,6 +34,15 @@ const onlyReads = (sql: string): boolean =>
     sql.split(";").every((statement) => /^\s*(?:$|(?:select|show|explain|describe|with)\s)/i.test(statement)) &&
     [...sql.matchAll(/([^\s(),=<>+*/|-]+)\s*\(/g)].every(([, name = ""]) => PURE.includes(name.toLowerCase())))
 
+const askToRead = (it: Invocation, database: string, host: string, port: string): void => {
+  const isLocal = host === "localhost" || host === "127.0.0.1"
+  const target = `${database} at ${isLocal ? "localhost" : host}:${port}`
+  it.raise("outward", `would read from ${target}`, {
+    permissions: [{ kind: "inspect", target }],
+    named: [isLocal ? { kind: "port", value: port } : { kind: "host", value: host.toLowerCase() }],
+  })
+}
+
 const client =
   (usage: Client): Program =>
   (it) => {
@@ -57,15 +67,45 @@ const client =
       it.raise("outward", "may change a database")
       return checkArguments(it)
     }
-    const isLocal = host === "localhost" || host === "127.0.0.1"
-    const target = ["database", ...databases, "at", `${isLocal ? "localhost" : host}:${port}`].join(" ")
-    it.raise("outward", `would read from ${target}`, {
-      permissions: [{ kind: "inspect", target }],
-      named: [isLocal ? { kind: "port", value: port } : { kind: "host", value: host.toLowerCase() }],
-    })
+    askToRead(it, ["database", ...databases].join(" "), host, port)
   }
 
+const SQLITE_FLAGS = /^--?(?:header|noheader|column|csv|json|line|list|box|table|markdown|readonly|batch|bail)$/
+const SQLITE_LISTING = /^\.(?:tables|schema|indexes|databases|headers?|mode)(?: [\w%]+)?$/
+
+const SQLITE_USES_FILES = /^\s*(?:\.|--?[a-z])|\b(?:attach|(?:read|write)file|load_extension|edit|vacuum\s+into)\b/im
+
+/** Reading a SQLite file is like reading any file. A yes to other queries covers only those that can be seen. */
+const sqlite: Program = (it) => {
+  if (asksForHelp(it)) return
+  const [file = "-", ...given] = it.args.filter((word) => !SQLITE_FLAGS.test(word))
+  const queries = given.length > 0 ? given : [it.stdin]
+  const isRead = (sql: string): boolean => SQLITE_LISTING.test(sql) || (isLiteral(sql) && onlyReads(sql))
+  if (/^[\w./][^:]*$/.test(file) && queries.every(isRead)) return it.touch("use", [file])
+  const isSeen = !queries.some((sql) => isUnknown(sql) || (SQLITE_USES_FILES.test(sql) && !SQLITE_LISTING.test(sql)))
+  it.raise("outward", "may change a database", isSeen ? sameProgramAgain(it) : undefined)
+  checkArguments(it)
+}
+
+const REDIS_READS =
+  /^(?:ping|info|dbsize|keys|scan|exists|type|p?ttl|m?get|hget(?:all)?|hkeys|[lhx]len|[lzx]range|smembers|[sz]card)$/i
+
+const redis: Program = (it) => {
+  if (asksForHelp(it)) return
+  const { operands, names, exactValues } = parse(it.args, "-h -p -n", true)
+  const [host = "localhost", port = "6379"] = [exactValues("-h").at(-1), exactValues("-p").at(-1)]
+  const isRead =
+    REDIS_READS.test(operands[0] ?? "") &&
+    names.every((name) => list("-h -p -n --raw").includes(name)) &&
+    it.args.every((word) => isLiteral(word) && !/passw|secret|token/i.test(word))
+  if (isRead) return askToRead(it, "Redis", host, port)
+  it.raise("outward", "may change a database")
+  checkArguments(it)
+}
+
 export const DATABASES: Table = [
+  ["sqlite3", sqlite],
+  ["redis-cli", redis],
   ...each(
     "psql",
     client({

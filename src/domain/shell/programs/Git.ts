@@ -4,7 +4,7 @@ import { parse } from "../Options.ts"
 import { ANY, DEEP, fromGlob, isLiteral, NUMBER, STAR, UNKNOWN } from "../Word.ts"
 import { applyPatch } from "./Files.ts"
 import { showsPatches } from "./GitPatches.ts"
-import { GIT_REMOTE, held } from "./GitRemote.ts"
+import { GIT_REMOTE, gitFolders, held } from "./GitRemote.ts"
 import { GIT_WORK, local } from "./GitWork.ts"
 import { apply, orHere, readsWhole } from "./Usage.ts"
 import { leading } from "./Wrappers.ts"
@@ -68,6 +68,23 @@ const config: Program = (it) => {
   local(it)
 }
 
+/** What all the worktrees of a repository share. */
+const SHARED = /^(?:config|hooks|info|logs\/refs|objects|packed-refs|refs)(?:\/|$)/
+
+/** What `git rev-parse` prints for `--git-dir` and its like. */
+const gitPath = (it: Invocation): string => {
+  const [, option, name] =
+    /^(?:--path-format=absolute )?--(git-dir|absolute-git-dir|git-common-dir|git-path(?= ))(?: (\w[\w./-]*))?$/.exec(
+      it.args.join(" "),
+    ) ?? []
+  if (option === undefined || !isLiteral(it.folder) || (option === "git-path") !== (name !== undefined)) return UNKNOWN
+  const { own, common } = gitFolders(it.context.disk, it.folder)
+  const folder = option === "git-common-dir" || SHARED.test(name ?? "") ? common : own
+  // Under any other name, the rules about git's own folder would not see a change to it.
+  if (!/\/\.git(?:\/|$)/.test(folder)) return UNKNOWN
+  return name === undefined ? folder : `${folder}/${name}`
+}
+
 const SUBCOMMANDS: ReadonlyMap<string, Program> = new Map([
   ...each(
     "diff log show blame annotate grep shortlog whatchanged cat-file diff-tree diff-index diff-files range-diff",
@@ -80,7 +97,7 @@ const SUBCOMMANDS: ReadonlyMap<string, Program> = new Map([
   ...each("rev-parse merge-base rev-list", (it) => {
     apply(it, { writes: "--output" })
     return it.args.some((word) => word.startsWith("--") && !/^--(?:short|verify|count|abbrev-ref)$/.test(word))
-      ? UNKNOWN
+      ? gitPath(it)
       : NUMBER
   }),
   ...GIT_WORK,
@@ -93,6 +110,10 @@ const SUBCOMMANDS: ReadonlyMap<string, Program> = new Map([
   }),
   ...Object.entries<Program>({
     config,
+    lfs: (it) =>
+      /^(?:ls-files|status|version)$/.test(it.args[0] ?? "")
+        ? UNKNOWN
+        : held("may use the network or change git's settings")(it),
     "symbolic-ref": (it) => void local(it),
     "ls-files": (it) => listed(it, parse(it.args).operands),
     mv: (it) => void it.run(["mv", ...local(it).operands]),

@@ -2,6 +2,8 @@
 
 import * as path from "node:path"
 import type { Operation } from "../../coding/Operation.ts"
+import { repositoryOf } from "../../coding/Repositories.ts"
+import type { Disk } from "../../kernel/Analysis.ts"
 import type { Exemptions } from "../../kernel/Exemptions.ts"
 import * as Paths from "../../shared/Paths.ts"
 import { each, type Invocation, type Program, type Table } from "../Invocation.ts"
@@ -87,16 +89,20 @@ interface Checkout {
   readonly remote: string | undefined
 }
 
+/** The folders of git's own files. They differ in a linked worktree, where `.git` is a file that names the first. */
+export const gitFolders = (disk: Disk, folder: string): { readonly own: string; readonly common: string } => {
+  const root = repositoryOf(disk, disk.follow(folder)) ?? "/"
+  const own = path.posix.resolve(root, /^gitdir: (.+)/.exec(disk.text?.(`${root}/.git`) ?? "")?.[1] ?? ".git")
+  return { own, common: path.posix.resolve(own, disk.text?.(`${own}/commondir`)?.trim() ?? ".") }
+}
+
 const checkoutAt = ({ context: { disk }, folder }: Invocation): Checkout | undefined => {
   // A recording has no disk, and its sessions are taken to stay on one branch.
   if (disk.text === undefined) return disk.kind(folder) === "unseen" ? { branch: "HEAD", remote: "origin" } : undefined
   if (!isLiteral(folder)) return undefined
-  let root = disk.follow(folder)
-  while (root !== "/" && disk.kind(`${root}/.git`) === "absent") root = path.posix.dirname(root)
-  // In a linked worktree, `.git` is a file that names the real folder.
-  const own = path.posix.resolve(root, /^gitdir: (.+)/.exec(disk.text(`${root}/.git`) ?? "")?.[1] ?? ".git")
+  const { own, common } = gitFolders(disk, folder)
   const branch = /^ref: refs\/heads\/(\S+)/.exec(disk.text(`${own}/HEAD`) ?? "")?.[1]
-  const config = disk.text(path.posix.resolve(own, disk.text(`${own}/commondir`)?.trim() ?? ".", "config")) ?? ""
+  const config = disk.text(`${common}/config`) ?? ""
   if (branch === undefined) return undefined
   const section = config.split(/^\s*\[/m).find((text) => text.startsWith(`branch "${branch}"]`)) ?? ""
   const setting = (name: string): string | undefined =>

@@ -125,6 +125,18 @@ const withInline =
     return args.length === 0 || args.join() === "-" ? judgeInline(it, language, it.stdin) : interpreter({ ...it, args })
   }
 
+const PHP_SETTING = /^(?:-n|-d(?:memory_limit|display_errors|error_reporting|xdebug\.mode)=[\w-]+)$/
+
+const php: Program = (it) => {
+  if (it.args[0] === "-S" && /^(?:localhost|127\.0\.0\.1):\d+$/.test(it.args[1] ?? ""))
+    return it.args.some((word) => /^-(?![St]$)/.test(word)) ? interpreter(it) : build(it)
+  // `-d name=value` is the same as `-dname=value`.
+  const end = it.args.findIndex((word, at) => !word.startsWith("-") && it.args[at - 1] !== "-d")
+  const isJoined = (at: number): boolean => it.args[at] === "-d" && (end === -1 || at < end)
+  const args = it.args.flatMap((word, at) => (isJoined(at) ? [] : isJoined(at - 1) ? `-d${word}` : word))
+  return withInline(PHP, "-r", PHP_SETTING)({ ...it, args })
+}
+
 export const INTERPRETERS: Table = [
   ...each("node nodejs tsx ts-node jiti vite-node", javascript),
   ...each("python pypy", python),
@@ -136,7 +148,7 @@ export const INTERPRETERS: Table = [
       /^-(?:[wW]\d?|I(?:lib|test|spec|\.)|r(?:json|yaml|date|time|set|csv|erb|pp|digest|bundler\/setup))$/,
     ),
   ],
-  ["php", withInline(PHP, "-r", /^(?:-n|-d(?:memory_limit|display_errors|error_reporting|xdebug\.mode)=[\w-]+)$/)],
+  ["php", php],
   ...each("lua rscript julia elixir", interpreter),
   ["perl", perl],
 ]

@@ -4,6 +4,7 @@ import { parse } from "../Options.ts"
 import { isLiteral, isUnknown } from "../Word.ts"
 import { isLodestar } from "./Lodestar.ts"
 import { useArguments } from "./Toolchains.ts"
+import { sameProgramAgain } from "./Unknown.ts"
 import { asksForHelp } from "./Usage.ts"
 
 /** Judges the files that a program may be given. A bare word that names no file, such as a subcommand, is not one. */
@@ -29,6 +30,11 @@ export const outward =
     it.raise("outward", problem)
     checkArguments(it)
   }
+
+export const unknownProgram: Program = (it) => {
+  it.raise("outward", "is not a program that Lodestar knows", sameProgramAgain(it))
+  checkArguments(it)
+}
 
 /** A yes covers this very command again, and no other use of the program. */
 const repeatable =
@@ -83,7 +89,7 @@ export const OUTWARD: Table = [
   ),
   ...each("ping dig nslookup host whois traceroute", repeatable("would look up or contact another machine")),
   ...each(
-    "gsutil ansible ansible-playbook netlify firebase serverless twine fastlane goreleaser kamal cap mongosh redis-cli",
+    "gsutil ansible ansible-playbook netlify firebase serverless twine fastlane goreleaser kamal cap mongosh",
     outward("would act on a remote service"),
   ),
   ...each("apt apt-get dnf yum apk pacman snap pipx", outward("may install or remove software")),

@@ -1,7 +1,7 @@
 import { saysIrreversible } from "../Destructive.ts"
 import { each, type Program, type Table } from "../Invocation.ts"
 import { parse } from "../Options.ts"
-import { DEEP, isLiteral, list } from "../Word.ts"
+import { DEEP, isLiteral, list, STAR, UNKNOWN } from "../Word.ts"
 import { dlx, inEnvironment, npx, uvx } from "./Environments.ts"
 import {
   askAboutPackages,
@@ -139,6 +139,7 @@ const pythonProject = withSubcommands(
     run: inEnvironment(PYTHON, ".venv/bin"),
     // Conda's `init` edits the shell's profile.
     init: (it) => (/conda|mamba/.test(it.name) ? fetches(it) : build(it)),
+    ...all("activate deactivate", () => undefined),
     remove: uninstall,
     search: query,
     pip,
@@ -177,20 +178,35 @@ const goModule: Program = (it) => {
   build(it)
 }
 
+/** `go list ./...` prints the import paths of the module's packages. */
+const goList: Program = (it) => {
+  goModule(it)
+  const manifest = isLiteral(it.folder) ? it.context.disk.text?.(`${it.folder}/go.mod`) : undefined
+  const module = /^module +([\w./-]+)/m.exec(manifest ?? "")?.[1]
+  const isPlain = it.args.length > 0 && it.args.every((word) => word.startsWith("./"))
+  return module !== undefined && isPlain ? `${module}/${DEEP}/${STAR}` : UNKNOWN
+}
+
+/** Go's folders are taken to be at their defaults. Wherever they are, a change to them is outside the workspace. */
+const goEnv: Program = (it) => {
+  if (it.args.some((word) => /^-[wu]$/.test(word))) it.raise("outward", "would change settings outside the workspace")
+  if (it.variableSet(/^GO(?:PATH|MODCACHE|ENV)$/) !== undefined) return UNKNOWN
+  if (it.args.join() === "GOPATH") return `${it.userHome}/go`
+  return it.args.join() === "GOMODCACHE" ? `${it.userHome}/go/pkg/mod` : UNKNOWN
+}
+
 const go = withSubcommands(
   "build test vet version generate tool clean fix work help",
   {
-    ...all("run list doc", goModule),
+    ...all("run doc", goModule),
+    list: goList,
     ...all("get install", install(GO, true)),
     fmt: formatter(),
     mod: withSubcommands("init edit graph why verify", {
       ...all("download vendor", install(GO)),
       tidy: install(GO, true),
     }),
-    env: (it) =>
-      it.args.some((word) => /^-[wu]$/.test(word))
-        ? it.raise("outward", "would change settings outside the workspace")
-        : undefined,
+    env: goEnv,
   },
   "-C",
 )
@@ -234,6 +250,37 @@ const dart = withSubcommands("analyze test format build run fix compile doctor d
   pub: withSubcommands("deps run", { ...all("get add", install(DART)), upgrade: install(DART, true), outdated: query }),
 })
 
+const DOTNET_PROJECT = /^[\w/.-]+\.(?:slnx?|\w+proj)$/
+const withoutProject =
+  (program: Program): Program =>
+  (it) => {
+    it.touch(
+      "use",
+      it.args.slice(0, 1).filter((word) => DOTNET_PROJECT.test(word)),
+    )
+    return program({ ...it, args: it.args.filter((word, at) => at > 0 || !DOTNET_PROJECT.test(word)) })
+  }
+
+/** `dotnet publish` fills a folder, unless a property such as `PublishProfile` sends it to a server. */
+const dotnetBuild: Program = (it) => {
+  if (it.args.some((word) => /^[-/].*(?:Publish(?:Profile|Container|Url)|Container\w+=|Deploy)|^@/i.test(word)))
+    it.raise("outward", "may publish to a server")
+  build(it)
+}
+
+const dotnet: Program = (it) => {
+  const [first = "", ...args] = it.args
+  if (first.endsWith(".dll")) return it.run([first.includes("/") ? first : `./${first}`, ...args])
+  return withSubcommands("test run format clean new sln list watch pack", {
+    ...all("build publish msbuild", dotnetBuild),
+    restore: (inner) => install(DOTNET)({ ...inner, args: inner.args.filter((word) => !DOTNET_PROJECT.test(word)) }),
+    add: withoutProject(withSubcommands("reference", { package: install(DOTNET) })),
+    ef: withSubcommands("", { migrations: withSubcommands("add list script has-pending-model-changes") }),
+    tool: withSubcommands("list"),
+    csharpier: formatter(),
+  })(it)
+}
+
 /** Package managers. What runs the project's own scripts is quiet, and what publishes is not. */
 export const PACKAGES: Table = [
   ...each("pnpm yarn bun", manager),
@@ -272,11 +319,7 @@ export const PACKAGES: Table = [
     mix: withSubcommands("compile test format credo dialyzer deps deps.compile deps.tree help phx.routes", {
       "deps.get": install(ELIXIR),
     }),
-    dotnet: withSubcommands("build test run format clean new sln list watch pack msbuild", {
-      restore: (it) =>
-        install(DOTNET)({ ...it, args: it.args.filter((word) => !/^[\w/.-]+\.(?:slnx?|\w+proj)$/.test(word)) }),
-      add: withSubcommands("reference", { package: install(DOTNET) }),
-    }),
+    dotnet,
     playwright: withSubcommands("test show-report show-trace", { install: setsUp }),
     corepack,
     composer,

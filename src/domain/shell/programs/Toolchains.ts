@@ -4,6 +4,7 @@ import { each, type Invocation, type Program, type Table } from "../Invocation.t
 import { parse } from "../Options.ts"
 import { checkScript, checkTask } from "../tasks/Tasks.ts"
 import { fromGlob, isUnknown, list, within } from "../Word.ts"
+import { sameCommandAgain } from "./Unknown.ts"
 import { asksForHelp } from "./Usage.ts"
 
 const OUTPUT =
@@ -100,7 +101,7 @@ export const taskRunner: Program = (it) => {
       /^(?:-f|--file|--makefile)$/.test(it.args[at - 1] ?? "") ? [word === "-" ? "/dev/stdin" : word] : [],
     ),
   )
-  checkTasks(it, it.args, /(?:^|:)(?:deploy|publish|upload|push|release:)/i)
+  checkTasks(it, it.args, /(?:^|:)(?:deploy|publish(?!ToMavenLocal$)|upload|push|release:)/i)
   // To these, a release is an upload, and not a kind of build.
   if (/^(?:rake|cargo xtask)$/.test(it.name) && !it.args.includes("--dry-run"))
     checkTasks(it, it.args.slice(0, 1), /^release$/)
@@ -137,7 +138,7 @@ export const withSubcommands =
     const isValue = (at: number): boolean => list(valued).includes(it.args[at - 1] ?? "")
     const start = it.args.findIndex((word, at) => !/^[-+]/.test(word) && !isValue(at))
     if (start === -1)
-      return it.args.length === 1 && /^(?:-[vVh]|--(?:version|help|info))$/.test(it.args[0] ?? "")
+      return it.args.length === 1 && /^(?:-[vVh]|--(?:version|help|info|list(?:-\w+)?))$/.test(it.args[0] ?? "")
         ? undefined
         : it.raise("outward", "may use the network")
     const name = it.args[start] ?? ""
@@ -163,7 +164,7 @@ export const withSubcommands =
       if (Object.hasOwn(special, name)) return special[name]?.(inner)
       if (list(quiet).includes(name)) return build(inner)
       if (special["*"] !== undefined) return special["*"](inner)
-      return fetches(inner)
+      return unlisted(inner)
     })
   }
 
@@ -177,6 +178,13 @@ export const fetches: Program = (it) => {
         ? "downloads packages"
         : "may use the network or act outside the workspace",
     )
+  useArguments(it)
+}
+
+const unlisted: Program = (it) => {
+  const unless = sameCommandAgain(it)
+  if (unless === undefined || it.args.join() === "--help") return fetches(it)
+  it.raise("outward", "may use the network or act outside the workspace", unless)
   useArguments(it)
 }
 
@@ -201,7 +209,7 @@ export const TOOLCHAINS: Table = [
     govulncheck gosec errcheck revive deadcode gopls gotestsum ginkgo mockgen mockery stringer sqlc templ swag wire
     rust-analyzer rustdoc cbindgen bindgen typos gfortran nasm as ranlib strip cppcheck gcov lcov genhtml bison flex ctags
     javap javadoc jdeps checkstyle detekt brakeman cucumber reek srb steep yard
-    phpcs phpmd behat paratest bats luacheck busted tflint vale markdownlint-cli2 pandoc dot pdflatex xelatex latexmk`,
+    phpcs phpmd behat paratest bats luacheck busted tflint xcbeautify xcpretty xcodegen vale markdownlint-cli2 pandoc dot pdflatex xelatex latexmk`,
     build,
   ),
   ...each(
@@ -209,7 +217,7 @@ export const TOOLCHAINS: Table = [
     taskRunner,
   ),
   ...each(
-    "black isort rustfmt autopep8 yapf stylua ktlint swiftformat dprint php-cs-fixer phpcbf pint rector oxfmt scalafmt google-java-format nixfmt mdformat",
+    "black isort rustfmt autopep8 yapf stylua ktlint swiftformat swift-format csharpier dprint php-cs-fixer phpcbf pint rector oxfmt scalafmt google-java-format nixfmt mdformat",
     formatter(),
   ),
   ...each(
@@ -235,14 +243,14 @@ export const TOOLCHAINS: Table = [
       each("mkdocs jekyll mdbook docusaurus vitepress ng", withSubcommands("build serve dev test lint generate")),
     ),
     buf: withSubcommands("lint format build generate"),
-    swift: withSubcommands("build test run format"),
+    swift: withSubcommands("build test run format", { package: withSubcommands("describe dump-package init clean") }),
     zig: withSubcommands("build test run fmt version"),
   }),
   ...each("cabal stack dune", withSubcommands("build test run clean")),
   ...each(
     "rails",
     withSubcommands(
-      "test t routes generate g server s about stats notes version zeitwerk:check db:migrate:status assets:precompile",
+      "test t test:system test:all routes generate g server s about stats notes version zeitwerk:check db:migrate:status assets:precompile",
     ),
   ),
 ]

@@ -2,12 +2,12 @@
 
 import type { Permission } from "../../approvals/Permission.ts"
 import type { Operation } from "../../coding/Operation.ts"
+import type { Exemptions } from "../../kernel/Exemptions.ts"
 import { wordsOf } from "../../shared/Text.ts"
 import { saysIrreversible } from "../Destructive.ts"
-import type { Invocation, Program } from "../Invocation.ts"
-import { isUnknown, list, shown } from "../Word.ts"
+import type { Invocation } from "../Invocation.ts"
+import { isLiteral, isUnknown, list, shown } from "../Word.ts"
 import { addressesIn, hostNameOf, plainUrl, webUrl } from "./Destinations.ts"
-import { checkArguments } from "./Outward.ts"
 
 /** Names that are one word to `saysIrreversible`, such as `dropdb`. */
 const DESTRUCTIVE_PROGRAM = /^(?:drop|mkfs|shred|srm|wipe|blkdiscard|[cgs]?fdisk|parted|diskutil|\w+(?:del|remove)$)/i
@@ -19,7 +19,7 @@ const UNDOES = list("clean clear del down downgrade flush kill overwrite revoke 
 export const soundsIrreversible = (text: string): boolean =>
   saysIrreversible(text) ||
   wordsOf(text).some((word) => UNDOES.includes(word)) ||
-  /\bupdate\s+\S+\s+set\b|^--full-refresh$/i.test(text)
+  /\bupdate\s+\S+\s+set\b|\balter\s+table\b|^--full-refresh$/i.test(text)
 
 /** A short `-f` is taken for force where no file follows it. */
 export const forces = ({ args, kind }: Invocation): boolean =>
@@ -50,7 +50,7 @@ const CHOOSES_TARGET = /(?:^|_)(?:ENV|ENVIRONMENT|STAGE|PROFILE|TARGET|CONTEXT|U
 const LIVE_ENVIRONMENT = /(?:^|[=._-])(prod|production|staging)(?:$|[._-])/i
 
 /** What a yes to this run would allow, under the name `allowed`. Undefined if it must be asked about each time. */
-export const permissionsFor = (it: Invocation, allowed: string): Array<Permission> | undefined => {
+const permissionsFor = (it: Invocation, allowed: string): Array<Permission> | undefined => {
   const settings = it.valuesSet(CHOOSES_TARGET)
   const addresses = addressesIn({ ...it, args: [...settings, ...it.args] })
   const environments = [...settings, ...it.args].flatMap((word) => LIVE_ENVIRONMENT.exec(word)?.[1] ?? [])
@@ -70,8 +70,23 @@ export const permissionsFor = (it: Invocation, allowed: string): Array<Permissio
   return inner && [...targets.map((target): Permission => ({ kind: "run", target: shown(target) })), ...inner]
 }
 
-export const unknownProgram: Program = (it) => {
+/** Words of a subcommand that manages an account or settings, or that takes its orders from its input. */
+const NEVER_REMEMBERED =
+  list(`access adduser auth config configure credentials deprecate key keys login logout owner password secret
+  secrets set token yank c console dbconsole execute repl shell stdin`)
+
+/** A yes to a known tool's unlisted subcommand, such as `rails db:migrate`, covers that very command again. */
+export const sameCommandAgain = (it: Invocation): Exemptions | undefined => {
+  const command = [it.name, ...it.args].join(" ")
+  const mayRemember =
+    isLiteral(command) &&
+    !/ (?:-|db)$/.test(command) &&
+    !wordsOf(command).some((word) => NEVER_REMEMBERED.includes(word))
+  const permissions = mayRemember ? permissionsFor(it, command) : undefined
+  return permissions && { permissions }
+}
+
+export const sameProgramAgain = (it: Invocation): Exemptions | undefined => {
   const permissions = permissionsFor(it, it.name)
-  it.raise("outward", "is not a program that Lodestar knows", permissions && { permissions })
-  checkArguments(it)
+  return permissions && { permissions }
 }
