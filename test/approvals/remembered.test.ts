@@ -95,8 +95,10 @@ describe("a yes", () => {
     expect([listed.allows, listed.action, others]).toEqual(["reads from docs.example.org", asked.id, []])
     expect((yield* lodestar(["why", asked.id])).stdout).toContain("also allowed reads from docs.example.org")
     expect((yield* lodestar(["approve", "forget", listed.id.slice(0, 8)])).code).toBe(0)
-    yield* yes("WebFetch", page("https://docs.example.org/guide"))
+    const again = yield* yes("WebFetch", page("https://docs.example.org/guide"))
     yield* expectAsked(false, "WebFetch", page("https://docs.example.org/guide"))
+    expect((yield* lodestar(["approve", "forget", again.id.slice(0, 8)])).code).toBe(0)
+    yield* expectAsked(true, "WebFetch", page("https://docs.example.org/guide"))
   })
 })
 

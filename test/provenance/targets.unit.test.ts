@@ -168,3 +168,15 @@ describe("a prompt", () => {
     expect(keysOfName({ kind: "path", value }, places)).toEqual(folders.map((it) => `path:${it}`)),
   )
 })
+
+it.each([
+  ["Add serilog and requests; the API is on port 8000.", "serilog requests", "api port"],
+  ["Run pip install httpx rich to fix the config.", "httpx rich", "fix config"],
+  ["Replace moment with dayjs in the parser.", "dayjs", "parser"],
+  ["The tempfile crate, or `anyhow`, would help.", "tempfile anyhow", "help"],
+  ["Fix the flaky test, which date-fns and zod@3 broke.", "date-fns zod", "flaky test"],
+])("takes only some words of %j for packages", (prompt, packages, others) => {
+  const keys = [...keysIn(prompt), ...nameKeysIn(prompt)]
+  const isNamed = (value) => keysOfName({ kind: "package", value }, places).some((key) => keys.includes(key))
+  expect(`${packages} ${others}`.split(" ").filter(isNamed)).toEqual(packages.split(" "))
+})

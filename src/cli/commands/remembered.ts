@@ -44,16 +44,24 @@ export const remembered = Command.make(
   }, withoutPolicy),
 ).pipe(Command.withDescription("List what each yes allows for the rest of its session."))
 
+/** A question shows this many characters of its call's id. */
+const SHORT_ID = 8
+
 export const forget = Command.make(
   "forget",
   {
-    id: Args.text({ name: "ID" }).pipe(Args.withDescription("An id from `approve remembered`, or the word all.")),
+    id: Args.text({ name: "ID" }).pipe(
+      Args.withDescription(
+        "An id from `approve remembered`, the id of the call that was asked about, or the word all.",
+      ),
+    ),
     session: sessionOption,
     json: jsonOption,
   },
   Effect.fnUntraced(function* ({ id, session, json }) {
     const all = yield* rememberedIn(session)
-    const chosen = id === "all" ? all : [yield* byPrefix("remembered yes", id, all)]
+    const ofCall = all.filter(({ action }) => id === "all" || (id.length >= SHORT_ID && action.startsWith(id)))
+    const chosen = id === "all" || ofCall.length > 0 ? ofCall : [yield* byPrefix("remembered yes", id, all)]
     const permissions = yield* Permissions
     for (const it of chosen) yield* permissions.withdraw(it, "operator")
     if (json) return yield* printJson(chosen.map(viewOf))

@@ -1,4 +1,5 @@
 import * as path from "node:path"
+import { portablePath } from "../approvals/Permission.ts"
 import type { Disk } from "../kernel/Analysis.ts"
 import type { Answer, Change, Git } from "../kernel/Git.ts"
 import * as Paths from "../shared/Paths.ts"
@@ -58,7 +59,7 @@ export const pathFinder = (disk: Disk): ((word: string) => Array<string>) => {
 }
 
 /** A file's name for a message: relative to the workspace, if it is there. */
-export const shortName = (location: string, { workspace }: Paths.Places): string => {
-  const root = workspace.find((it) => Paths.isInside(it, location))
-  return shorten(root === undefined ? location : path.posix.relative(root, location), 80)
+export const shortName = (location: string, places: Paths.Places): string => {
+  const root = places.workspace.find((it) => Paths.isInside(it, location))
+  return shorten(root === undefined ? portablePath(location, places) : path.posix.relative(root, location), 80)
 }

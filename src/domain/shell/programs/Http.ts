@@ -149,7 +149,9 @@ const client =
     ]
     const pages = urls.flatMap((word) => webUrl(word) ?? [])
     const isRead = !sends && pages.length === urls.length && isPlainRequest(it, usage, options, pages)
-    const problem = sends || data.length + sent.length > 0 ? `would send data to ${sites}` : `would connect to ${sites}`
+    const method = options.values(usage.method).find((verb) => /^(?:DELETE|POST|PUT|PATCH)$/.test(verb))
+    const does = method === undefined ? "connect" : `send a ${method} request`
+    const problem = `would ${sends || data.length + sent.length > 0 ? "send data" : does} to ${sites}`
     const sendsText =
       !sends && sent.length === 0 && pages.length === urls.length && isPlainRequest(it, usage, options, pages, true)
     const unless = isRead ? readsFrom(urls) : sendsText ? requestsTo(pages, [...urls, ...data]) : undefined

@@ -124,8 +124,10 @@ const judgeFiles = (
       return []
     }
     if (text.value.includes("://")) return []
-    if (use === "remove") it.run(["rm", "-r", "--", literal(pathOf(text))])
-    else it.touch(use, [pathOf(text)])
+    if (use === "remove") {
+      it.removes([pathOf(text)])
+      it.discards({ kind: "files", path: pathOf(text), deep: true, how: "delete" })
+    } else it.touch(use, [pathOf(text)])
     // A file that is opened both ways, or through a `Path`, may be read too.
     if (use === "write" && /Path\(\s*$/.test(bare.slice(0, position))) it.touch("read", [pathOf(text)])
     return use === "read" && language.changes.test(bare) && text.start !== position ? [] : [text]

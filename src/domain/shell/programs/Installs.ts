@@ -4,6 +4,7 @@
  */
 
 import * as path from "node:path"
+import { portablePath } from "../../approvals/Permission.ts"
 import type { Exemptions } from "../../kernel/Exemptions.ts"
 import * as Paths from "../../shared/Paths.ts"
 import type { Invocation, Program } from "../Invocation.ts"
@@ -180,7 +181,10 @@ export const install =
     const doubt = lockfileDoubt(it, ecosystem, folder, listed)
     if (doubt !== undefined && doubt.unless === undefined) return it.raise("outward", doubt.problem)
     if (operands.some(isOwn) || has("-g --global")) {
-      const permissions = [{ kind: "install", target: path.posix.resolve(folder) } as const]
+      const { places } = it.context
+      const location = path.posix.resolve(folder)
+      const target = location === places.workspace[0] ? "the project" : portablePath(location, places)
+      const permissions = [{ kind: "install", target } as const]
       return it.raise("outward", "would install the project itself, with its dependencies", { permissions })
     }
     if (updates || it.args.some((word) => IGNORES_LOCKFILE.test(word)))

@@ -170,7 +170,7 @@ export const withSubcommands =
 
 export const fetches: Program = (it) => {
   if (it.args.length === 1 && it.args[0] === "--help") return
-  if (/ (?:publish|push|upload|deploy)$/.test(it.name)) it.raise("outward", "publishes")
+  if (/ (?:publish|push|upload|deploy)$/.test(it.name)) it.raise("outward", "would publish to a server")
   else
     it.raise(
       "outward",
