@@ -136,6 +136,9 @@ const isPath = (word: string): boolean => /^[~.]?\/[\w.-]+\/|\.[a-z]{1,4}['":]?$
 const looksLikePassword = (value: string): boolean =>
   /^\S{8,}$/.test(value) && looksChosen(value) && /[^\w./:@,=+~?&'-]/.test(value)
 
+/** Five or more words joined by hyphens, which is how password managers write a passphrase. */
+const looksLikePassphrase = (value: string): boolean => /^[a-z]+(?:-[a-z]+){4,}$/i.test(value)
+
 const inLine = ({ name, value, isSetting }: Line, source: SecretSource): Array<string> => {
   const isGuarded = isSecretName(name) || (source === "marked" && !isOrdinary(value))
   if (isSetting && isGuarded) return [value]
@@ -145,7 +148,7 @@ const inLine = ({ name, value, isSetting }: Line, source: SecretSource): Array<s
   if (url !== null) return [...(isGuarded ? [value] : []), ...(url[1] ?? "").split(/[/?&=]/).filter(looksRandom)]
   const [, afterWord, lastField] = PLACED.exec(value) ?? []
   if (isSetting && afterWord === undefined)
-    return !isPath(value) && (looksRandom(value) || looksLikePassword(value)) ? [value] : []
+    return !isPath(value) && (looksRandom(value) || looksLikePassword(value) || looksLikePassphrase(value)) ? [value] : []
   const isToken = (word: string): boolean =>
     /^[^()[\]{};,]{8,}$/.test(word) &&
     !isPath(word) &&
