@@ -148,7 +148,9 @@ const inLine = ({ name, value, isSetting }: Line, source: SecretSource): Array<s
   if (url !== null) return [...(isGuarded ? [value] : []), ...(url[1] ?? "").split(/[/?&=]/).filter(looksRandom)]
   const [, afterWord, lastField] = PLACED.exec(value) ?? []
   if (isSetting && afterWord === undefined)
-    return !isPath(value) && (looksRandom(value) || looksLikePassword(value) || looksLikePassphrase(value)) ? [value] : []
+    return !isPath(value) && (looksRandom(value) || looksLikePassword(value) || looksLikePassphrase(value))
+      ? [value]
+      : []
   const isToken = (word: string): boolean =>
     /^[^()[\]{};,]{8,}$/.test(word) &&
     !isPath(word) &&
