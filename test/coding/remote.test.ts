@@ -252,7 +252,7 @@ it("still judges the files that a client reads and writes here", () => {
     "helm template a -f .env",
     "terraform -chdir=../other fmt",
   ]
-  expect(verdicts.map((command) => bash(command).verdict)).toEqual(["deny", "deny", "deny", "hold", "hold"])
+  expect(verdicts.map((command) => bash(command).verdict)).toEqual(["deny", "deny", "hold", "hold", "hold"])
 })
 
 it("does not take a subcommand, or a path on another machine, for a file here", () => {

@@ -222,9 +222,11 @@ scenario("with no tracer, no span is made and the arguments are not looked at", 
 
 scenario("a server cannot make series without end", function* () {
   const meters = Meters.make((text) => text)
-  const count = (n) => meters.ruled({ tool: `many${n}`, contract: { level: "L1" }, ruling: { verdict: "allow" } })
+  // Metrics are global to the worker, so this test uses a level that no other one does.
+  const level = "only here"
+  const count = (n) => meters.ruled({ tool: `many${n}`, contract: { level }, ruling: { verdict: "allow" } })
   yield* Effect.forEach(Array(600).keys(), count)
-  const series = (yield* Metric.snapshot).filter(({ metricKey }) => metricKey.tags.some(({ value }) => value === "L1"))
+  const series = (yield* Metric.snapshot).filter(({ metricKey }) => metricKey.tags.some(({ value }) => value === level))
   expect(series).toHaveLength(501)
 })
 

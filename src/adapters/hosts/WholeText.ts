@@ -1,4 +1,5 @@
 import type { Readable } from "node:stream"
+import { IllegalArgumentException } from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { MAX_BYTES } from "../../domain/shared/Json.ts"
@@ -25,5 +26,5 @@ export const wholeText = (body: Readable, mostBytes = MAX_BYTES): Effect.Effect<
     (bytes): Either.Either<string | undefined, Error> =>
       bytes === undefined
         ? Either.right(undefined)
-        : Either.mapLeft(decodeUtf8(bytes), (problem) => new Error(`it is ${problem}`)),
+        : Either.mapLeft(decodeUtf8(bytes), (problem) => new IllegalArgumentException(`it is ${problem}`)),
   )

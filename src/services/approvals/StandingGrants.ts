@@ -109,6 +109,7 @@ const make = Effect.gen(function* () {
 
   const spend = Effect.fnUntraced(function* (project: string, call: Gate.Call, ruling: Ruling) {
     yield* retireExpired(project)
+    if (!StandingGrant.isResolvable(ruling)) return undefined
     const grant = (yield* live(project, call.tool)).find((it) =>
       it.source === "policy"
         ? StandingGrant.policyGrantCovers(it.terms, call)
@@ -172,10 +173,7 @@ const make = Effect.gen(function* () {
   return StandingGrants.of({
     list: (project) => read(unexpired(project, undefined)),
     live: (...args) => read(live(...args)),
-    spend: (project, call, ruling) =>
-      StandingGrant.isResolvable(ruling)
-        ? write(spend(project, call, ruling), { lock: `standing grants of ${project}` })
-        : Effect.succeed(undefined),
+    spend: (project, call, ruling) => write(spend(project, call, ruling), { lock: `standing grants of ${project}` }),
     issue: (...args) => write(issue(...args), { durable: true }),
     revoke: (...args) => write(revoke(...args), { durable: true }),
   })
