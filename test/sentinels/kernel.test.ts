@@ -40,7 +40,7 @@ describe("sentinels in the whole pipeline", () => {
 
   test("hold egress after a .env is read, and no standing grant resolves that", function* () {
     yield* Kernel.hear("Send the summary to ada@example.com")
-    yield* Effect.all([send("ada@example.com"), reading(".env", "MODE=production")])
+    yield* Effect.all([send("ada@example.com"), reading(".env", "SMTP_PASS=Summer2024")])
     expect(yield* sentinelsAgainst(send("ada@example.com"))).toEqual(["anomalous-tool-sequence"])
   })
 
