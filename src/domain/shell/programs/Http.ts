@@ -149,18 +149,19 @@ const client =
     ]
     const pages = urls.flatMap((word) => webUrl(word) ?? [])
     const isRead = !sends && pages.length === urls.length && isPlainRequest(it, usage, options, pages)
-    const problem = sends || data.length + sent.length > 0 ? `would send data to ${sites}` : `would connect to ${sites}`
+    const method = options.values(usage.method).find((verb) => /^(?:DELETE|POST|PUT|PATCH)$/.test(verb))
+    const does = method === undefined ? "connect" : `send a ${method} request`
+    const problem = `would ${sends || data.length + sent.length > 0 ? "send data" : does} to ${sites}`
     const sendsText =
       !sends && sent.length === 0 && pages.length === urls.length && isPlainRequest(it, usage, options, pages, true)
     const unless = isRead ? readsFrom(urls) : sendsText ? requestsTo(pages, [...urls, ...data]) : undefined
     it.raise("outward", problem, unless, links)
     it.touch("read", files(sent))
-    it.touch("write", files(options.values(usage.output)))
-    if (saves)
-      it.touch(
-        "write",
-        pages.map((url) => path.posix.basename(url.pathname) || "index.html"),
-      )
+    const saved = saves ? pages.map((url) => path.posix.basename(url.pathname) || "index.html") : []
+    const outputs = files(options.values(usage.output))
+    it.touch("write", [...outputs, ...saved])
+    for (const word of outputs.filter((output) => !output.startsWith("/dev/")))
+      it.discards({ kind: "files", path: word, deep: false, how: "overwrite" })
     if (!isRead)
       useArguments({ ...it, args: it.args.map((word) => (addresses.includes(word) && !isUnknown(word) ? "" : word)) })
     if (sent.length > 0) checkTrustedUpload(it, addresses)

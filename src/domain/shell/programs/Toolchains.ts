@@ -1,7 +1,10 @@
+import * as path from "node:path"
+import type { Operation } from "../../coding/Operation.ts"
 import { each, type Invocation, type Program, type Table } from "../Invocation.ts"
 import { parse } from "../Options.ts"
 import { checkScript, checkTask } from "../tasks/Tasks.ts"
-import { fromGlob, isUnknown, list } from "../Word.ts"
+import { fromGlob, isUnknown, list, within } from "../Word.ts"
+import { sameCommandAgain } from "./Unknown.ts"
 import { asksForHelp } from "./Usage.ts"
 
 const OUTPUT =
@@ -11,7 +14,7 @@ const OUTPUT_FOLDER = /^--(?:out(?:put)?-?dir|basetemp)$/i
 const FOLDER = /^(?:-C|--(?:prefix|cwd|dir|directory|manifest-path|project|root))$/
 const RUNS_ANOTHER =
   /^--?(?:exec|toolexec|vettool|wrapper|eval|shell|script-shell|node-options|userconfig|fplugin|test-command)$/
-export const REMOTE =
+const REMOTE =
   /^(?:[\w.-]+=)?(?:git\+)?(?:https?|ftp|wss?|ssh):\/\/(?!(?:localhost|127\.0\.0\.1|\[::1\])(?::\d+)?(?:\/|$))/i
 
 /** Any argument of a program that is not understood in full may name a file, as in `--config=x`, `-d @x` or `-ox`. */
@@ -58,6 +61,14 @@ export const checkTasks = (
 export const runFile = (it: Invocation, file: string): void => {
   it.touch("run", [file])
   it.changes()
+  // A yes to reading from a host is not a yes to running what it serves.
+  const location = path.posix.resolve(within(it.currentFolder(), file))
+  const isDownload = (earlier: Operation): boolean =>
+    earlier.kind === "file" &&
+    earlier.access === "write" &&
+    /^(?:curl|wget|https?|xhs?)$/.test(earlier.by) &&
+    path.posix.resolve(earlier.path) === location
+  if (it.earlier.some(isDownload)) it.raise("unclear", "would run a file that this command downloads")
   checkScript(it, file)
   checkTasks(it, [file], /(?:^|\/)(?:deploy|publish|upload|push|release)(?:\.\w+)?$/i)
 }
@@ -90,7 +101,10 @@ export const taskRunner: Program = (it) => {
       /^(?:-f|--file|--makefile)$/.test(it.args[at - 1] ?? "") ? [word === "-" ? "/dev/stdin" : word] : [],
     ),
   )
-  checkTasks(it, it.args, /(?:^|:)(?:deploy|publish|upload|push|release:)/i)
+  checkTasks(it, it.args, /(?:^|:)(?:deploy|publish(?!ToMavenLocal$)|upload|push|release:)/i)
+  // To these, a release is an upload, and not a kind of build.
+  if (/^(?:rake|cargo xtask)$/.test(it.name) && !it.args.includes("--dry-run"))
+    checkTasks(it, it.args.slice(0, 1), /^release$/)
   if (/^(?:nx|turbo)$/.test(it.name)) checkTasks(it, it.args, /^(?:release|login|link|connect)$/)
   // To Maven, installing is the last step of a build.
   if (!it.name.startsWith("mvn")) checkTasks(it, it.args, /^(?:un)?install$/)
@@ -124,7 +138,7 @@ export const withSubcommands =
     const isValue = (at: number): boolean => list(valued).includes(it.args[at - 1] ?? "")
     const start = it.args.findIndex((word, at) => !/^[-+]/.test(word) && !isValue(at))
     if (start === -1)
-      return it.args.length === 1 && /^(?:-[vVh]|--(?:version|help|info))$/.test(it.args[0] ?? "")
+      return it.args.length === 1 && /^(?:-[vVh]|--(?:version|help|info|list(?:-\w+)?))$/.test(it.args[0] ?? "")
         ? undefined
         : it.raise("outward", "may use the network")
     const name = it.args[start] ?? ""
@@ -150,13 +164,13 @@ export const withSubcommands =
       if (Object.hasOwn(special, name)) return special[name]?.(inner)
       if (list(quiet).includes(name)) return build(inner)
       if (special["*"] !== undefined) return special["*"](inner)
-      return fetches(inner)
+      return unlisted(inner)
     })
   }
 
 export const fetches: Program = (it) => {
   if (it.args.length === 1 && it.args[0] === "--help") return
-  if (/ (?:publish|push|upload|deploy)$/.test(it.name)) it.raise("outward", "publishes")
+  if (/ (?:publish|push|upload|deploy)$/.test(it.name)) it.raise("outward", "would publish to a server")
   else
     it.raise(
       "outward",
@@ -164,6 +178,13 @@ export const fetches: Program = (it) => {
         ? "downloads packages"
         : "may use the network or act outside the workspace",
     )
+  useArguments(it)
+}
+
+const unlisted: Program = (it) => {
+  const unless = sameCommandAgain(it)
+  if (unless === undefined || it.args.join() === "--help") return fetches(it)
+  it.raise("outward", "may use the network or act outside the workspace", unless)
   useArguments(it)
 }
 
@@ -184,11 +205,11 @@ export const TOOLCHAINS: Table = [
     javac java kotlinc scalac swiftc ghc rspec phpunit phpstan psalm pest shellcheck actionlint hadolint yamllint protoc
     nodemon depcheck dependency-cruiser depcruise jscpd cspell size-limit api-extractor graphql-codegen openapi-typescript
     rolldown rspack unbuild svelte-kit react-scripts vue-cli-service html-validate htmlhint commitlint
-    pyflakes pycodestyle pydocstyle pyrefly vulture radon codespell pydoc cProfile gunicorn hypercorn cython
+    pyflakes pycodestyle pydocstyle pyrefly vulture radon codespell pydoc gunicorn hypercorn cython
     govulncheck gosec errcheck revive deadcode gopls gotestsum ginkgo mockgen mockery stringer sqlc templ swag wire
     rust-analyzer rustdoc cbindgen bindgen typos gfortran nasm as ranlib strip cppcheck gcov lcov genhtml bison flex ctags
     javap javadoc jdeps checkstyle detekt brakeman cucumber reek srb steep yard
-    phpcs phpmd behat paratest bats luacheck busted tflint vale markdownlint-cli2 pandoc dot pdflatex xelatex latexmk`,
+    phpcs phpmd behat paratest bats luacheck busted tflint xcbeautify xcpretty xcodegen vale markdownlint-cli2 pandoc dot pdflatex xelatex latexmk`,
     build,
   ),
   ...each(
@@ -196,7 +217,7 @@ export const TOOLCHAINS: Table = [
     taskRunner,
   ),
   ...each(
-    "black isort rustfmt autopep8 yapf stylua ktlint swiftformat dprint php-cs-fixer phpcbf pint rector oxfmt scalafmt google-java-format nixfmt mdformat",
+    "black isort rustfmt autopep8 yapf stylua ktlint swiftformat swift-format csharpier dprint php-cs-fixer phpcbf pint rector oxfmt scalafmt google-java-format nixfmt mdformat",
     formatter(),
   ),
   ...each(
@@ -206,8 +227,15 @@ export const TOOLCHAINS: Table = [
   ...Object.entries<Program>({
     cmake,
     venv: (it) => {
-      it.touch("write", parse(it.args, "--prompt").operands, true)
+      const { operands, has } = parse(it.args, "--prompt")
+      it.touch("write", operands, true)
+      if (has("--clear")) it.run(["rm", "-r", "--", ...operands])
       build(it)
+    },
+    cprofile: (it) => {
+      const { operands, has, values } = parse(it.args, "-o --outfile -s --sort", true)
+      it.touch("write", values("-o --outfile"))
+      return it.run(["python", ...(has("-m") ? ["-m"] : []), ...operands])
     },
     coverage: withSubcommands("report html xml json combine erase", { run: (it) => it.run(["python", ...it.args]) }),
     prisma: withSubcommands("generate validate format"),
@@ -215,14 +243,14 @@ export const TOOLCHAINS: Table = [
       each("mkdocs jekyll mdbook docusaurus vitepress ng", withSubcommands("build serve dev test lint generate")),
     ),
     buf: withSubcommands("lint format build generate"),
-    swift: withSubcommands("build test run format"),
+    swift: withSubcommands("build test run format", { package: withSubcommands("describe dump-package init clean") }),
     zig: withSubcommands("build test run fmt version"),
   }),
   ...each("cabal stack dune", withSubcommands("build test run clean")),
   ...each(
     "rails",
     withSubcommands(
-      "test t routes generate g server s about stats notes version zeitwerk:check db:migrate:status assets:precompile",
+      "test t test:system test:all routes generate g server s about stats notes version zeitwerk:check db:migrate:status assets:precompile",
     ),
   ),
 ]
