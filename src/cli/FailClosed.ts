@@ -1,6 +1,6 @@
-import { writeSync } from "node:fs"
-import { Worker } from "node:worker_threads"
-import { messageOf } from "../domain/shared/Errors.ts"
+// Every hook loads this module, so it imports nothing from Effect.
+import { writeFileSync, writeSync } from "node:fs"
+import type { Answer } from "../adapters/hosts/hooks/Answer.ts"
 import { printable } from "../domain/shared/Text.ts"
 
 /** The only failure that stops a call. After any other, the agent goes ahead. */
@@ -25,6 +25,8 @@ setTimeout(() => {
 
 export interface Guard {
   readonly fail: (error: unknown) => never
+  /** Prints the answer, and ends the process. */
+  readonly finish: (answer: Answer) => never
   /** Starts the clock. It counts from the start of the process. */
   readonly allow: (millis: number) => void
   /** From now on a failure is reported, and blocks nothing. */
@@ -33,12 +35,15 @@ export interface Guard {
 
 const say = (text: string): void => void writeSync(2, `lodestar: ${printable(text)}\n`)
 
+export const noAnswerWithin = (millis: number): string =>
+  `The hook had no answer within ${millis / 1000} s. Run \`lodestar doctor\`.`
+
 /** Makes every way in which this process can end, short of `process.exit(0)`, block the call. */
 export const failClosed = (): Guard => {
   const code = new Int32Array(new SharedArrayBuffer(4)).fill(BLOCK)
   const fail = (error: unknown): never => {
     try {
-      say(messageOf(error))
+      say(error instanceof Error ? error.message : String(error))
     } finally {
       process.exit(code[0])
     }
@@ -51,8 +56,14 @@ export const failClosed = (): Guard => {
   }
   return {
     fail,
+    finish: (answer) => {
+      if (answer.stderr !== "") writeFileSync(2, answer.stderr)
+      if (answer.stdout !== "") writeFileSync(1, answer.stdout)
+      return process.exit(answer.code)
+    },
     allow: (millis) => {
-      const message = `lodestar: The hook had no answer within ${millis / 1000} s. Run \`lodestar doctor\`.\n`
+      const { Worker }: typeof import("node:worker_threads") = require("node:worker_threads")
+      const message = `lodestar: ${noAnswerWithin(millis)}\n`
       const workerData = { millis: millis - performance.now(), message, code }
       new Worker(WATCHDOG, { eval: true, workerData, env: {}, execArgv: [] }).unref()
     },

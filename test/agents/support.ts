@@ -12,6 +12,7 @@ import { PolicyFiles } from "../../src/services/policy/PolicyFiles.ts"
 const variablesOf = (launch, env) => ({
   PATH: process.env.PATH,
   HOME: join(launch.cwd, "..", "user"),
+  LODESTAR_RESIDENT: "off",
   ...launch.env,
   ...env,
 })

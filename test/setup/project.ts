@@ -30,7 +30,7 @@ export const project = (files = {}) => {
   onTestFinished(() => fs.rmSync(base, { recursive: true }))
   const [root, home, state] = ["project", "home", "state"].map((name) => join(base, name))
   for (const folder of [root, home]) fs.mkdirSync(folder)
-  const env = { PATH: process.env.PATH, HOME: home, LODESTAR_HOME: state }
+  const env = { PATH: process.env.PATH, HOME: home, LODESTAR_HOME: state, LODESTAR_RESIDENT: "off" }
   const pathOf = (name) => (name.startsWith("~/") ? join(home, name.slice(2)) : resolve(root, name))
   const write = (name, content) => {
     fs.mkdirSync(dirname(pathOf(name)), { recursive: true })

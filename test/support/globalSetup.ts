@@ -9,6 +9,8 @@ export default function setup() {
   for (const name of Object.keys(process.env)) {
     if (/^(?:OTEL_|LODESTAR_(?!TEST_|HOME$))/.test(name)) delete process.env[name]
   }
+  // Only the tests of the resident process start one, and they stop it.
+  process.env.LODESTAR_RESIDENT = "off"
   // Node reads these certificates at every start, which takes longer than the rest of its start-up.
   delete process.env.NODE_EXTRA_CA_CERTS
   return () => rmSync(home, { recursive: true, force: true })

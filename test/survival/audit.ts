@@ -13,7 +13,12 @@ import { effectsAt } from "./support.ts"
 /** Runs a program where the site's agents run. */
 export const runAt = (site, ...command) => {
   const [program, ...words] = [...(site.prefix ?? []), ...command]
-  const env = { PATH: process.env.PATH, LODESTAR_HOME: site.home, LODESTAR_DATABASE_URL: site.url ?? "" }
+  const env = {
+    PATH: process.env.PATH,
+    LODESTAR_HOME: site.home,
+    LODESTAR_DATABASE_URL: site.url ?? "",
+    LODESTAR_RESIDENT: "off",
+  }
   return execFileSync(program, words, { cwd: site.folder, env, encoding: "utf8", stdio: "pipe" })
 }
 

@@ -15,6 +15,7 @@ import * as Lodestar from "../../layers/Lodestar.ts"
 import { Home } from "../../services/ledger/Home.ts"
 import { flag } from "../Flags.ts"
 import { jsonOption, print, printJson } from "../Output.ts"
+import { residentFindings } from "../resident/Status.ts"
 import { findingLines, masked } from "../SetupView.ts"
 import { CommandFailed, subcommand } from "../Subcommand.ts"
 import { VERSION } from "../Version.ts"
@@ -59,6 +60,7 @@ const examine = Effect.fnUntraced(
         ? yield* agentFindings(found.right, startAll)
         : [fault("wiring", found.left.message, "Until then, what governs the agents cannot be told.")]),
       ...(yield* Checks.storeFindings(cwd)),
+      ...(yield* residentFindings((yield* Home).path)),
     ]
   },
   Effect.provide(Lodestar.layerKeys()),

@@ -4,6 +4,7 @@ import * as Options from "@effect/cli/Options"
 import * as Effect from "effect/Effect"
 import { AGENTS } from "../../domain/agents/Agents.ts"
 import { TIMEOUT_SECONDS } from "../../domain/agents/Descriptor.ts"
+import { failClosed } from "../FailClosed.ts"
 import { flag, optional, repeated } from "../Flags.ts"
 import { run } from "../Hook.ts"
 import { subcommand } from "../Subcommand.ts"
@@ -28,7 +29,7 @@ const options = {
 }
 
 export const command = subcommand(
-  Command.make("hook", options, () => Effect.async(() => run(process.argv.slice(3)))).pipe(
+  Command.make("hook", options, () => Effect.async(() => run(process.argv.slice(3), failClosed()))).pipe(
     Command.withDescription("Govern a coding agent's own tools. The agent runs this, with one hook event on stdin."),
   ),
 )

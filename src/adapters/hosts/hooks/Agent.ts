@@ -9,7 +9,8 @@ import * as Json from "../../../domain/shared/Json.ts"
 
 export type Variables = Readonly<Record<string, string | undefined>>
 
-export type Reader = (raw: unknown, variables: Variables) => Either.Either<Event, ParseError>
+/** `pid` is the hook's process, which may not be this one. */
+export type Reader = (raw: unknown, variables: Variables, pid?: number) => Either.Either<Event, ParseError>
 
 /** Reads one agent's events, and words the reply. The rest of what differs is in the agent's descriptor. */
 export interface Agent {
@@ -42,14 +43,14 @@ type Particular<E> = E extends Event ? Omit<E, "session" | "cwd" | "transcript">
 export const reader =
   <A extends typeof Common.Type, I>(
     schema: Schema.Schema<A, I>,
-    read: (event: A, variables: Variables) => Particular<Event>,
+    read: (event: A, variables: Variables, pid: number) => Particular<Event>,
   ): Reader =>
-  (raw, variables) =>
+  (raw, variables, pid = process.pid) =>
     Either.map(Schema.decodeUnknownEither(schema)(raw), (event) => ({
       session: event.session_id,
       cwd: event.cwd,
       transcript: event.transcript_path,
-      ...read(event, variables),
+      ...read(event, variables, pid),
     }))
 
 export const Start = Schema.Struct({ ...Common.fields, source: maybe(Schema.String) })

@@ -6,18 +6,22 @@ import * as Arr from "effect/Array"
 import * as Cause from "effect/Cause"
 import * as ConfigProvider from "effect/ConfigProvider"
 import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
 import * as Exit from "effect/Exit"
 import * as Layer from "effect/Layer"
 import * as Logger from "effect/Logger"
 import * as Predicate from "effect/Predicate"
 import * as Record from "effect/Record"
+import type * as Scope from "effect/Scope"
 import type { Event } from "../../../domain/agents/Event.ts"
 import { messageOf } from "../../../domain/shared/Errors.ts"
+import { MAX_BYTES } from "../../../domain/shared/Json.ts"
 import { printable, shorten } from "../../../domain/shared/Text.ts"
+import { decodeUtf8 } from "../../../domain/shared/Utf8.ts"
 import * as Database from "../../../layers/Database.ts"
 import * as Lodestar from "../../../layers/Lodestar.ts"
 import type { Agent, Variables } from "./Agent.ts"
-import { agents, readEvent } from "./Events.ts"
+import { agents, BadEvent, readEvent } from "./Events.ts"
 import type { Flags } from "./Flags.ts"
 import { type Environment, type Handled, handle } from "./Handle.ts"
 import { markerOf } from "./Unrecorded.ts"
@@ -51,7 +55,14 @@ const withRemedy = (cause: Cause.Cause<unknown>): string => {
 /** Losing such a prompt loses only what it would have vouched for. */
 const isOnlyTyped = (event: Event): boolean => event.kind === "prompt" && event.foreign === "" && event.unseen !== true
 
-const answerEvent = Effect.fnUntraced(function* (flags: Flags, event: Event, environment: Environment) {
+const storeLayer = Layer.provideMerge(Database.layer, Lodestar.layerKeys())
+
+const answerEvent = Effect.fnUntraced(function* (
+  flags: Flags,
+  event: Event,
+  environment: Environment,
+  store: typeof storeLayer,
+) {
   const agent = agents[flags.agent]
   const marker = yield* markerOf(event.session)
   const isUsersTurn = event.kind === "start" || event.kind === "prompt"
@@ -59,7 +70,6 @@ const answerEvent = Effect.fnUntraced(function* (flags: Flags, event: Event, env
   const mayBeLost = isUsersTurn && ((yield* marker.set) || isOnlyTyped(event))
   // At the end of a turn there is nothing left to block, and exit 2 would send the model back to work.
   if (mayBeLost || event.kind === "end") environment.onUnblockable?.()
-  const store = Layer.provideMerge(Database.layer, Lodestar.layerKeys())
   const exit = yield* Effect.exit(Effect.provide(handle(flags, event, environment, marker.wasSet), store))
   if (Exit.isSuccess(exit)) {
     if (isUsersTurn || marker.wasSet) yield* marker.clear
@@ -74,18 +84,83 @@ const answerEvent = Effect.fnUntraced(function* (flags: Flags, event: Event, env
 const configOf = (variables: Variables): ConfigProvider.ConfigProvider =>
   ConfigProvider.fromMap(new Map(Record.toEntries(Record.filter(variables, Predicate.isString))), { pathDelim: "_" })
 
-/** Never fails: whatever goes wrong becomes an answer. The caller keeps the deadline. */
-export const answer = (flags: Flags, text: string, environment: Environment): Effect.Effect<Answer> =>
+const answering = (
+  flags: Flags,
+  text: Either.Either<string, BadEvent>,
+  { variables, pid }: Environment,
+  respond: (event: Event) => Effect.Effect<Answer, unknown>,
+  onLateWarning?: (message: string) => void,
+): Effect.Effect<Answer> =>
   Effect.suspend(() => {
     const logged: Array<string> = []
-    const logger = Logger.make(({ message }) => logged.push(line(Arr.ensure(message).join(" "))))
+    let log = (message: string): void => void logged.push(line(message))
+    const logger = Logger.make(({ message }) => log(Arr.ensure(message).join(" ")))
     return Effect.gen(function* () {
-      const event = yield* readEvent(agents[flags.agent], text, environment.variables)
-      return event === undefined ? answered(agents[flags.agent], {}) : yield* answerEvent(flags, event, environment)
+      const event = yield* readEvent(agents[flags.agent], yield* text, variables, pid)
+      return event === undefined ? answered(agents[flags.agent], {}) : yield* respond(event)
     }).pipe(
       Effect.provide(Logger.replace(Logger.defaultLogger, logger)),
-      Effect.withConfigProvider(configOf(environment.variables)),
+      Effect.withConfigProvider(configOf(variables)),
       Effect.catchAllCause((cause) => Effect.succeed<Answer>({ code: 2, stdout: "", stderr: line(withRemedy(cause)) })),
-      Effect.map((it) => ({ ...it, stderr: logged.join("") + it.stderr })),
+      Effect.map((it) => {
+        log = onLateWarning ?? log
+        return { ...it, stderr: logged.join("") + it.stderr }
+      }),
     )
   })
+
+/** Never fails: whatever goes wrong becomes an answer. The caller keeps the deadline. */
+export const answer = (flags: Flags, text: string, environment: Environment): Effect.Effect<Answer> =>
+  answering(flags, Either.right(text), environment, (event) => answerEvent(flags, event, environment, storeLayer))
+
+/** An event holds both a call's arguments and its result. */
+export const MOST_EVENT_BYTES = 2 * MAX_BYTES
+
+export const TOO_LARGE = `it is larger than ${MOST_EVENT_BYTES / 2 ** 20} MiB`
+
+const textOf = (bytes: Uint8Array): Either.Either<string, BadEvent> =>
+  bytes.length > MOST_EVENT_BYTES
+    ? Either.left(new BadEvent({ problem: TOO_LARGE }))
+    : Either.mapLeft(decodeUtf8(bytes), (problem) => new BadEvent({ problem: `it is ${problem}` }))
+
+/**
+ * As `answer`, for a process that stays up. The event is committed before the answer, but closing the store and
+ * sending spans and notices are left to the scope, so the agent does not wait for them.
+ */
+export const answerEarly = (
+  flags: Flags,
+  bytes: Uint8Array,
+  environment: Environment,
+  telemetry: Layer.Layer<never>,
+  onLateWarning: (message: string) => void,
+): Effect.Effect<Answer, never, Scope.Scope> =>
+  Effect.flatMap(Effect.scope, (scope) => {
+    const closedLater = <A, E>(layer: Layer.Layer<A, E>) => Layer.effectContext(Layer.buildWithScope(layer, scope))
+    // A checkpoint is made as the Layer closes, and the end of a turn waits for it.
+    const layer: typeof Lodestar.layer = (options) =>
+      options?.checkpoints ? Lodestar.layer(options) : closedLater(Lodestar.layer(options))
+    const respond = (event: Event) =>
+      Effect.zipRight(
+        Layer.buildWithScope(telemetry, scope),
+        answerEvent(flags, event, { ...environment, layer }, closedLater(storeLayer)),
+      )
+    return answering(flags, textOf(bytes), environment, respond, onLateWarning)
+  })
+
+/** The answer when another process took the event and gave none. The session remembers the gap in its record. */
+export const answerLost = (
+  flags: Flags,
+  bytes: Uint8Array,
+  environment: Environment,
+  problem: string,
+): Effect.Effect<Answer> =>
+  answering(
+    flags,
+    textOf(bytes),
+    environment,
+    Effect.fnUntraced(function* (event) {
+      const isNoted = event.kind !== "before" && event.kind !== "end" && (yield* (yield* markerOf(event.session)).set)
+      const blocks = "call" in event || !(event.kind === "end" || isNoted || isOnlyTyped(event))
+      return { code: blocks ? 2 : 1, stdout: "", stderr: line(problem) } satisfies Answer
+    }),
+  )

@@ -28,6 +28,7 @@ export const readEvent = (
   agent: Agent,
   text: string,
   variables: Variables,
+  pid?: number,
 ): Either.Either<Event | undefined, BadEvent> =>
   Either.gen(function* () {
     const raw = yield* Either.try({
@@ -37,7 +38,7 @@ export const readEvent = (
     })
     const { hook_event_name: name, tool_name } = yield* Either.mapLeft(Schema.decodeUnknownEither(Named)(raw), describe)
     const read = Object.hasOwn(agent.events, name) ? agent.events[name] : undefined
-    if (read !== undefined) return yield* Either.mapLeft(read(raw, variables), describe)
+    if (read !== undefined) return yield* Either.mapLeft(read(raw, variables, pid), describe)
     if (tool_name === undefined || PASSIVE.includes(name)) return undefined
     return yield* Either.left(`${agent.name} has no tool event "${shorten(name, 50)}"; is this hook for another agent?`)
   }).pipe(Either.mapLeft((problem) => new BadEvent({ problem })))

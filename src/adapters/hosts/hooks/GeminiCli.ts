@@ -51,11 +51,15 @@ const endedOf = ({ tool_response: response = "" }: typeof Use.Type): Ended => {
  * A headless Gemini CLI waits for ever on an `ask`, and its events do not say that it is one. Its own prompt keeps the
  * terminal in raw mode, but so does `gemini -p`.
  */
-const isAttended = (variables: Agent.Variables): boolean => {
+const isAttended = (variables: Agent.Variables, pid: number): boolean => {
   if (variables.CI === "true" || variables.GITHUB_ACTIONS === "true") return false
   // Only a hold needs this, and it is slow to load.
   const { execSync }: typeof import("node:child_process") = createRequire(import.meta.url)("node:child_process")
-  return Either.try(() => execSync("stty -a </dev/tty && ps ww -o args=", { encoding: "utf8", stdio: "pipe" })).pipe(
+  // The resident process has no terminal, so it looks up the hook's.
+  const terminal = pid === process.pid ? "tty" : `$(ps -o tty= -p ${pid} | tr -d ' ')`
+  return Either.try(() =>
+    execSync(`stty -a <"/dev/${terminal}" && ps ww -o args=`, { encoding: "utf8", stdio: "pipe" }),
+  ).pipe(
     Either.map((said) => said.includes("-icanon") && !/gemini.* (?:-[a-z]*p|--prompt)(?:[= ]|$)/m.test(said)),
     Either.getOrElse(() => false),
   )
@@ -73,10 +77,10 @@ export const geminiCli: Agent.Agent = {
       kind: "prompt",
       ...heard(prompt, session_id, transcript_path),
     })),
-    BeforeTool: reader(Use, (event, variables) => ({
+    BeforeTool: reader(Use, (event, variables, pid) => ({
       kind: "before",
       call: callOf(event),
-      canAsk: () => isPrompted(callOf(event)) && isAttended(variables),
+      canAsk: () => isPrompted(callOf(event)) && isAttended(variables, pid),
     })),
     AfterTool: reader(Use, (event) => ({ kind: "after", call: callOf(event), ended: endedOf(event) })),
     AfterAgent: Agent.end,

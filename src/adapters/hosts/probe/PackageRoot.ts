@@ -3,4 +3,5 @@ import * as path from "node:path"
 
 /** The folder of an installed package, as this one finds it. It is the same from the source, the library and the bundle. */
 export const packageRoot = (name = "effect-lodestar"): string =>
-  path.dirname(createRequire(import.meta.url).resolve(`${name}/package.json`))
+  // From the folder above, because dist/bin has a package.json of its own.
+  path.dirname(createRequire(new URL("..", import.meta.url)).resolve(`${name}/package.json`))

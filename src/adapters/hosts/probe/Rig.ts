@@ -67,7 +67,13 @@ const make = Effect.fnUntraced(function* (overrides: ReadonlyArray<Override.Over
   }).pipe(Effect.provide(Lodestar.layerKeys({ home })))
 
   const bin = path.join(packageRoot(), "dist/bin/lodestar.js")
-  const env = { LODESTAR_HOME: home, LODESTAR_DATABASE_URL: "", LODESTAR_PASSPHRASE: "", LODESTAR_KEY: "" }
+  const env = {
+    LODESTAR_HOME: home,
+    LODESTAR_DATABASE_URL: "",
+    LODESTAR_PASSPHRASE: "",
+    LODESTAR_KEY: "",
+    LODESTAR_RESIDENT: "off",
+  }
 
   return Rig.of({
     home,

@@ -36,7 +36,12 @@ const propose = Effect.fnUntraced(
     }
     const child = yield* Command.make("sh", "-c", commandFor(agent, gate.event, words) ?? "").pipe(
       Command.workingDirectory(settings.root),
-      Command.env({ LODESTAR_HOME: home, LODESTAR_DATABASE_URL: "", ...projectVariables(settings.root) }),
+      Command.env({
+        LODESTAR_HOME: home,
+        LODESTAR_DATABASE_URL: "",
+        LODESTAR_RESIDENT: "off",
+        ...projectVariables(settings.root),
+      }),
       Command.feed(JSON.stringify(event)),
       Command.start,
     )

@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto"
-import { createRequire } from "node:module"
 import * as path from "node:path"
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
+import { packageRoot } from "../probe/PackageRoot.ts"
 import { CannotServe } from "./CannotServe.ts"
 
 /** The whole page as one document, which holds nothing of the record. */
@@ -44,8 +44,7 @@ const assemble = (script: string, style: string): Page => ({
 
 export const load: Effect.Effect<Page, CannotServe, FileSystem> = Effect.gen(function* () {
   const fs = yield* FileSystem
-  // By the package's name, because this module lies at another depth in the source, the library and the command.
-  const root = path.dirname(createRequire(import.meta.url).resolve("effect-lodestar/package.json"))
+  const root = packageRoot()
   const read = (name: string) =>
     Effect.mapError(
       fs.readFileString(path.join(root, "dist/viewer", name)),
