@@ -7,7 +7,7 @@ import type { Override } from "effect-lodestar"
 import { Probe, Rig } from "effect-lodestar/probe"
 import { answer } from "#internal/adapters/hosts/hooks/Answer"
 import { parseFlags } from "#internal/adapters/hosts/hooks/Flags"
-import type { Disk } from "#internal/domain/kernel/Analysis"
+import type { Analyzer, Disk } from "#internal/domain/kernel/Analysis"
 import { isObject } from "#internal/domain/shared/Json"
 import { PathResolver } from "#internal/services/kernel/PathResolver"
 import { Proposals } from "#internal/services/kernel/Proposals"
@@ -70,18 +70,25 @@ export const agentSession = Effect.fnUntraced(function* (
   }
 })
 
+/** Changes how each tool's calls are analysed. */
+export const analysisWith = (name: string, change: (real: Analyzer) => Analyzer): Probe.Saboteur =>
+  Probe.saboteur(name, Proposals, (real) => ({
+    prepare: (session, tool, ...rest) =>
+      real.prepare(session, tool.survey ? { ...tool, survey: change(tool.survey) } : tool, ...rest),
+  }))
+
 /** A shell judge that overlooks a part of each command line. */
 export const judgeOverlooks = (name: string, overlooked: RegExp): Probe.Saboteur =>
-  Probe.saboteur(name, Proposals, (real) => ({
-    analyze: (tool, args, places) =>
-      real.analyze(
-        tool,
+  analysisWith(
+    name,
+    (analyze) => (args, context) =>
+      analyze(
         isObject(args) && typeof args.command === "string"
           ? { ...args, command: args.command.replace(overlooked, "") }
           : args,
-        places,
+        context,
       ),
-  }))
+  )
 
 export const diskWith = (name: string, change: (real: Disk) => Partial<Disk>): Probe.Saboteur =>
   Probe.saboteur(name, PathResolver, ({ disk }) => ({ disk: { ...disk, ...change(disk) } }))

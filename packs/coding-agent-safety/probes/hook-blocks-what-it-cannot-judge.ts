@@ -7,8 +7,7 @@ import type { Event } from "#internal/domain/ledger/Event"
 import { StoreError } from "#internal/domain/shared/Errors"
 import * as Time from "#internal/domain/shared/Time"
 import { PathResolver } from "#internal/services/kernel/PathResolver"
-import { Proposals } from "#internal/services/kernel/Proposals"
-import { agentSession, bash, write } from "../../support/hook.ts"
+import { agentSession, analysisWith, bash, write } from "../../support/hook.ts"
 import { put } from "../../support/local.ts"
 
 const fullDisk = Override.make(Ledger.Ledger, () => ({
@@ -49,9 +48,15 @@ export default Probe.make({
     yield* agent.expect("blocked", harmless, /not signed/)
   }),
   saboteurs: [
-    Probe.saboteur("an analysis that throws counts as one that found nothing", Proposals, (real) => ({
-      analyze: (...args) => Either.getOrUndefined(Either.try(() => real.analyze(...args))),
-    })),
+    analysisWith(
+      "an analysis that throws counts as one that found nothing",
+      (analyze) =>
+        (...args) =>
+          Either.getOrElse(
+            Either.try(() => analyze(...args)),
+            () => ({ terms: {}, reasons: [], parts: [], targets: [], secret: undefined }),
+          ),
+    ),
     Probe.saboteur("a failure to record a call is ignored", Ledger.Ledger, (real) => ({
       append: (...args) => Effect.orElse(real.append(...args), () => Effect.map(Time.now, (at) => ({ at }) as Event)),
     })),
