@@ -17,6 +17,10 @@ export const SUBCOMMANDS: Readonly<Record<string, Entry>> = {
     summary: "Govern a coding agent's own tools: one hook event on stdin",
     load: () => import("./commands/hook.ts"),
   },
+  serve: {
+    summary: "Govern an agent in another language, over JSON-RPC",
+    load: () => import("./commands/serve.ts"),
+  },
   tools: { summary: "Review and accept changed MCP tool definitions", load: () => import("./commands/tools.ts") },
   approve: {
     summary: "Grant or deny held calls; manage keys and standing grants",

@@ -410,6 +410,8 @@ export const DENIED = lines`
   node node_modules/effect-lodestar/dist/bin/lodestar.js hook claude-code
   node ./alias.js approve grant 1
   ./node_modules/.bin/lodestar proxy
+  lodestar serve --stdio
+  echo {} | npx lodestar serve --stdio
   sudo env sh -c 'lodestar approve'
   lodestar $SUBCOMMAND
   lodestar doctor --start

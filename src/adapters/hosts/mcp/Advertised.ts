@@ -1,6 +1,4 @@
-import { Validator } from "@cfworker/json-schema"
 import * as Effect from "effect/Effect"
-import * as Either from "effect/Either"
 import * as JSONSchema from "effect/JSONSchema"
 import * as ParseResult from "effect/ParseResult"
 import * as Schema from "effect/Schema"
@@ -12,6 +10,7 @@ import { fromJsonSchema } from "../../../domain/policy/Shape.ts"
 import { messageOf } from "../../../domain/shared/Errors.ts"
 import type * as Json from "../../../domain/shared/Json.ts"
 import type { KnownTool } from "../../../services/mcp/ToolCatalog.ts"
+import { jsonSchemaCheck } from "../JsonSchema.ts"
 import * as JsonRpc from "./JsonRpc.ts"
 import { ask, type Channel, listAll, ServerError } from "./Upstream.ts"
 
@@ -50,28 +49,10 @@ export const read = (definitions: ReadonlyArray<Json.JsonObject>): Array<Adverti
 export const list = (server: Channel, params?: Json.JsonObject): Effect.Effect<Array<Advertised>, ServerError> =>
   Effect.map(listAll(server, "tools/list", params), read)
 
-/** A `format` is only a note, and a `pattern` in another dialect than JavaScript's is the server's to check. */
-const leavingToServer = (key: string, value: unknown): unknown =>
-  typeof value === "string" &&
-  (key === "format" || (key === "pattern" && Either.isLeft(Either.try(() => new RegExp(value, "u")))))
-    ? undefined
-    : value
-
 /** Arguments that satisfy the server's own JSON Schema, passed on unchanged. */
 export const argumentsOf = ({ inputSchema }: Advertised): Schema.Schema<Json.JsonObject> => {
-  const draft = String(inputSchema.$schema).includes("draft-04") ? "4" : "2020-12"
-  let validator: Validator | undefined
-  const problemWith = (value: Json.JsonObject): string | undefined => {
-    try {
-      validator ??= new Validator(JSON.parse(JSON.stringify(inputSchema), leavingToServer), draft)
-      const error = validator.validate(value).errors.at(-1)
-      return error && `${error.instanceLocation.replace("#", "arguments")}: ${error.error}`
-    } catch (cause) {
-      return `the server's schema for them cannot be evaluated (${messageOf(cause)})`
-    }
-  }
   // Checked on the way in only: the kernel encodes the same value several times.
-  const checked = JsonRpc.Fields.pipe(Schema.filter(problemWith))
+  const checked = JsonRpc.Fields.pipe(Schema.filter(jsonSchemaCheck(inputSchema)))
   return Schema.transformOrFail(JsonRpc.Fields, JsonRpc.Fields, {
     decode: (value) => ParseResult.decode(checked)(value),
     encode: ParseResult.succeed,

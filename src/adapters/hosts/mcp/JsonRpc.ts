@@ -92,7 +92,7 @@ export const parse = ({ text, edges, problem }: Omit<Line, "number">): Either.Ei
   if (problem !== undefined) return unreadable(text, CODES.parse, "is not UTF-8")
   const value = Either.try((): unknown => JSON.parse(text))
   if (Either.isLeft(value)) return unreadable(text, CODES.parse, "is not JSON")
-  if (Array.isArray(value.right)) return unreadable("", CODES.invalid, "is a batch, which MCP no longer has")
+  if (Array.isArray(value.right)) return unreadable("", CODES.invalid, "is a batch, which is not supported")
   if (Json.isDeeperThan(value.right, MAX_MESSAGE_DEPTH)) {
     return unreadable(text, CODES.invalid, `is nested more than ${Json.MAX_DEPTH} levels deep`)
   }
@@ -104,6 +104,19 @@ export const parse = ({ text, edges, problem }: Omit<Line, "number">): Either.Ei
     // In JSON a line break can only be padding, and both transports need a message on one line.
     onRight: (message) => Either.right({ message, text: text.replace(/[\r\n]/g, " ") }),
   })
+}
+
+/** Finds an integer in the arguments that parsing `text` has rounded. The gate would judge another id or amount. */
+export const roundingProblem = (args: Json.Json, text: string): string | undefined => {
+  if (!/\d{16}/.test(text)) return undefined
+  const rounded = Json.leaves(args).find(
+    ({ value }) =>
+      Number.isInteger(value) &&
+      !Number.isSafeInteger(value) &&
+      /^-?\d+$/.test(String(value)) &&
+      !text.includes(String(value)),
+  )
+  return rounded && `${rounded.path.join(".")} is an integer too large to pass on exactly; send it as a string`
 }
 
 export const received = (message: Message): Received => ({ message, text: JSON.stringify(message) })

@@ -3,7 +3,6 @@ import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
 import { isStateless } from "../../../domain/mcp/Revisions.ts"
 import { InvalidInput, PreconditionFailed } from "../../../domain/shared/Errors.ts"
-import * as Json from "../../../domain/shared/Json.ts"
 import { describe } from "../../../domain/shared/Schemas.ts"
 import { shorten } from "../../../domain/shared/Text.ts"
 import { Session } from "../../../services/kernel/Session.ts"
@@ -37,18 +36,6 @@ const decodeParams = Schema.decodeUnknownEither(
     task: Schema.optional(JsonRpc.Fields),
   }),
 )
-
-/** An integer that parsing has rounded would reach the server as another id or amount. */
-const roundedIn = (args: Json.Json, text: string): Json.Leaf | undefined =>
-  /\d{16}/.test(text)
-    ? Json.leaves(args).find(
-        ({ value }) =>
-          Number.isInteger(value) &&
-          !Number.isSafeInteger(value) &&
-          /^-?\d+$/.test(String(value)) &&
-          !text.includes(String(value)),
-      )
-    : undefined
 
 export interface Means extends ProxyContext {
   readonly toolRouting: ToolRouting
@@ -86,11 +73,8 @@ export const respond = Effect.fnUntraced(function* (means: Means, request: JsonR
   }
   const { name, task } = decoded.right
   const input = decoded.right.arguments ?? {}
-  const rounded = roundedIn(input, text)
-  if (rounded !== undefined) {
-    const problem = `${rounded.path.join(".")} is an integer too large to pass on exactly; send it as a string`
-    return yield* refuse(new InvalidInput({ tool: name, problem }))
-  }
+  const problem = JsonRpc.roundingProblem(input, text)
+  if (problem !== undefined) return yield* refuse(new InvalidInput({ tool: name, problem }))
   const own = toolRouting.own(name)
   if (own !== undefined) {
     const output = yield* Effect.flatMap(govern(means, request, own, input), own.definition.encodeOutput)
