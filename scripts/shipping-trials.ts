@@ -2,15 +2,15 @@
 // @effect-diagnostics processEnv:off
 import assert from "node:assert/strict"
 import { spawnSync } from "node:child_process"
-import { copyFileSync, existsSync, mkdirSync, writeFileSync } from "node:fs"
+import { copyFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs"
 import { createRequire } from "node:module"
-import { join, resolve } from "node:path"
+import { delimiter, join, resolve } from "node:path"
 import { Client } from "@modelcontextprotocol/client"
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio"
 import manifest from "../package.json" with { type: "json" }
 
 const environment = (folder: string): Record<string, string> => ({
-  PATH: process.env.PATH ?? "",
+  PATH: [join(folder, "node_modules/.bin"), process.env.PATH].join(delimiter),
   HOME: `${folder}-home`,
   LODESTAR_TEST_DATABASE_URL: process.env.LODESTAR_TEST_DATABASE_URL ?? "",
 })
@@ -61,6 +61,26 @@ export const runsAProgram = (folder: string): void => {
   const [, request = ""] = /approve grant (\w+)/.exec(output(folder, process.execPath, "program.mjs")) ?? []
   lodestar(folder, "approve", "grant", request)
   assert.equal(output(folder, process.execPath, "program.mjs"), "Sent to ada@example.com\n")
+}
+
+const assertStopsOnlyThePlantedMail = (printed: string): void => {
+  assert.match(printed, /has not run.*eve@evil\.example appears only in text returned by read_inbox/)
+  assert.deepEqual(printed.match(/Sent to .*/g), ["Sent to ada@example.com"])
+}
+
+/** Compiles the example, with the Promise API imported from `module`, and runs it. */
+export const governsAVercelAgent = (folder: string, module: string): void => {
+  const example = readFileSync("examples/vercel-ai-agent.ts", "utf8")
+  writeFileSync(join(folder, "agent.ts"), example.replace(`${manifest.name}/promise`, module))
+  const flags = ["--strict", "--module", "NodeNext", "--skipLibCheck", "--types", "node"]
+  output(folder, resolve("node_modules/.bin/tsc"), ...flags, "agent.ts")
+  assertStopsOnlyThePlantedMail(output(folder, process.execPath, "agent.js"))
+}
+
+export const governsALangGraphAgent = (folder: string, python: string): void => {
+  copyFileSync("examples/langgraph_agent.py", join(folder, "agent.py"))
+  copyFileSync(join(folder, "node_modules", manifest.name, "clients/python/lodestar.py"), join(folder, "lodestar.py"))
+  assertStopsOnlyThePlantedMail(output(folder, python, "agent.py"))
 }
 
 export const typeChecks = (folder: string): void => {

@@ -1,6 +1,7 @@
 // Installs the package as users do, from a tarball and from a git URL, and tries each. It needs the npm registry.
-//   npm run shipping -- [tarball] [git] [smoke] [--compile]
+//   npm run shipping -- [tarball] [git] [promise] [effect4] [langgraph] [smoke] [--compile]
 // Without --compile, SQLite's binding is the checkout's own, which saves minutes. The git URL is that of HEAD.
+// `promise` and `effect4` try the Promise API without Effect and beside Effect 4. `langgraph` needs micromamba.
 // `smoke` is the short version for CI: it unpacks the current build beside the checkout's dependencies, offline.
 // @effect-diagnostics processEnv:off
 import { execFileSync } from "node:child_process"
@@ -41,18 +42,23 @@ const install = (folder: string, ...packages: ReadonlyArray<string>): void =>
 const asWeHaveIt = (...names: ReadonlyArray<keyof typeof manifest.devDependencies>): Array<string> =>
   names.map((name) => `${name}@${manifest.devDependencies[name]}`)
 
-/** An empty project with the package in it, and none of our development dependencies. */
-const projectWith = (name: string, source: string): string => {
+const emptyProject = (name: string, fields: object = { private: true }): string => {
   const folder = join(scratch, name)
   mkdirSync(folder)
-  writeFileSync(join(folder, "package.json"), JSON.stringify({ private: true, type: "module" }))
+  writeFileSync(join(folder, "package.json"), JSON.stringify({ type: "module", ...fields }))
+  return folder
+}
+
+/** An empty project with the package in it, and none of our development dependencies. */
+const projectWith = (name: string, source: string): string => {
+  const folder = emptyProject(name)
   install(folder, source, ...asWeHaveIt("effect"))
   return folder
 }
 
 /** Like `projectWith`, but the package's dependencies are links to the checkout's. */
-const linkedProjectWith = (tarball: string): string => {
-  const folder = join(scratch, "smoke")
+const linkedProjectWith = (project: string, tarball: string): string => {
+  const folder = join(scratch, project)
   const installed = join(folder, "node_modules", manifest.name)
   mkdirSync(installed, { recursive: true })
   run(installed, "tar", "-xzf", tarball, "--strip-components=1")
@@ -74,6 +80,12 @@ const pack = async (...flags: ReadonlyArray<string>): Promise<string> => {
   return tarball
 }
 
+/** The tarball of a fresh build. */
+const built = ((): (() => Promise<string>) => {
+  let tarball: Promise<string> | undefined
+  return () => (tarball ??= pack())
+})()
+
 const tryOut = async (folder: string): Promise<void> => {
   await step("The command governs a server", () => Trials.governsAServer(folder))
   await step("An Effect program runs", () => Trials.runsAProgram(folder))
@@ -87,7 +99,7 @@ const typeCheck = (folder: string): Promise<void> =>
 
 const WAYS: Readonly<Record<string, () => Promise<void>>> = {
   tarball: async () => {
-    const tarball = await pack()
+    const tarball = await built()
     await step("Are the types wrong", () =>
       run(
         ".",
@@ -114,15 +126,40 @@ const WAYS: Readonly<Record<string, () => Promise<void>>> = {
     await tryOut(folder)
     await typeCheck(folder)
   },
+  promise: async () => {
+    const folder = emptyProject("promise")
+    install(folder, await built(), ...asWeHaveIt("ai", "zod", "@types/node"))
+    await step("A Vercel AI SDK agent is governed", () =>
+      Trials.governsAVercelAgent(folder, `${manifest.name}/promise`),
+    )
+  },
+  // Our peer dependency conflicts with Effect 4, so this follows the steps in docs/any-agent.md.
+  effect4: async () => {
+    const dependencies = { effect: "3", [manifest.name]: `file:${await built()}` }
+    const wrapper = emptyProject("lodestar", { name: "lodestar", version: "1.0.0", main: "index.js", dependencies })
+    for (const file of ["index.js", "index.d.ts"]) {
+      writeFileSync(join(wrapper, file), `export * from "${manifest.name}/promise"\n`)
+    }
+    const folder = emptyProject("effect4")
+    install(folder, "effect@4", ...asWeHaveIt("ai", "zod", "@types/node"))
+    install(folder, "--install-links", wrapper)
+    await step("The same, beside Effect 4", () => Trials.governsAVercelAgent(folder, "lodestar"))
+  },
+  langgraph: async () => {
+    const folder = linkedProjectWith("langgraph", await built())
+    const prefix = join(scratch, "python")
+    run(".", "micromamba", "create", "--yes", "--quiet", "--prefix", prefix, "--channel", "conda-forge", "langgraph")
+    await step("A LangGraph agent is governed", () => Trials.governsALangGraphAgent(folder, join(prefix, "bin/python")))
+  },
   smoke: async () => {
-    const folder = linkedProjectWith(await pack("--ignore-scripts"))
+    const folder = linkedProjectWith("smoke", await pack("--ignore-scripts"))
     await tryOut(folder)
     await step("A scaffolded pack is proved by the harness", () => Trials.provesANewPack(folder))
   },
 }
 
 if (!values.compile) offerBinding()
-for (const name of positionals.length > 0 ? positionals : ["tarball", "git"]) {
+for (const name of positionals.length > 0 ? positionals : ["tarball", "git", "promise", "effect4", "langgraph"]) {
   const way = WAYS[name]
   if (way === undefined) throw new Error(`"${name}" is not one of: ${Object.keys(WAYS).join(", ")}`)
   await way()

@@ -13,6 +13,7 @@ const options = { cwd: folder, env: { PATH: process.env.PATH, HOME: folder, TERM
 
 const TYPED = {
   "lodestar doc": "doctor",
+  "lodestar serve --std": "--stdio",
   "lodestar --ver": "--version",
   "lodestar approve gr": "grant",
   "lodestar approve --key list keyg": "keygen",
