@@ -2,7 +2,7 @@
 // `npx jiti scripts/fixture.ts NAME [BIN]` writes test/fixtures/data/stored/NAME. A fixture is never made again.
 import assert from "node:assert/strict"
 import { execFileSync } from "node:child_process"
-import { mkdirSync, writeFileSync } from "node:fs"
+import { mkdirSync, rmSync, writeFileSync } from "node:fs"
 import { join, resolve } from "node:path"
 import { Client } from "@modelcontextprotocol/client"
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio"
@@ -58,3 +58,5 @@ save("log.ndjson", lodestar("log", "export"))
 save("beliefs.json", lodestar("memory", "list", "--json"))
 save("requests.json", lodestar("approve", "list", "--json"))
 save("sessions.json", lodestar("log", "sessions", "--json"))
+// It holds no data, and Lodestar makes it again.
+rmSync(join(folder, "home/reserve"), { force: true })
