@@ -195,7 +195,9 @@ export const secretsIn = (output: Json.Json, source: SecretSource): Array<string
   const names = lines.filter(({ name }) => /(?:name|user|db|database|app|project)$/i.test(name) && !isSecretName(name))
   return worthFollowing(
     found,
-    names.flatMap(({ value }) => (/^[\w .-]+$/.test(value) && !looksRandom(value) ? [value] : [])),
+    names.flatMap(({ value }) =>
+      /^[\w .-]+$/.test(value) && !looksRandom(value) && !looksLikePassphrase(value) ? [value] : [],
+    ),
   )
 }
 
