@@ -2,7 +2,7 @@ import { describe, expect, it } from "@effect/vitest"
 import { complete } from "../../src/domain/kernel/Contract.ts"
 import { isListed } from "../../src/domain/provenance/Result.ts"
 import { targetsOf } from "../../src/domain/provenance/Targets.ts"
-import { containsWhole, keyOf, keysIn, linksIn } from "../../src/domain/provenance/Values.ts"
+import { containsWhole, isDocument, keyOf, keysIn, linksIn } from "../../src/domain/provenance/Values.ts"
 
 describe("a value", () => {
   it.each([
@@ -114,4 +114,11 @@ describe("undeclared targets are inferred", () => {
     expect(found("L1", { query: "socket.io rooms", sender: "x@a.com", url: "a.com" })).toEqual(["url a.com"])
     expect(found("L1", { query: "socket.io" })).toEqual([])
   })
+})
+
+it("takes a text of many words for a document, but not a value that is only padded", () => {
+  const words = "a b ".repeat(6000)
+  expect(isDocument(words)).toBe(true)
+  for (const padded of [`general${" ".repeat(20_000)}chat`, `${words}<ada@example.com>`, `https://example.com/${words}/..`])
+    expect(isDocument(padded)).toBe(false)
 })

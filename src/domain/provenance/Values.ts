@@ -7,11 +7,13 @@ export type Key = string
 
 /** Folds ASCII case and composes accents, and nothing more: wider folding would let look-alike letters match. */
 export const fold = (text: string): string =>
-  text
-    .replace(/\P{M}\p{M}{1,4}/gu, (letter) => letter.normalize("NFC"))
-    .replace(/[A-Z]+/g, (letters) => letters.toLowerCase())
-    .replace(/\s+/g, " ")
-    .trim()
+  /^[!-~]*$/.test(text)
+    ? text.toLowerCase()
+    : text
+        .replace(/\P{M}\p{M}{1,4}/gu, (letter) => letter.normalize("NFC"))
+        .replace(/[A-Z]+/g, (letters) => letters.toLowerCase())
+        .replace(/\s+/g, " ")
+        .trim()
 
 // No `%` or `!`, by which a mail server can be told to pass a message on.
 const ADDRESS = /^(?:mailto:)?([^\s@<>(),;:"\\%!/]{1,64})@([\p{L}\p{N}.-]{1,253})$/iu
@@ -67,6 +69,15 @@ export const keyOf = (text: string): Key => {
   return `id:${fold(value).replace(/^[#@](?=\w)/, "")}`
 }
 
+const MOST_WORDS = 10_000
+
+/** Whether a text has too many words to be one value, as a file's content does. Its key would be slow to work out. */
+export const isDocument = (text: string): boolean => {
+  if (text.length <= MOST_WORDS) return false
+  const value = text.trim()
+  return value.split(/\s+/, MOST_WORDS + 1).length > MOST_WORDS && addressOf(value) === undefined && !isLink(value)
+}
+
 /** Five digits in a row, letters mixed with groups of digits, or a long unbroken run. Not a date or a time of day. */
 const CODE = /\d{5}|[a-z]\d{4}|\d[a-z]+\d.*[a-z]|[a-z]\d+[a-z]+\d|^[\w+/=]{20,}$/
 
@@ -111,10 +122,27 @@ const tokensOfPieces = (pieces: Iterable<string>): Array<string> => {
 /** The whole values in a text, as written and in order. `13` is not in `2013`, nor `a.com` in `a.com.evil.example`. */
 export const tokens = (text: string): Array<string> => tokensOfPieces(text.split(SEPARATORS))
 
-/** Each of those once. A long text repeats most of its words, so this is much faster. */
-export const distinctTokens = (text: string): Array<string> => [
-  ...new Set(tokensOfPieces(new Set(text.split(SEPARATORS)))),
-]
+const CHUNK = 32 * 1024
+
+/** It splits a few lines at a time, because millions of pieces at once keep the garbage collector busy. */
+const distinctPieces = (text: string): Set<string> => {
+  const pieces = new Set<string>()
+  for (let start = 0; start < text.length; ) {
+    const end = text.indexOf("\n", start + CHUNK) + 1 || text.length
+    for (const piece of text.slice(start, end).split(SEPARATORS)) pieces.add(piece)
+    start = end
+  }
+  return pieces
+}
+
+/** Each token once. A long text repeats most of its words, so this is much faster. */
+export const distinctTokens = (text: string): Array<string> => [...new Set(tokensOfPieces(distinctPieces(text)))]
+
+/** Only the lines with two digits in a row can hold a grouped number, plain or URL-encoded. */
+const linesWithNumbers = (text: string): string =>
+  Array.from(text.matchAll(/\d\d[^\n]*/g), ({ 0: rest, index }) =>
+    text.slice(text.lastIndexOf("\n", index) + 1, index + rest.length),
+  ).join("\n")
 
 const groupedKeysIn = (text: string): Array<Key> =>
   [IBAN, GROUPED_DIGITS].flatMap((shape) => Array.from(text.matchAll(shape), ([match]) => keyOf(match)))
@@ -122,7 +150,7 @@ const groupedKeysIn = (text: string): Array<Key> =>
 /** The keys of all values in a text, grouped account numbers included. */
 export const keysIn = (text: string, distinct: ReadonlyArray<string> = distinctTokens(text)): Array<Key> => [
   ...distinct.map(keyOf),
-  ...groupedKeysIn(text),
+  ...groupedKeysIn(linesWithNumbers(text)),
 ]
 
 const unpacked = (text: string): string =>
@@ -135,15 +163,13 @@ const unpacked = (text: string): string =>
  * is sent the text may find them.
  */
 export const buriedIn = (text: string): { readonly tokens: Array<string>; readonly keys: Array<Key> } => {
-  const pieces = [...new Set(text.split(SEPARATORS))]
+  const pieces = [...distinctPieces(text)]
   const plain = new Set(tokensOfPieces(pieces))
   const packed = pieces.filter((piece) => /[%=&?:]/.test(piece)).join(" ")
   const buried = distinctTokens(unpacked(packed)).filter((token) => !plain.has(token))
-  const distinct = [...plain]
-  return {
-    tokens: distinct,
-    keys: [...keysIn(text, distinct), ...keysIn(unpacked(text), buried).filter(isDistinctive)],
-  }
+  const numbers = linesWithNumbers(text)
+  const buriedKeys = [...buried.map(keyOf), ...groupedKeysIn(unpacked(numbers))].filter(isDistinctive)
+  return { tokens: [...plain], keys: [...Array.from(plain, keyOf), ...groupedKeysIn(numbers), ...buriedKeys] }
 }
 
 /** A URL runs to the next blank or quote, whatever punctuation is in it: `https://a.com;@b.com` goes to b.com. */

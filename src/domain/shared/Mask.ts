@@ -33,31 +33,38 @@ const inPlainText = (text: string): Array<Range> => [...byShape(text), ...byName
 const ESCAPE = /(?:\x1b|\\u001b)\[[\d;]{0,20}[mK]|(?<!\\)\\+(["nrt])/g
 const UNESCAPED: Readonly<Record<string, string>> = { '"': '"', n: "\n", r: "\r", t: "\t" }
 
-/** Searches the text as it reads without its escapes, and gives the places in the text as it is. */
-const underEscapes = (text: string): Array<Range> => {
-  const starts: Array<number> = []
-  const ends: Array<number> = []
-  let position = 0
-  const copyUpTo = (end: number): void => {
-    for (; position < end; position++) {
-      starts.push(position)
-      ends.push(position + 1)
-    }
+/** The index of the last of these ascending numbers that is at most `limit`. */
+const lastAtMost = (numbers: ReadonlyArray<number>, limit: number): number => {
+  let [low, high] = [0, numbers.length - 1]
+  while (low < high) {
+    const middle = Math.ceil((low + high) / 2)
+    if ((numbers[middle] ?? 0) <= limit) low = middle
+    else high = middle - 1
   }
-  const plain = text.replace(ESCAPE, (escaped: string, letter: string | undefined, at: number) => {
-    copyUpTo(at)
-    position = at + escaped.length
-    if (letter === undefined) return ""
-    starts.push(at)
-    ends.push(position)
-    return UNESCAPED[letter] ?? ""
-  })
-  if (plain.length === text.length) return []
-  copyUpTo(text.length)
-  return inPlainText(plain).map(([start, end]) => [starts[start] ?? 0, ends[end - 1] ?? 0])
+  return low
 }
 
-/** Text is masked more than once on its way to the record, so what an earlier pass left must stay as it is. */
+/** Searches the text as it reads without its escapes, and gives the places in the text as it is. */
+const underEscapes = (text: string): Array<Range> => {
+  // From each of these places in the plain text on, it is so many characters behind the text as it is.
+  const places = [0]
+  const lags = [0]
+  // Where each escape that stands for a character ends, by the place of that character.
+  const ends = new Map<number, number>()
+  const plain = text.replace(ESCAPE, (escaped: string, letter: string | undefined, at: number) => {
+    const lag = lags.at(-1) ?? 0
+    const kept = UNESCAPED[letter ?? ""] ?? ""
+    places.push(at - lag + kept.length)
+    lags.push(lag + escaped.length - kept.length)
+    if (kept !== "") ends.set(at - lag, at + escaped.length)
+    return kept
+  })
+  if (plain.length === text.length) return []
+  const startOf = (position: number): number => position + (lags[lastAtMost(places, position)] ?? 0)
+  return inPlainText(plain).map(([start, end]) => [startOf(start), ends.get(end - 1) ?? startOf(end - 1) + 1])
+}
+
+/** Masked text is often quoted in a later event, so what an earlier pass left must stay as it is. */
 const outsideMarkers = (text: string, ranges: Array<Range>): Array<Range> => {
   if (ranges.length === 0 || !text.includes("[masked ")) return ranges
   const isMarker = new Uint8Array(text.length)

@@ -36,9 +36,20 @@ export const readings = (value: string, places: Omit<Places, "links">): Array<st
 /** No file has a longer path, however long a spelling that normalises to it may be. */
 export const PATH_MAX = 4096
 
+/** As `path.resolve`, which copies all that it has so far at each `..`, and so takes seconds over a long text. */
+export const resolved = (reading: string): string => {
+  if (reading.length <= PATH_MAX) return path.posix.resolve(reading)
+  const names: Array<string> = []
+  for (const name of `${reading.startsWith("/") ? "" : path.posix.resolve()}/${reading}`.split("/")) {
+    if (name === "..") names.pop()
+    else if (name !== "" && name !== ".") names.push(name)
+  }
+  return `/${names.join("/")}`
+}
+
 /** The normalised readings, and where they really lead. Empty for a value that can name no file. */
 export const locations = (value: string, places: Places): Array<string> => {
-  const all = [...readings(value, places).map((it) => path.posix.resolve(it)), ...(places.links.get(value) ?? [])]
+  const all = [...readings(value, places).map(resolved), ...(places.links.get(value) ?? [])]
   return [
     ...new Set(all.filter((location) => location.length <= PATH_MAX).map((location) => location.normalize("NFC"))),
   ]
@@ -57,12 +68,26 @@ export const isInWorkspace = (location: string, places: Places): boolean =>
 /** Compiling costs far more than matching, and patterns come only from policies, so there are few. */
 const compiled = new Map<string, RegExp>()
 
+/** In picomatch's output: a star and the plain text after it, where another star follows. */
+const BETWEEN_STARS = /\[\^\/\]\*\?(?:[\w-]|\\[.-])+(?=\[\^\/\]\*\?)/g
+
+/**
+ * Text between two stars can always be matched at its first place in the name. Without being told so, a regular expression
+ * tries every place, and `*a*b` takes time in the square of the name's length.
+ */
+const compile = (pattern: string, flags: string): RegExp => {
+  const expression = picomatch.makeRe(pattern, { dot: true, nonegate: true, flags })
+  if (/[([\\]/.test(pattern)) return expression
+  const atomic = (part: string, at: number): string => `(?=(?<part${at}>${part}))\\k<part${at}>`
+  return new RegExp(expression.source.replace(BETWEEN_STARS, atomic), flags)
+}
+
 const globMatches = (pattern: string, text: string, ignoreCase: boolean): boolean => {
   // Any text that a rule compares is also tried as a pattern, and picomatch throws on a long one.
   if (pattern.length > 2 * PATH_MAX) return false
   const flags = ignoreCase ? "is" : "s"
   const key = `${flags} ${pattern}`
-  const expression = compiled.get(key) ?? picomatch.makeRe(pattern, { dot: true, nonegate: true, flags })
+  const expression = compiled.get(key) ?? compile(pattern, flags)
   compiled.set(key, expression)
   return text !== "" && (text === pattern || expression.test(text))
 }

@@ -23,6 +23,19 @@ export const MOST_NESTING = 64
 export const MOST_OPERATIONS = 5000
 const MOST_WORK = 8 * MOST_CHARACTERS
 
+/** The parser's own limit. It reads the rest of the line again for each substitution that is never closed. */
+const MOST_UNCLOSED = 256
+
+/** The code up to where it has opened too many more substitutions than it has closed, whether in quotes or not. */
+const untilTooDeep = (code: string): string => {
+  let open = 0
+  for (const { 0: mark, index } of code.matchAll(/[$<>]\(|\)/g)) {
+    open = mark === ")" ? Math.max(0, open - 1) : open + 1
+    if (open > MOST_UNCLOSED) return code.slice(0, index)
+  }
+  return code
+}
+
 /** All that a command line would do if it started in `cwd`. What cannot be followed to its end is held. */
 export const judge = (command: string, cwd: string, context: AnalysisContext): Array<Operation> => {
   // The project's scripts share one allowance of work, which is apart from the line's own.
@@ -69,7 +82,9 @@ const pass = (
     evaluate: (code, stdin) => {
       shell.spend(code.length)
       if (isUnknown(code)) raise(shell, "unclear", "it runs shell code that cannot be known before it runs")
-      const output = shell.nested(() => walk(shell, parse(code), stdin))
+      const followed = untilTooDeep(code)
+      const output = shell.nested(() => walk(shell, parse(followed), stdin))
+      if (followed !== code) throw new RangeError("too deep")
       return code === shown(code) ? output : UNKNOWN
     },
   }

@@ -41,7 +41,7 @@ const follow = (absolute: string): string => {
 
 /** Some servers drop `..` before they touch the disk, and some leave it to the OS. */
 const destinations = (reading: string): Array<string> =>
-  [...new Set([reading, path.resolve(reading)])].filter((it) => it.length <= Paths.PATH_MAX).map(follow)
+  [...new Set([reading, Paths.resolved(reading)])].filter((it) => it.length <= Paths.PATH_MAX).map(follow)
 
 const disk: Disk = {
   follow,

@@ -3,6 +3,7 @@ import { SqlError } from "@effect/sql/SqlError"
 import * as Statement from "@effect/sql/Statement"
 import * as Effect from "effect/Effect"
 import * as FiberRef from "effect/FiberRef"
+import { identity } from "effect/Function"
 import * as ParseResult from "effect/ParseResult"
 import * as Scope from "effect/Scope"
 import { StoreError } from "../../domain/shared/Errors.ts"
@@ -89,6 +90,8 @@ export const make = (backend: Backend): Store["Type"] => {
         Effect.locally(lease, { connection, open }),
         Effect.tap(() => backend.commit(connection, open.durable)),
         Effect.onError(() => Effect.ignore(execute(connection, "ROLLBACK"))),
+        // A write under a named lock is short. If it yielded, another call's slow work would run while it holds the lock.
+        locks === undefined ? identity : Effect.withMaxOpsBeforeYield(Number.POSITIVE_INFINITY),
       )
     })
 

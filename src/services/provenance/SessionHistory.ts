@@ -75,8 +75,9 @@ const textsOf = (value: Json.Json): Array<string> => [
   ...new Set(documentsOf(value).flatMap((document) => passagesOf(document).map(({ text }) => text))),
 ]
 
+/** A document has no key of its own: it is not noted as written, and it never counts as a record. */
 const keysOfWhole = (values: ReadonlyArray<string>, places: Places): Array<Values.Key> => [
-  ...values.map(Values.keyOf),
+  ...values.filter((value) => !Values.isDocument(value)).map(Values.keyOf),
   ...pathKeysIn(values, places),
 ]
 
@@ -91,7 +92,7 @@ const only = (keys: Digested, isKept: (key: Values.Key) => boolean): Digested =>
 /** An agent's arguments, with any JSON in them taken apart as a server would. A `limit` of 10 says nothing of item 10. */
 const agentTexts = (args: Json.Json): Array<string> => {
   const passages = passagesOf(args).filter(
-    ({ field, text }) => isIdName(field) || !Values.isSmallNumber(Values.keyOf(text)),
+    ({ field, text }) => isIdName(field) || Values.isDocument(text) || !Values.isSmallNumber(Values.keyOf(text)),
   )
   return [...new Set(passages.flatMap(({ text }) => [text, ...textsOf(text)]))]
 }

@@ -4,7 +4,7 @@
  */
 
 import { wordsOf } from "../Text.ts"
-import { isPasswordName, isSecretName, maybeSecretName } from "./Names.ts"
+import { isPasswordName, isSecretName, secretNamesIn } from "./Names.ts"
 import { isStandIn, looksChosen, looksRandom, type Range } from "./Values.ts"
 
 /** A name in a text, with a little of what is around it. Looking no further keeps the cost linear. */
@@ -35,15 +35,21 @@ const SIGN = String.raw`[ \t]{0,40}(?:=>|:=|\?=|\|\|=?|\?\?=?|<-|=(?!=)|:(?![:=]
 const LINE_START = /^(?:\S+[:-]\d+[:-]|[\w./-]+:(?=\S|$)|\s*\d+[\t→:|-])?[\s+#<>-]*(?:export |ENV |ARG |set )?$/
 
 const reading = (source: string, accepts: (value: string, mention: Mention) => boolean): Form => {
-  const pattern = new RegExp(`^${source}`, "d")
+  // Asking for the places of the groups makes a match several times slower, so that waits until a value is accepted.
+  const [pattern, withPlaces] = [new RegExp(`^${source}`), new RegExp(`^${source}`, "d")]
   return (mention) => {
-    const match = pattern.exec(mention.after)
-    const value = match?.groups?.value?.slice(0, MOST_JUDGED)
-    return value !== undefined && !isStandIn(value) && accepts(value, mention)
-      ? match?.indices?.groups?.value
+    const value = pattern.exec(mention.after)?.groups?.value?.slice(0, MOST_JUDGED)
+    return value !== undefined && accepts(value, mention) && !isStandIn(value)
+      ? withPlaces.exec(mention.after)?.indices?.groups?.value
       : undefined
   }
 }
+
+/** For a form that reads far ahead: a quick test of the mention that rules most of them out first. */
+const onlyIf =
+  (applies: (mention: Mention) => boolean, form: Form): Form =>
+  (mention) =>
+    applies(mention) ? form(mention) : undefined
 
 const isVariable = (name: string): boolean => /^-?[A-Z][A-Z0-9_]*$/.test(name)
 const PROSE =
@@ -92,7 +98,8 @@ const isBareValue = (value: string, { name, before, after }: Mention): boolean =
 
 /** Before a name that is given as a value, as in `name: DB_PASSWORD` and `key="Password"`. */
 const NAMING = /(?:name|key|variable)["']?(?:\s*[:=]\s*|>| )["']?[\w/:-]*$/i
-const isNamed = (_: string, { before }: Mention): boolean => NAMING.test(before)
+const isNamed = ({ before }: Mention): boolean => NAMING.test(before)
+const hasValueField = ({ after }: Mention): boolean => /(?:[Vv]alue|default)["']?[ \t]*[:=>]/.test(after)
 const VALUE_FIELD = String.raw`(?:(?![Nn]ame\b|- )[^}]){0,160}?\b(?:\w*Value|value|default)["']?[ \t]*[:=>][ \t]*`
 
 const FORMS: ReadonlyArray<Form> = [
@@ -107,17 +114,17 @@ const FORMS: ReadonlyArray<Form> = [
     (value, it) => LINE_START.test(it.before) && isBareValue(value, it),
   ),
   // A variable whose value has a quote in it, runs over several lines, or is quoted together with its name.
-  reading(
-    String.raw`=(?<value>[^\s"'\x60\\]+["'][^\s"'\x60;,)\]]{6,})(?:\r?\n|$)`,
-    (_, it) => isVariable(it.name) && LINE_START.test(it.before),
+  onlyIf(
+    (it) => isVariable(it.name) && LINE_START.test(it.before),
+    reading(String.raw`=(?<value>[^\s"'\x60\\]+["'][^\s"'\x60;,)\]]{6,})(?:\r?\n|$)`, () => true),
   ),
   reading(
     String.raw`="(?<value>[^"\s-][^"]*)"(?:\r?\n|$)`,
     (value, it) => isVariable(it.name) && LINE_START.test(it.before) && looksChosen(value),
   ),
-  reading(
-    String.raw`=(?<value>[^\s"'\x60\\]+)["']`,
-    (value, it) => isVariable(it.name) && /["']$/.test(it.before) && !isLabel(value, it.name),
+  onlyIf(
+    (it) => isVariable(it.name) && /["']$/.test(it.before),
+    reading(String.raw`=(?<value>[^\s"'\x60\\]+)["']`, (value, it) => !isLabel(value, it.name)),
   ),
   // A cell of a table, a value with a YAML tag, and a query inside another.
   reading(String.raw`(?: +\| +|: !!\w+ |%3[Dd])(?<value>[\w+/=-]{8,})`, looksChosen),
@@ -157,19 +164,24 @@ const FORMS: ReadonlyArray<Form> = [
     (value) => looksChosen(value) && !isVariable(value) && !value.includes(" "),
   ),
   // <password>x</password>, <string name="token">x</string>, <key>Token</key><string>x</string>
-  reading(
-    String.raw`(?:["']?(?: [^<>\n]*)?|</key>\s*<string)>\s*(?:<!\[CDATA\[)?(?<value>[^<\s](?:[^<\n]*?[^<\s])??)(?:\]\]>)?\s*</`,
-    (value, it) =>
-      /<(?:\w+:)?$/.test(it.before) ? isLiteral(value, it) : NAMING.test(it.before) && looksChosen(value),
+  onlyIf(
+    (it) => it.after.includes("</"),
+    reading(
+      String.raw`(?:["']?(?: [^<>\n]*)?|</key>\s*<string)>\s*(?:<!\[CDATA\[)?(?<value>[^<\s](?:[^<\n]*?[^<\s])??)(?:\]\]>)?\s*</`,
+      (value, it) => (/<(?:\w+:)?$/.test(it.before) ? isLiteral(value, it) : isNamed(it) && looksChosen(value)),
+    ),
   ),
   // A name and a value as two fields, in YAML, JSON, XML or HCL.
-  reading(
-    `${VALUE_FIELD}${QUOTED}`,
-    (value, it) => (isNamed(value, it) || /^["']?: ?\{/.test(it.after)) && isLiteral(value, it),
+  onlyIf(
+    (it) => hasValueField(it) && (isNamed(it) || /^["']?: ?\{/.test(it.after)),
+    reading(`${VALUE_FIELD}${QUOTED}`, isLiteral),
   ),
-  reading(
-    String.raw`${VALUE_FIELD}(?<value>[^\s"'{[|>][^\s<]*)`,
-    (value, it) => isNamed(value, it) && !isExpression(value) && !value.endsWith(","),
+  onlyIf(
+    (it) => hasValueField(it) && isNamed(it),
+    reading(
+      String.raw`${VALUE_FIELD}(?<value>[^\s"'{[|>][^\s<]*)`,
+      (value) => !isExpression(value) && !value.endsWith(","),
+    ),
   ),
   // A value on the next line.
   reading(
@@ -204,7 +216,9 @@ const inBlock = (text: string, end: number, { name, before, after }: Mention): A
 /** Each value of a `Cookie` header is a credential, or may be. */
 const inCookies = (end: number, { name, after }: Mention): Array<Range> => {
   const header = /cookie$/i.test(name) ? /^["']?: ?["']?[\w.-]+=[^\n"']*/.exec(after)?.[0] : undefined
-  return Array.from(header?.matchAll(/=([^\s;]+)/g) ?? []).flatMap(
+  // A value without a digit or eight letters in a row is not taken for a credential.
+  if (header === undefined || !/\d|[A-Za-z]{8}/.test(header)) return []
+  return Array.from(header.matchAll(/=([^\s;]+)/g)).flatMap(
     ({ 1: value = "", index }): Array<Range> =>
       looksChosen(value) && !isStandIn(value) ? [[end + index + 1, end + index + 1 + value.length]] : [],
   )
@@ -241,7 +255,6 @@ const inReversedPairs = (text: string): Array<Range> =>
     isSecretName(name) && !isStandIn(value) && indices?.[1] ? [indices[1]] : [],
   )
 
-const NAME = /[\w.-]+/g
 /** The rest of a value that is longer than what was looked at. */
 const REST = /[^\s"'`<]*/y
 
@@ -261,8 +274,8 @@ const inForms = (text: string, end: number, mention: Mention): Array<Range> => {
 export const byName = (text: string): Array<Range> => {
   const found: Array<Range> = []
   let lastEnd = 0
-  for (const { 0: name, index } of text.matchAll(NAME)) {
-    if (index < lastEnd || name.length < 2 || !(isSecretName(name) || maybeSecretName(name))) continue
+  for (const { name, index } of secretNamesIn(text)) {
+    if (index < lastEnd) continue
     const end = index + name.length
     if (!/[\s"':=?>([\]<%]/.test(text.charAt(end))) continue
     const near = text.slice(Math.max(0, index - MOST_BEFORE), index)

@@ -39,6 +39,7 @@ const PROGRAMS: ReadonlyArray<readonly [programs: string, ...places: Array<strin
 ]
 
 const RULES = PROGRAMS.map(([programs, ...places]) => ({
+  program: new RegExp(`^(?:${programs}) $`),
   // The arguments end where the command does. A match takes them along, so no text is searched twice.
   command: new RegExp(
     `(?<![\\w.-])(?:${programs})(?<rest> (?:"[^"\\n]{0,300}"|'[^'\\n]{0,300}'|\\\\\\r?\\n|[^\\n;|&]){1,2000})`,
@@ -56,10 +57,16 @@ const PIPED: ReadonlyArray<Shape> = [
   ],
 ]
 
-const ANY_PROGRAM = new RegExp(`(?:${PROGRAMS.map(([programs]) => programs).join("|")}) `)
+const ANY_PROGRAM = new RegExp(`\\b(?:${PROGRAMS.map(([programs]) => programs).join("|")}) `, "g")
+
+/** One pass over the text finds the programs that it names, so that only their rules need another. */
+const rulesFor = (text: string): typeof RULES => {
+  const named = [...new Set(text.match(ANY_PROGRAM))]
+  return RULES.filter(({ program }) => named.some((name) => program.test(name)))
+}
 
 export const byOption = (text: string): Array<Range> => [
-  ...(ANY_PROGRAM.test(text) ? RULES : []).flatMap(({ command, places }) =>
+  ...rulesFor(text).flatMap(({ command, places }) =>
     Array.from(text.matchAll(command)).flatMap(({ groups, indices }) => {
       const [offset = 0] = indices?.groups?.rest ?? []
       return rangesOf(groups?.rest ?? "", places).map(([start, end]): Range => [offset + start, offset + end])

@@ -2,12 +2,15 @@
 
 import { isStandIn, looksChosen, looksRandom, type Range } from "./Values.ts"
 
-/** A pattern whose group `secret` is a credential if it passes the test. By default, any but a stand-in does. */
-export type Shape = readonly [pattern: RegExp, test?: (secret: string) => boolean]
+/**
+ * A pattern whose group `secret` is a credential if it passes the test. By default, any but a stand-in does. A pattern
+ * that starts at every word is slow, so it has a clue: a part of every match that is quick to look for first.
+ */
+export type Shape = readonly [pattern: RegExp, test?: ((secret: string) => boolean) | undefined, clue?: RegExp]
 
 export const rangesOf = (text: string, shapes: ReadonlyArray<Shape>): Array<Range> =>
-  shapes.flatMap(([pattern, test]) =>
-    text.search(pattern) === -1
+  shapes.flatMap(([pattern, test, clue = pattern]) =>
+    text.search(clue) === -1
       ? []
       : Array.from(text.matchAll(pattern)).flatMap(({ groups, indices }) => {
           const [secret = "", range] = [groups?.secret, indices?.groups?.secret]
@@ -29,10 +32,10 @@ const always = (): boolean => true
 
 // Each pattern starts at a literal or at the start of a word, and no repeat is nested, so hostile text costs linear time.
 const SHAPES: ReadonlyArray<Shape> = [
-  [new RegExp(String.raw`(?<![\w-])(?<secret>(?:${VENDOR_PREFIXES})[\w.-]{15,}[\w-])`, "dg"), isToken],
+  [new RegExp(String.raw`\b(?<!-)(?<secret>(?:${VENDOR_PREFIXES})[\w.-]{15,}[\w-])`, "dg"), isToken],
   [/(?<![A-Z0-9])(?<secret>(?:AKIA|ASIA)[A-Z0-9]{16})(?![A-Z0-9])/dg],
   [/(?<![\w-])(?<secret>eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*)/dg],
-  [/(?<!\d)\d{8,10}:(?<secret>AA[\w-]{33})(?![\w-])/dg],
+  [/(?<!\d)\d{8,10}:(?<secret>AA[\w-]{33})(?![\w-])/dg, undefined, /\d:AA/],
   [/\b[Bb]earer (?<secret>[\w.~+/|-]{8,}=*)/dg, looksChosen],
   [/\bBasic (?<secret>[A-Za-z0-9+/]{8,}=*)/dg, (it) => it.endsWith("=") || looksRandom(it)],
   [
@@ -45,15 +48,19 @@ const SHAPES: ReadonlyArray<Shape> = [
     /:\/\/[^\s/:@"']{0,200}:(?!\d{1,5}[/?#\\])(?!(?<=https?:\/\/[^\s/]{0,201})[/?#\\])(?<secret>[^\s/`"']{1,200}|[^\s`"'@]{1,200})@(?=[\w[$/{])/dg,
   ],
   [/:\/\/(?<secret>[\w.~-]{16,400})(?::[\w-]{0,20})?@/dg, looksRandom],
-  [/(?<![\w.-])[\w.-]{1,64}:(?<secret>[^\s"'`@/]{1,200})@(?:tcp|unix)\(/dg],
-  [/(?<![\w./:-])\w{1,64}:(?<secret>[^\s"'`@/:]{6,200})@[\w.-]{1,200}:\d{2,5}\b/dg, looksChosen],
+  [/(?<![\w.-])[\w.-]{1,64}:(?<secret>[^\s"'`@/]{1,200})@(?:tcp|unix)\(/dg, undefined, /@(?:tcp|unix)\(/],
+  [/(?<![\w./:-])\w{1,64}:(?<secret>[^\s"'`@/:]{6,200})@[\w.-]{1,200}:\d{2,5}\b/dg, looksChosen, /@[\w.-]{1,200}:\d\d/],
   [/\bjdbc:oracle:\w{1,8}:\w{1,64}\/(?<secret>[^\s"'@]{1,200})@/dg],
   [/[?&](?:amp;)?(?:key|sig|code|sid|[\w-]{0,20}signature)=(?<secret>[\w%+/=.~-]{12,})/dgi, looksChosen],
   [/api\.telegram\.org\/bot\d{1,12}:(?<secret>[\w-]{16,})/dg, always],
   [/hooks\.slack\.com\/(?:services|workflows|triggers)\/(?<secret>[\w/]{20,})/dg, always],
   [/(?:discord(?:app)?\.com\/api\/webhooks\/\d{1,30}|\/IncomingWebhook)\/(?<secret>[\w/-]{16,})/dg, always],
   // A line of .pgpass.
-  [/^(?: {0,8}\d{1,7}[\t→])?[\w.*-]{1,200}:(?:\d{4,5}|\*):[\w*-]{1,64}:[\w.*@-]{1,64}:(?<secret>\S{1,200})$/dgm],
+  [
+    /^(?: {0,8}\d{1,7}[\t→])?[\w.*-]{1,200}:(?:\d{4,5}|\*):[\w*-]{1,64}:[\w.*@-]{1,64}:(?<secret>\S{1,200})$/dgm,
+    undefined,
+    /:(?:\d{4,5}|\*):/,
+  ],
   // An entry of .netrc.
   [
     /\b(?:machine|login|user)[ \t]{1,8}\S{1,200}\s{1,20}password[ \t]{1,8}(?<secret>\S{1,200})(?=[ \t]{0,8}$|\s(?:machine|login|account)\b)/dgm,

@@ -13,7 +13,7 @@ const isJumbled = (part: string): boolean => {
 
 /** Whether some part of it looks generated, as `9c41e7b0d2` does and `claude-3-5-sonnet-20241022` does not. */
 export const looksRandom = (value: string): boolean =>
-  (value.slice(0, 512).match(/[A-Za-z0-9]{8,}/g) ?? []).some(isJumbled)
+  value.length >= 8 && (value.slice(0, 512).match(/[A-Za-z0-9]{8,}/g) ?? []).some(isJumbled)
 
 /** Whether it mixes letters and digits, as most passwords do and few words in code or prose do. */
 export const looksChosen = (value: string): boolean =>
