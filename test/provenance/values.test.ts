@@ -119,6 +119,10 @@ describe("undeclared targets are inferred", () => {
 it("takes a text of many words for a document, but not a value that is only padded", () => {
   const words = "a b ".repeat(6000)
   expect(isDocument(words)).toBe(true)
-  for (const padded of [`general${" ".repeat(20_000)}chat`, `${words}<ada@example.com>`, `https://example.com/${words}/..`])
+  for (const padded of [
+    `general${" ".repeat(20_000)}chat`,
+    `${words}<ada@example.com>`,
+    `https://example.com/${words}/..`,
+  ])
     expect(isDocument(padded)).toBe(false)
 })
