@@ -7,9 +7,9 @@ import { mkdirSync, readdirSync, readFileSync } from "node:fs"
 import { join } from "node:path"
 import { text } from "node:stream/consumers"
 import Sqlite from "better-sqlite3"
-import { BASELINE, BIN, binOf, inTurns, scratchFolder } from "./support/measure.ts"
+import { BASELINE, BIN, binOf, inTurns, scratchFolder, sizeArgument } from "./support/measure.ts"
 
-const ROUNDS = 3
+const ROUNDS = sizeArgument(3)
 const PARALLEL = 16
 const builds = [BIN, ...(BASELINE === undefined ? [] : [binOf(BASELINE)])]
 
