@@ -17,6 +17,7 @@ import { expectCurrent, migrate } from "./migrations/index.ts"
 import * as SqliteConnection from "./SqliteConnection.ts"
 
 const LOCK_WAIT_SECONDS = 10
+const MOST_LOCK_WAITS = 3
 const LONGEST_PAUSE_MILLIS = 32
 const LONG_LOG_BYTES = 16 * 2 ** 20
 /** The system caches the file too, and a proxy stays up for days. */
@@ -130,7 +131,15 @@ const beginning = (connection: Connection, filename: string) => {
     yield* pragma(connection, "wal_checkpoint(TRUNCATE)")
     yield* whenFree(atOnce)
   })
-  return { atOnce, patiently: Effect.catchIf(atOnce, isBusy, () => Effect.zipRight(whenFree(atOnce), emptyLog)) }
+  const dataVersion = Effect.map(pragma(connection, "data_version"), (rows) => JSON.stringify(rows))
+  /** A long queue is not a stuck writer, so the wait starts again if another process committed during it. */
+  const inTurn = (waits: number): Effect.Effect<unknown, SqlError> =>
+    Effect.flatMap(dataVersion, (before) =>
+      Effect.catchIf(whenFree(atOnce), isBusy, (error) =>
+        Effect.flatMap(dataVersion, (now) => (now !== before && waits < MOST_LOCK_WAITS ? inTurn(waits + 1) : error)),
+      ),
+    )
+  return { atOnce, patiently: Effect.catchIf(atOnce, isBusy, () => Effect.zipRight(inTurn(1), emptyLog)) }
 }
 
 const make = Effect.fnUntraced(function* (filename: string, readonly: boolean) {

@@ -130,6 +130,19 @@ describe("nothing runs when", () => {
     expect(tool.runs).toEqual([{ n: 2 }])
   })
 
+  scenario("the store is locked for long by writers that commit, and the call waits its turn", function* () {
+    const other = new Database(join((yield* Rig).home, "lodestar.db"))
+    other.exec("BEGIN IMMEDIATE")
+    const tool = recordingTool("t", "L0")
+    const call = yield* Effect.fork(Kernel.call(tool, { n: 1 }))
+    yield* Effect.sleep("1 second")
+    other.exec("CREATE TABLE busy (n); COMMIT; BEGIN IMMEDIATE")
+    yield* Effect.sleep("10 seconds")
+    other.close()
+    yield* Fiber.join(call)
+    expect(tool.runs).toEqual([{ n: 1 }])
+  })
+
   scenario("the state folder or its database is unusable", function* () {
     const { workspace, lodestar } = yield* Rig
     writeFileSync(join(workspace, "lodestar.db"), "not a database, but long enough to be read as one")
