@@ -83,7 +83,8 @@ describe("properties", () => {
     ...["", "env A=b ", "timeout 5 ", "nice -n 3 nohup ", "xargs -0 ", "command ", "time ", "npx "].map(
       (wrapper) => (it) => `${wrapper}sh -c ${quote(it)}`,
     ),
-    (it) => `find src -name a.ts -exec bash -c ${quote(it)} \\;`,
+    // find replaces every {} in its command, so wrapping one that has its own would change what it does.
+    (it) => (it.includes("{}") ? it : `find src -name a.ts -exec bash -c ${quote(it)} \\;`),
   ]
   const wrapped = (commands) =>
     fc

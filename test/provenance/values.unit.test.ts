@@ -101,7 +101,7 @@ describe("a text", () => {
   ])("%j has the grouped number %s", (text, key) => expect(Values.keysIn(text)).toContain(key))
 
   it("gives up distinctive values that are buried in a query", () => {
-    const keys = Values.keysBuriedIn("https://a.org/?to=ada%40b.org&pin:12345&next=https://c.org")
+    const { keys } = Values.buriedIn("https://a.org/?to=ada%40b.org&pin:12345&next=https://c.org")
     expect(keys).toEqual(expect.arrayContaining(["address:ada@b.org", "id:12345", "url:c.org"]))
     expect(keys).not.toContain("id:pin")
   })
